@@ -1,0 +1,121 @@
+"""One LMDB environment per process, whose map grows by itself."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import lmdb
+
+from store.errors import DamagedError, UnavailableError
+
+INITIAL_MAP_BYTES = 1 << 30
+TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
+
+Result = TypeVar("Result")
+Transaction = Any
+
+
+class Database:
+    """Transactions are passed as functions, so that they can be redone after the map has grown."""
+
+    _opened: ClassVar[dict[Path, "Database"]] = {}
+    _opening: ClassVar[threading.Lock] = threading.Lock()
+
+    @classmethod
+    def acquire(cls, directory: Path) -> "Database":
+        """LMDB refuses a second open in one process, so everyone shares the first."""
+        directory = directory.resolve()
+        with cls._opening:
+            if directory not in cls._opened:
+                cls._opened[directory] = cls(directory)
+            database = cls._opened[directory]
+            database._users += 1
+            return database
+
+    def release(self) -> None:
+        with self._opening:
+            self._users -= 1
+            if not self._users:
+                del self._opened[self._directory]
+                with self._alone():
+                    self._environment.close()
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self._users = 0
+        self._gate = threading.Condition()
+        self._in_flight = 0
+        self._waiting_alone = 0
+        try:
+            self._environment = lmdb.open(
+                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=len(TABLES), max_readers=1024, readahead=False
+            )
+            self._refuse_truncated_file()
+            self._environment.reader_check()  # Killed readers would keep their slots and pin old pages.
+            self.tables = {name: self._environment.open_db(name.encode()) for name in TABLES}
+        except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
+            raise DamagedError(f"The records cannot be read ({error}). Restore them from a backup.") from error
+        except lmdb.Error as error:
+            raise UnavailableError(f"The records cannot be opened: {error}") from error
+
+    def _refuse_truncated_file(self) -> None:
+        """Touching a mapped page past the end of the file would kill the process."""
+        expected = (self._environment.info()["last_pgno"] + 1) * self._environment.stat()["psize"]
+        data = self._directory / "data.mdb"
+        if data.stat().st_size < expected * 0.99 - (1 << 16):  # Freed pages at the end are never written.
+            self._environment.close()
+            raise DamagedError(f"{data} is cut short. Restore it from a backup.")
+
+    def read(self, work: Callable[[Transaction], Result]) -> Result:
+        return self._run(work, write=False)
+
+    def write(self, work: Callable[[Transaction], Result]) -> Result:
+        try:
+            return self._run(work, write=True)
+        except lmdb.Error as error:
+            raise UnavailableError(
+                f"Could not write to {self._directory} ({error}). If the disk is full, free some space "
+                "and run the command again: what was already stored is kept."
+            ) from error
+
+    def copy(self, destination: Path) -> None:
+        with self._shared():
+            self._environment.copy(str(destination), compact=True)
+
+    def _run(self, work: Callable[[Transaction], Result], write: bool) -> Result:
+        while True:
+            try:
+                with self._shared(), self._environment.begin(write=write) as transaction:
+                    return work(transaction)
+            except lmdb.MapFullError:
+                with self._alone():
+                    self._environment.set_mapsize(2 * self._environment.info()["map_size"])
+            except lmdb.MapResizedError:
+                with self._alone():
+                    self._environment.set_mapsize(0)  # Adopts the size that another process chose.
+
+    @contextmanager
+    def _shared(self) -> Iterator[None]:
+        with self._gate:
+            self._gate.wait_for(lambda: not self._waiting_alone)
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            with self._gate:
+                self._in_flight -= 1
+                self._gate.notify_all()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Resizing kills every open transaction of the process, so wait until there is none."""
+        with self._gate:
+            self._waiting_alone += 1
+            try:
+                self._gate.wait_for(lambda: not self._in_flight)
+                yield
+            finally:
+                self._waiting_alone -= 1
+                self._gate.notify_all()

@@ -1,0 +1,48 @@
+"""Writing files so that a crash leaves either the old content or the new."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from store.errors import DamagedError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_bytes(content)
+        sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def parse_versioned(content: bytes, path: Path, newest: int, cure: str) -> dict[str, Any]:
+    """Parse one of our JSON files, refusing a format that this release does not know."""
+    try:
+        fields: dict[str, Any] = json.loads(content)
+        version = int(fields["format"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is damaged ({error}). {cure}") from error
+    if version > newest:
+        raise DamagedError(
+            f"{path} has format version {version}, and this wordpatch reads up to {newest}. "
+            "Upgrade wordpatch to open it."
+        )
+    return fields

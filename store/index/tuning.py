@@ -1,0 +1,71 @@
+"""Choosing an index for a set of vectors, and how much of it a query must visit."""
+
+import math
+from dataclasses import dataclass
+
+import faiss
+import numpy as np
+from faiss.contrib.ivf_tools import add_preassigned
+
+from store.index.candidates import GPU_LIMIT, GPU_LOCK, Candidates
+from store.index.segment import candidates_for
+from store.index.vectors import Vectors, flat_index, scan
+from store.records import Floats, Ids
+
+RECALL_TARGET = 0.98
+# Up to here an exact scan takes about a millisecond. A GPU scans far more in that time.
+FLAT_ROWS = {"cpu": 30_000, "cuda": 250_000}
+_TRAINING_ROWS_PER_LIST = 40
+_ROWS_PER_ADD = 16_384
+_TUNING_QUERIES = 256
+
+
+@dataclass(frozen=True)
+class Tuned:
+    index: faiss.Index
+    probes: int
+    recall: float
+
+
+def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> Tuned:
+    """Both kinds clone to a GPU, and both are returned in CPU form."""
+    if count <= FLAT_ROWS[device]:
+        return Tuned(flat_index(vectors.take(np.arange(count))), probes=0, recall=1.0)
+    index = _inverted_lists(vectors, count, device)
+    queries = queries[:_TUNING_QUERIES]
+    _, truth = scan(vectors, np.arange(count), queries, 10)
+    probes, most = 1, min(index.nlist, GPU_LIMIT)
+    while (recall := _recall(Candidates(index, probes), queries, truth)) < RECALL_TARGET and probes < most:
+        probes = min(math.ceil(probes * 1.25), most)
+    index.nprobe = probes
+    return Tuned(index, probes, recall)
+
+
+def _recall(candidates: Candidates, queries: Floats, truth: Ids) -> float:
+    found = candidates.search(queries, candidates_for(truth.shape[1]))
+    return float((truth[:, :, None] == found[:, None, :]).any(axis=2).mean())
+
+
+def _inverted_lists(vectors: Vectors, count: int, device: str) -> faiss.IndexIVF:
+    """Lists are filled by distance and visited by inner product.
+
+    Filling them by inner product, as FAISS would, crowds the lists of the longest centroids.
+    """
+    lists = round(2 * math.sqrt(count))
+    chosen = np.random.default_rng(0).choice(count, min(count, lists * _TRAINING_ROWS_PER_LIST), replace=False)
+    sample = vectors.take(np.sort(chosen)).astype(np.float32)
+    width = sample.shape[1]
+    clusters = faiss.Kmeans(width, lists, niter=8, seed=0, gpu=device == "cuda", min_points_per_centroid=1)
+    with GPU_LOCK:
+        clusters.train(sample)
+    centroids = faiss.IndexFlatIP(width)
+    centroids.add(clusters.centroids)
+    kind = faiss.ScalarQuantizer.QT_8bit
+    index = faiss.IndexIVFScalarQuantizer(centroids, width, lists, kind, faiss.METRIC_INNER_PRODUCT, False)
+    index.train(sample)
+    for start in range(0, count, _ROWS_PER_ADD):
+        chunk = vectors.take(np.arange(start, min(start + _ROWS_PER_ADD, count))).astype(np.float32)
+        with GPU_LOCK:
+            _, nearest = clusters.assign(chunk)
+        add_preassigned(index, chunk, nearest)
+    return index

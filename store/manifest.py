@@ -1,0 +1,81 @@
+"""manifest.json: what a collection is, and which probe and index are in use."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from store.errors import DamagedError
+from store.files import parse_versioned, write_atomically
+from store.records import FeatureSpace
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+_CURE = "Restore it from a backup."
+
+
+@dataclass(frozen=True)
+class Part:
+    """A folder under published/ that never changes, with each file's size and SHA-256."""
+
+    name: str
+    files: dict[str, tuple[int, str]]
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Part":
+        return cls(fields["name"], {name: (size, digest) for name, (size, digest) in fields["files"].items()})
+
+
+@dataclass(frozen=True)
+class IndexState:
+    """An index of the patches with ids below `stop`, less the first `removals` removals.
+
+    `details` belongs to the back end.
+    """
+
+    backend: str
+    space: FeatureSpace
+    stop: int
+    removals: int
+    parts: tuple[Part, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Publication:
+    """A probe and the index made with it. They only ever change together."""
+
+    probe: Part
+    index: IndexState
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (self.probe, *self.index.parts)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    id: str
+    space: FeatureSpace
+    options: dict[str, Any] = field(default_factory=dict)
+    roots: dict[str, str | None] = field(default_factory=dict)
+    publication: Publication | None = None
+
+    def save(self, directory: Path) -> None:
+        write_atomically(directory / MANIFEST, json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode())
+
+    @classmethod
+    def parse(cls, content: bytes, path: Path) -> "Manifest":
+        fields = parse_versioned(content, path, FORMAT, _CURE)
+        try:
+            published = fields["publication"]
+            publication = _parse_publication(published) if published else None
+            return cls(fields["id"], FeatureSpace(**fields["space"]), fields["options"], fields["roots"], publication)
+        except (KeyError, TypeError, ValueError) as error:
+            raise DamagedError(f"{path} is damaged ({error!r}). {_CURE}") from error
+
+
+def _parse_publication(fields: dict[str, Any]) -> Publication:
+    index = fields["index"]
+    parsed = {"space": FeatureSpace(**index["space"]), "parts": tuple(map(Part.parse, index["parts"]))}
+    return Publication(Part.parse(fields["probe"]), IndexState(**index | parsed))

@@ -1,0 +1,119 @@
+"""The values that a collection holds."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from store.errors import InvalidInputError, SpaceMismatchError
+
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+Box = tuple[float, float, float, float]
+
+_COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?(0\d{11})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    """What made a set of features. Equal width does not make two spaces the same."""
+
+    detector: str
+    weights: str
+    preprocessing: str
+    width: int
+
+    def __str__(self) -> str:
+        details = ", ".join(part for part in (self.weights, self.preprocessing) if part)
+        return f"{self.detector} ({details + ', ' if details else ''}{self.width}-d)"
+
+    def require(self, other: "FeatureSpace", what: str, cure: str) -> None:
+        if other != self:
+            raise SpaceMismatchError(
+                f"{what} belongs to the feature space {other}, but the collection holds {self}. {cure}"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """One photo's regions. Boxes are x1, y1, x2, y2 in pixels; an empty label means none is known."""
+
+    boxes: Floats
+    confidences: Floats
+    labels: tuple[str, ...]
+    features: NDArray[np.floating]
+    attributes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def validate(self, width: int) -> None:
+        count = len(self)
+        shapes = (self.boxes.shape, self.confidences.shape, self.features.shape)
+        if shapes != ((count, 4), (count,), (count, width)) or len(self.attributes) not in (0, count):
+            raise InvalidInputError(
+                f"expected {count} regions of width {width}, but boxes, confidences and features "
+                f"have the shapes {shapes}"
+            )
+        if not (np.isfinite(self.boxes).all() and np.isfinite(self.confidences).all()):
+            raise InvalidInputError("a box or a confidence is NaN or infinite")
+        limit = float(np.finfo(np.float16).max)
+        # NaN fails both comparisons.
+        if count and not (self.features.max() <= limit and self.features.min() >= -limit):
+            raise InvalidInputError("a feature is NaN, infinite or too large for float16")
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A named root plus a relative path, or an imported key.
+
+    `file` is the picture's path under the root, or None where there is no picture. `fingerprint`
+    tells an indexer whether the source has changed. A size of 0 means unknown.
+    """
+
+    root: str
+    path: str
+    width: int
+    height: int
+    file: str | None = None
+    fingerprint: str = ""
+
+    @property
+    def identity(self) -> str:
+        """The key that decides the split. A COCO photo keeps it under any name, size or root."""
+        number = coco_id(self.path)
+        return f"{self.root}/{self.path}" if number is None else f"coco:{number}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredPhoto(Photo):
+    """A photo in a collection. Its patches have the ids from `id` to `id + len(labels) - 1`."""
+
+    id: int
+    labels: tuple[str, ...] = field(repr=False)
+    attributes: tuple[str, ...] = field(default=(), repr=False)
+    checksum: int = field(default=0, repr=False)
+
+    @property
+    def patch_ids(self) -> range:
+        return range(self.id, self.id + len(self.labels))
+
+
+@dataclass(frozen=True)
+class Patch:
+    id: int
+    photo: StoredPhoto
+    box: Box
+    label: str
+    confidence: float
+    attribute: str = ""
+
+
+def coco_id(path: str) -> int | None:
+    """The id in a 2014 name, a 2017 name or a bare imported integer. `7.jpg` is no COCO name."""
+    if path.isascii() and path.isdigit() and len(path) <= 12:
+        return int(path)
+    match = _COCO_STEM.fullmatch(PurePosixPath(path).stem)
+    return int(match[1]) if match else None
