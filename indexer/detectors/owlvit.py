@@ -1,0 +1,93 @@
+"""OWL-ViT, prompted with a vocabulary. A region's feature is its token as it enters the class head."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+from torchvision.ops import box_convert, nms
+from transformers import AutoTokenizer, OwlViTForObjectDetection
+
+from indexer.detectors.base import DetectorOptions, Prepared
+from indexer.detectors.hardware import compute_type
+from indexer.detectors.owlvit_vision import VisionTower
+from indexer.pictures import Picture
+from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
+from store import FeatureSpace, Regions
+from store.errors import UnavailableError
+from store.files import sha256
+
+DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
+# Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
+_MAX_OVERLAP = 0.7
+
+
+class OwlVit:
+    def __init__(self, options: DetectorOptions, device: torch.device) -> None:
+        weights = options.weights or DEFAULT_WEIGHTS
+        self._device, self._regions = device, options.regions
+        self._names = list(dict.fromkeys(options.vocabulary or read_vocabulary(DEFAULT_VOCABULARY)))
+        try:
+            model: Any = OwlViTForObjectDetection.from_pretrained(weights, dtype=torch.float32)
+            tokenizer = AutoTokenizer.from_pretrained(weights)
+            model.to(device).eval().requires_grad_(False)
+            self._tower = VisionTower(model, compute_type(device, options.precision))
+        except (OSError, ValueError) as error:
+            raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
+        self._prompts = _embed_prompts(model, tokenizer, self._names)
+        self._class_head, self._box_head, self._box_bias = model.class_head, model.box_head, model.box_bias
+        vision = model.config.vision_config
+        self.longest_input_side: int = vision.image_size
+        self.batch_size = 16 if device.type == "cuda" else 1
+        self.space = FeatureSpace("owlvit", _identify(weights), f"{vision.image_size} px square", vision.hidden_size)
+
+    def prepare(self, picture: Picture) -> Prepared:
+        square = picture.image.resize((self.longest_input_side,) * 2, Image.Resampling.BICUBIC)
+        return Prepared(torch.from_numpy(np.array(square)), picture.width, picture.height)
+
+    @torch.inference_mode()
+    def candidates(self, batch: Sequence[Prepared]) -> tuple[Tensor, Tensor]:
+        """Every token of every photo, and its box in the photo's pixels."""
+        tokens = self._tower(torch.stack([photo.pixels for photo in batch]).to(self._device))
+        boxes = box_convert((self._box_head(tokens) + self._box_bias).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
+        return tokens, boxes * boxes.new_tensor([[photo.width, photo.height] * 2 for photo in batch])[:, None]
+
+    @torch.inference_mode()
+    def detect(self, batch: Sequence[Prepared]) -> list[Regions]:
+        return [self._select(tokens, boxes) for tokens, boxes in zip(*self.candidates(batch), strict=True)]
+
+    def _select(self, tokens: Tensor, boxes: Tensor) -> Regions:
+        head = self._class_head
+        cosines, names = (F.normalize(head.dense0(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
+        logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)
+        kept = nms(boxes, logits, _MAX_OVERLAP)[: self._regions]
+        return Regions(
+            boxes=boxes[kept].cpu().numpy(),
+            confidences=logits[kept].sigmoid().cpu().numpy(),
+            labels=tuple(self._names[name] for name in names[kept].tolist()),
+            features=tokens[kept].half().cpu().numpy(),
+        )
+
+
+def _embed_prompts(model: Any, tokenizer: Any, names: list[str]) -> Tensor:
+    longest = model.config.text_config.max_position_embeddings
+    embedded = []
+    for start in range(0, len(names), 128):
+        prompts = [f"a photo of a {name}" for name in names[start : start + 128]]
+        inputs = tokenizer(prompts, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        inputs = {name: inputs[name].to(model.device) for name in ("input_ids", "attention_mask")}
+        embedded.append(model.owlvit.text_projection(model.owlvit.text_model(**inputs).pooler_output))
+    return F.normalize(torch.cat(embedded), dim=-1)
+
+
+def _identify(weights: str) -> str:
+    """A hub name stands for itself. A folder is known by its content, so it may move."""
+    if not Path(weights).is_dir():
+        return weights
+    files = sorted(file for file in Path(weights).iterdir() if file.suffix in (".safetensors", ".bin"))
+    return "sha256:" + hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest()[:16]
