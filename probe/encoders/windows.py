@@ -1,0 +1,50 @@
+"""Turning a mention into token ids, so that a caption past the encoder's length never loses the word."""
+
+from dataclasses import dataclass
+
+from tokenizers import Tokenizer
+
+from probe.mentions import Mention
+from store.errors import InvalidInputError
+
+
+@dataclass(frozen=True)
+class Window:
+    """`ids` include the special tokens. `text` and `word` are positions in them."""
+
+    ids: tuple[int, ...]
+    text: range
+    word: range
+    tokens: tuple[str, ...]
+
+
+class Windows:
+    def __init__(self, tokenizer: Tokenizer, longest: int) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a caption is text like any other.
+        self.tokenizer = tokenizer
+        sample = tokenizer.encode("a")
+        text = [position for position, sequence in enumerate(sample.sequence_ids) if sequence is not None]
+        self._before, self._after = sample.ids[: text[0]], sample.ids[text[-1] + 1 :]
+        self._room = longest - len(self._before) - len(self._after)
+
+    def around(self, mention: Mention) -> Window:
+        """The word's tokens are those that overlap its span."""
+        encoding = self.tokenizer.encode(mention.caption, add_special_tokens=False)
+        start, stop = mention.span
+        word = [position for position, (low, high) in enumerate(encoding.offsets) if low < stop and high > start]
+        if not word:
+            raise InvalidInputError(f"The text encoder has no token for {mention.word!r}.")
+        first, size = word[0], word[-1] + 1 - word[0]
+        if size > self._room:
+            raise InvalidInputError(f"The phrase has {size} tokens, and the text encoder reads at most {self._room}.")
+        left = max(0, min(first - (self._room - size) // 2, len(encoding) - self._room))
+        ids = encoding.ids[left : left + self._room]
+        offset = len(self._before)
+        return Window(
+            ids=(*self._before, *ids, *self._after),
+            text=range(offset, offset + len(ids)),
+            word=range(offset + first - left, offset + first - left + size),
+            tokens=tuple(encoding.tokens[first : first + size]),
+        )

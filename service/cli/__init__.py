@@ -1,0 +1,38 @@
+"""The wordpatch command. Each module registers its commands, and imports what is heavy only when one runs."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from service.cli.common import note
+from store.errors import WordpatchError
+
+_MODULES = ("demo", "index", "importing", "train", "search", "evaluate", "serve", "manage", "backend", "study", "words")
+
+app = typer.Typer(
+    help="Point at a word in a caption and get the image patches that it means.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback()(lambda: None)
+for _module in _MODULES:
+    if find_spec(f"service.cli.{_module}"):
+        import_module(f"service.cli.{_module}").register(app)
+
+
+def main() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        app(prog_name="wordpatch")
+    except (WordpatchError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

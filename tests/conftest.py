@@ -1,0 +1,92 @@
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests import tiny
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["WORDPATCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data: coco/, flickr8k/, features/, vg-check/ and words/."""
+    folder = os.environ.get("WORDPATCH_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("WORDPATCH_TEST_DATA does not name the folder of real data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    return tiny.save_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_owlvit(tmp_path_factory):
+    return tiny.save_owlvit(tmp_path_factory.mktemp("owlvit"))
+
+
+@pytest.fixture(scope="session")
+def toy_template(tmp_path_factory):
+    """Captioned, not trained. Read it only; `toy` is a copy to change."""
+    return tiny.make_toy_collection(tmp_path_factory.mktemp("toy") / "collection", tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture
+def toy(toy_template, tmp_path):
+    return shutil.copytree(toy_template, tmp_path / "toy")
+
+
+@pytest.fixture(scope="session")
+def trained_template(toy_template, tiny_bert, tmp_path_factory):
+    """The toy collection with a published default probe. Read it only; `trained` is a copy to change."""
+    from service import train
+
+    directory = shutil.copytree(toy_template, tmp_path_factory.mktemp("trained") / "collection")
+    train(directory, encoder=tiny_bert)
+    return directory
+
+
+@pytest.fixture
+def trained(trained_template, tmp_path):
+    return shutil.copytree(trained_template, tmp_path / "trained")
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process, which spares a start of torch for each call."""
+    from service.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["wordpatch", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
