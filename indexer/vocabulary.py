@@ -1,5 +1,7 @@
 """The names that a detector may give to regions."""
 
+import json
+import re
 from pathlib import Path
 
 from indexer.text import read_text
@@ -9,15 +11,69 @@ DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000
 MAX_NAME_LENGTH = 100
 
+_NUMBERED = re.compile(r'"?(\d{1,9})"?(?:\s*[:.,;|)]\s*|\s+)(?=\D)(.+)')
+_BACKGROUND = re.compile(r"_*(background|no[ _]attribute)_*", re.IGNORECASE)
+_TITLE_LINES = 3
+
 
 def read_vocabulary(path: Path) -> list[str]:
-    """One name a line, in order. Of synonyms separated by commas, the first is the name."""
-    names = [" ".join(line.split(",")[0].split()).strip('"') for line in read_text(path).splitlines()]
-    names = [name for name in names if name]
+    """One name a line, in order, or in the order of their numbers. Of a line's synonyms, the first is the name.
+
+    Repeats stay, since a class is known by its place in the list.
+    """
+    text = read_text(path).strip()
+    lines = _json_lines(path, text) if text.startswith(("[", "{")) else map(str.strip, text.split("\n"))
+    entries = [line for line in lines if _name(line) and not line.lower().startswith(("# ", "sep="))]
+    if len(entries) > MAX_NAMES:
+        raise TooLargeError(f"{path} holds more than {MAX_NAMES:,} names.")
+    names = _by_number(path, entries) or list(map(_name, entries))
     if not names:
         raise InvalidInputError(f"{path} holds no names. Write one a line.")
-    if len(names) > MAX_NAMES or max(map(len, names)) > MAX_NAME_LENGTH:
-        raise TooLargeError(
-            f"{path} must hold one name a line: at most {MAX_NAMES:,}, each up to {MAX_NAME_LENGTH} characters."
-        )
+    if max(map(len, names)) > MAX_NAME_LENGTH:
+        raise TooLargeError(f"{path} must hold one name a line, each up to {MAX_NAME_LENGTH} characters.")
     return names
+
+
+def without_background(names: list[str], classes: int) -> list[str]:
+    """Lists of a network's classes come with and without a first or last line for the background."""
+    if len(names) == classes + 1 and _BACKGROUND.fullmatch(names[0]):
+        return names[1:]
+    if len(names) == classes + 1 and _BACKGROUND.fullmatch(names[-1]):
+        return names[:-1]
+    return names
+
+
+def _name(line: str) -> str:
+    cells = (" ".join(cell.strip().strip('"').split()) for cell in re.split(r"[,;\t|]", line))
+    return next(filter(None, cells), "")
+
+
+def _by_number(path: Path, lines: list[str]) -> list[str]:
+    """The names of lines such as `3 car` or `3,car`, below any header. Empty if the list is not numbered."""
+    matches = [_NUMBERED.fullmatch(line) for line in lines]
+    numbered = sorted((int(match[1]), _name(match[2])) for match in matches if match)
+    above = len(lines) - len(numbered)
+    if len(numbered) < 2 or above > _TITLE_LINES or any(matches[:above]):
+        return []
+    for expected, (number, name) in enumerate(numbered, start=min(numbered[0][0], 1)):
+        if number != expected:
+            raise InvalidInputError(
+                f"{path} gives '{name}' the number {number} where {expected} is next. "
+                "Number the classes from 0 or 1 without gaps or repeats, or leave the numbers out."
+            )
+    return [name for _, name in numbered]
+
+
+def _json_lines(path: Path, text: str) -> list[str]:
+    """A list of names, or an object from number to name or from name to number."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"{path} is not valid JSON ({error}).") from None
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return value
+    if isinstance(value, dict) and all(isinstance(number, int) for number in value.values()):
+        return [f"{number}\t{name}" for name, number in value.items()]
+    if isinstance(value, dict) and all(key.isdigit() and isinstance(name, str) for key, name in value.items()):
+        return [f"{number}\t{name}" for number, name in value.items()]
+    raise InvalidInputError(f'{path} must hold one name a line, or JSON such as ["cat", "dog"].')

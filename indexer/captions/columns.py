@@ -40,7 +40,9 @@ def caption_columns(document: Document, headers: Sequence[str], name_at: int) ->
             return list(found)
     if len(others) == 1 and not set(others.values()) & set(_NAMES):
         return list(others)
-    raise document.error(f"it is not clear which column holds the captions. Pass --column with one of: {listing}")
+    raise document.error(
+        f"it is not clear which column holds the captions. Pass --caption-column with one of: {listing}"
+    )
 
 
 def read_records(document: Document, keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> Captioned:

@@ -1,0 +1,160 @@
+"""Adding imported features to a collection. Stopped at any point, it goes on from there next time."""
+
+from dataclasses import dataclass, field
+
+from indexer.importing.linking import AnyPhoto, Pictures
+from indexer.importing.rows import Row
+from indexer.importing.source import FeatureSource, place
+from store import Collection, Photo, Regions, StoredPhoto, Writer
+from store.errors import InvalidInputError
+from store.progress import Progress, silent
+
+DEFAULT_ROOT = "imported"
+MAX_LISTED = 100
+_BYTES_PER_COMMIT = 48 << 20
+_MEGABYTE = 1 << 20
+
+
+@dataclass
+class Problems:
+    """All are counted, and the first are listed, so that memory stays constant."""
+
+    count: int = 0
+    listed: list[str] = field(default_factory=list)
+
+    def add(self, row: Row, reason: object) -> None:
+        self.count += 1
+        if self.count <= MAX_LISTED:
+            self.listed.append(f"{place(row)}: {reason}")
+
+
+@dataclass
+class ImportReport:
+    """Counts of rows. `linked` photos were there already and have now got their picture."""
+
+    root: str
+    space: str
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    linked: int = 0
+    unlabelled: int = 0
+    skipped: Problems = field(default_factory=Problems)
+    conflicting: Problems = field(default_factory=Problems)
+    without_picture: Problems = field(default_factory=Problems)
+
+
+def import_features(
+    writer: Writer,
+    source: FeatureSource,
+    pictures: Pictures | None = None,
+    root: str | None = None,
+    replace: bool = False,
+    progress: Progress = silent,
+) -> ImportReport:
+    """A photo's first sound row is kept, unless `replace` is set. A faulty row never changes anything."""
+    source.space_for(writer.collection.space)
+    run = _Run(writer, source, pictures, root, replace)
+    done, total = 0, source.size // _MEGABYTE + 1
+    try:
+        for row in source.rows():
+            run.take(row)
+            done += row.size
+            progress("Importing (MB)", done // _MEGABYTE, total)
+    finally:
+        run.commit()
+    progress("Importing (MB)", total, total)
+    return run.report
+
+
+class _Run:
+    def __init__(
+        self, writer: Writer, source: FeatureSource, pictures: Pictures | None, root: str | None, replace: bool
+    ) -> None:
+        self._writer, self._source, self._pictures, self._replace = writer, source, pictures, replace
+        self._root = _choose_root(writer, source, pictures, root)
+        # Unless a root is asked for, a photo that another root holds is not stored twice.
+        self._roots = list(dict.fromkeys([self._root, *(() if root else writer.collection.manifest.roots)]))
+        self._new: dict[str, tuple[Photo, Regions]] = {}
+        self._linked: dict[int, StoredPhoto] = {}
+        self._waiting_bytes = 0
+        self.report = ImportReport(self._root, str(writer.collection.space))
+
+    def take(self, row: Row) -> None:
+        if row.key in self._new or self._waiting_bytes > _BYTES_PER_COMMIT:
+            self.commit()
+        self._waiting_bytes += row.size
+        stored = _find(self._writer.collection, self._roots, row.key)
+        same = stored is not None and stored.fingerprint == row.fingerprint
+        if stored and same and not self._replace and (any(stored.labels) or not self._source.may_find_labels):
+            self._keep(row, stored)
+            return
+        try:
+            regions, width, height = self._source.read(row)
+        except InvalidInputError as error:
+            self.report.skipped.add(row, error)
+            return
+        if stored is None:
+            self.report.added += 1
+            self._put(row, Photo(self._root, row.key, width, height, None, row.fingerprint), regions)
+        elif same and not _renames(regions, stored):
+            self._keep(row, stored)
+        elif same or self._replace:
+            self.report.replaced += 1
+            size = (width or stored.width, height or stored.height)
+            self._put(row, Photo(stored.root, row.key, *size, stored.file, row.fingerprint), regions)
+        else:
+            self.report.conflicting.add(row, "it differs from the row that is stored for this image")
+
+    def _put(self, row: Row, photo: Photo, regions: Regions) -> None:
+        self.report.unlabelled += len(regions) > 0 and not any(regions.labels)
+        self._new[row.key] = (self._with_picture(row, photo), regions)
+
+    def _keep(self, row: Row, stored: StoredPhoto) -> None:
+        self.report.unchanged += 1
+        if (linked := self._with_picture(row, stored)) != stored and stored.id not in self._linked:
+            self._linked[stored.id] = linked
+            self.report.linked += 1
+
+    def _with_picture(self, row: Row, photo: AnyPhoto) -> AnyPhoto:
+        if self._pictures and photo.root == self._root:
+            try:
+                return self._pictures.link(photo)
+            except InvalidInputError as error:
+                self.report.without_picture.add(row, error)
+        return photo
+
+    def commit(self) -> None:
+        new, linked = self._new, self._linked
+        self._new, self._linked, self._waiting_bytes = {}, {}, 0
+        if linked:
+            self._writer.amend(linked.values())
+        if new:
+            self._writer.put(list(new.values()))
+
+
+def _renames(regions: Regions, stored: StoredPhoto) -> bool:
+    return any(regions.labels) and (regions.labels, regions.attributes) != (stored.labels, stored.attributes)
+
+
+def _find(collection: Collection, roots: list[str], key: str) -> StoredPhoto | None:
+    return next(filter(None, (collection.find(root, key) for root in roots)), None)
+
+
+def _choose_root(writer: Writer, source: FeatureSource, pictures: Pictures | None, name: str | None) -> str:
+    """The root asked for, else the one that holds these rows already, else that of the pictures."""
+    collection, folder = writer.collection, pictures.folder if pictures else None
+    roots = list(collection.manifest.roots)
+    for key, fingerprint in source.first_rows if name is None else ():
+        if (stored := _find(collection, roots, key)) and stored.fingerprint == fingerprint:
+            name = stored.root
+            break
+    known = collection.root_folder(name) if name else None
+    if name and known and folder and known.resolve() != folder.resolve():
+        if any(photo.file for photo in collection.photos() if photo.root == name):
+            raise InvalidInputError(
+                f"The root '{name}' has its pictures in {known}, and a root has one folder. To use {folder} instead, "
+                f"run 'wordpatch relocate {name} {folder}', then import all its features again with --images."
+            )
+        writer.relocate(name, folder)  # The earlier folder held none of the pictures.
+    return writer.add_root(folder, name if name is not None or folder else DEFAULT_ROOT)
