@@ -44,3 +44,7 @@ class MissingExtraError(WordpatchError):
         super().__init__(
             f"{feature} needs the '{extra}' extra. In the project's folder, run: pip install \".[{extra}]\""
         )
+
+
+class OverloadedError(WordpatchError):
+    """A bounded queue is full; the same request may succeed later."""

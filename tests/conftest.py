@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from tests import tiny
+from tests.serving import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -90,3 +92,10 @@ def cli(monkeypatch, capsys):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def server():
+    """`server(directory, **settings)` starts a real server on loopback and returns a client for it."""
+    with ExitStack() as running:
+        yield lambda directory, **options: running.enter_context(serving(directory, **options))

@@ -26,6 +26,15 @@ class Device(StrEnum):
     CUDA = "cuda"
 
 
+class Runtime(StrEnum):
+    AUTO = "auto"
+    TORCH = "torch"
+    ONNX = "onnx"
+
+
+RuntimeOption = Annotated[
+    Runtime, typer.Option(envvar="WORDPATCH_RUNTIME", help="For the text encoders; torch is the float32 reference.")
+]
 CollectionOption = Annotated[
     Path, typer.Option("--collection", "-c", envvar="WORDPATCH_COLLECTION", help="The collection's folder.")
 ]

@@ -1,0 +1,121 @@
+"""A trained probe: what every recipe's has in common, and its two files."""
+
+import json
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from probe.reading import Reading
+from store import FeatureSpace, Regions
+from store.errors import DamagedError, InvalidInputError
+from store.files import parse_versioned
+from store.records import Floats
+
+FORMAT = 1
+# A recipe's module offers `Model`, a Probe, and `fit`. A saved probe names only a key of this table.
+RECIPES = {"default": "probe.recipes.default", "paper": "probe.recipes.paper"}
+_CURE = "Run: wordpatch check --repair"
+
+
+@dataclass(frozen=True)
+class ProbeCard:
+    """Photos are listed by identity, so that evaluation can leave them out."""
+
+    recipe: str
+    space: FeatureSpace
+    encoder: str
+    encoder_layers: int | None = None
+    text_tower: str | None = None
+    seed: int = 0
+    shipped: bool = False
+    metrics: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] = field(
+        default_factory=lambda: {name: version(name) for name in ("wordpatch", "torch", "transformers")}
+    )
+    trained_on: list[str] = field(default_factory=list)
+    validated_on: list[str] = field(default_factory=list)
+
+    @cached_property
+    def seen_photos(self) -> frozenset[str]:
+        return frozenset(self.trained_on + self.validated_on)
+
+
+class Probe(ABC):
+    """A patch's score is the dot product of a row of `queries` with a row of `project`."""
+
+    def __init__(self, card: ProbeCard, tensors: dict[str, Floats]) -> None:
+        self.card, self.tensors = card, tensors
+
+    @property
+    def space(self) -> FeatureSpace:
+        return self.card.space
+
+    @property
+    def sample_queries(self) -> Floats:
+        return self.tensors["sample_queries"]
+
+    @abstractmethod
+    def queries(self, reading: Reading, context: Floats | float = 1.0) -> Floats:
+        """`context` weighs the rest of the caption: one number, or a column with one for each mention."""
+
+    @abstractmethod
+    def project(self, regions: Regions) -> Floats: ...
+
+    def appearance(self, features: np.ndarray) -> Floats:
+        """Unit vectors whose cosine says how alike two regions look."""
+        return unit(features.astype(np.float32) - self.tensors["feature_mean"])
+
+    def query_like(self, feature: np.ndarray) -> Floats:
+        """The query whose scores come closest to that cosine."""
+        query: Floats = self.appearance(feature) @ self.tensors["likeness"]
+        return query
+
+    def save(self, directory: Path) -> None:
+        (directory / "probe.json").write_text(json.dumps({"format": FORMAT, **asdict(self.card)}, indent=1))
+        compact = {name: _smallest_exact(tensor) for name, tensor in self.tensors.items()}
+        (directory / "probe.safetensors").write_bytes(save(compact))
+
+
+def recipe_module(name: str) -> Any:
+    if name not in RECIPES:
+        raise InvalidInputError(f"There is no recipe '{name}'. Choose from: {', '.join(RECIPES)}.")
+    return import_module(RECIPES[name])
+
+
+def load_card(directory: Path) -> ProbeCard:
+    path = directory / "probe.json"
+    fields = parse_versioned(path.read_bytes(), path, FORMAT, _CURE)
+    del fields["format"]
+    try:
+        return ProbeCard(**fields | {"space": FeatureSpace(**fields["space"])})
+    except (KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is damaged ({error!r}). {_CURE}") from error
+
+
+def load_probe(directory: Path) -> Probe:
+    card = load_card(directory)
+    try:
+        tensors = load_file(directory / "probe.safetensors")
+    except SafetensorError as error:
+        raise DamagedError(f"{directory / 'probe.safetensors'} is damaged ({error}). {_CURE}") from error
+    probe: Probe = recipe_module(card.recipe).Model(card, {name: t.astype(np.float32) for name, t in tensors.items()})
+    return probe
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled
+
+
+def _smallest_exact(tensor: Floats) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        half = tensor.astype(np.float16)
+    return np.ascontiguousarray(half if np.array_equal(half, tensor) else tensor)

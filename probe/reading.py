@@ -1,0 +1,36 @@
+"""Running a probe's text encoders over mentions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from probe.encoders import Encoded, TransformerEncoder
+from probe.encoders.runtimes import load_network
+from probe.encoders.tower import TextTower
+from probe.mentions import Mention
+from store.progress import Progress, silent
+from store.records import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`tower` is the detector's own reading of each mention, where the probe uses one: see TextTower.read."""
+
+    encoded: list[Encoded]
+    tower: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Reader:
+    encoder: TransformerEncoder
+    tower: TextTower | None
+
+    @classmethod
+    def load(cls, encoder: str, layers: int | None, tower: str | None, device: str, runtime: str) -> "Reader":
+        return cls(
+            TransformerEncoder(encoder, load_network(encoder, layers, device, runtime)),
+            TextTower(load_network(tower, None, device, runtime)) if tower else None,
+        )
+
+    def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> Reading:
+        encoded = self.encoder.encode(mentions, progress)
+        return Reading(encoded, self.tower.read(mentions, progress) if self.tower else None)

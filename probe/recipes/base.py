@@ -1,0 +1,49 @@
+"""What the recipes share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe.encoders import DEFAULT_ENCODER
+from probe.folding import ridge
+from probe.model import unit
+from store import Collection
+from store.errors import InvalidInputError
+from store.records import Floats
+
+MIN_PAIRS = 10
+_SAMPLE_QUERIES = 256
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """`withheld` names are kept out of training altogether, to measure how the probe does on unseen words."""
+
+    recipe: str = "default"
+    encoder: str = DEFAULT_ENCODER
+    seed: int = 0
+    device: str = "auto"
+    withheld: frozenset[str] = frozenset()
+
+
+def require_pairs(collection: Collection, found: int) -> None:
+    if found >= MIN_PAIRS:
+        return
+    counts = collection.counts()
+    if not counts.captions:
+        raise InvalidInputError(
+            "Training needs captions, and the collection has none. Add them with: wordpatch captions FILE"
+        )
+    raise InvalidInputError(
+        f"Too few pairs to train on: {found}, where {MIN_PAIRS} are the least and some thousands are good. A pair is "
+        f"a caption's word that names a region of its photo, and 60% of the {counts.photos} photo(s) are for training. "
+        "Add more captioned photos, or index with a --vocabulary of the words that the captions use."
+    )
+
+
+def search_aids(queries: Floats, features: np.ndarray, projected: Floats, seed: int) -> dict[str, Floats]:
+    """The tensors behind `sample_queries`, `appearance` and `query_like`, from samples in the indexed basis."""
+    mean = features.mean(axis=0, dtype=np.float32)
+    likeness = ridge(projected, unit(features - mean), 1e-4).T
+    chosen = np.random.default_rng(seed).permutation(len(queries))[:_SAMPLE_QUERIES]
+    return {"sample_queries": queries[chosen], "feature_mean": mean, "likeness": likeness}

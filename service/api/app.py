@@ -1,0 +1,70 @@
+"""Putting the server together."""
+
+import logging
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from service.api import errors, evaluations, operations, page, patches, photos, search
+from service.api.gate import Gate
+from service.api.state import State
+from service.settings import Settings
+from store.errors import WordpatchError
+
+log = logging.getLogger("wordpatch")
+
+
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The gate checks keys before any route is reached, so FastAPI does not know of them."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{}, {"key": []}]
+        return schema
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    state = State(settings or Settings())
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        state.batcher.start()
+        state.jobs.start()
+        warming = threading.Thread(target=_warm_up, args=[state], name="warm-up")
+        warming.start()
+        yield
+        state.jobs.stop()
+        state.batcher.stop()
+        warming.join()
+        state.engine.close()
+        log.info("Stopped.")
+
+    app = _Api(
+        title="wordpatch",
+        summary="Point at a word in a caption and get the image patches that it means.",
+        version=version("wordpatch"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.wordpatch = state
+    for routes in (search, patches, photos, evaluations, operations):
+        app.include_router(routes.router, responses=errors.documented(401, 413, 422, 429, 503))
+    app.include_router(operations.health)
+    page.install(app)
+    errors.install(app)
+    app.add_middleware(Gate, settings=state.settings, metrics=state.metrics)
+    return app
+
+
+def _warm_up(state: State) -> None:
+    """In a thread, so that health checks are answered while models download."""
+    try:
+        state.engine.search("a photo of a cat", "cat")
+        log.info("Ready.")
+    except (WordpatchError, OSError) as error:
+        log.warning("Not ready: %s", error)

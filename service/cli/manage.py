@@ -1,0 +1,124 @@
+"""wordpatch info, check, remove, relocate and backup"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli import common
+from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
+
+_NAMED = 10
+
+
+def register(app: typer.Typer) -> None:
+    for command in (info, check, remove, relocate, backup):
+        app.command()(command)
+
+
+def info(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: JsonOption = False) -> None:
+    """Describe a collection."""
+    from service.overview import describe
+    from store import Collection
+
+    with Collection(collection) as opened:
+        described = describe(opened)
+        folders = {root: opened.root_folder(root) for root in described.roots}
+    if as_json:
+        common.print_json(described.model_dump(mode="json"))
+        return
+    lines = [
+        ("Holds", f"{described.photos:,} photos, {described.regions:,} regions, {described.captions:,} captions"),
+        ("Features", str(described.space)),
+        *(("Root", f"{root}: {folder or 'no pictures'}") for root, folder in folders.items()),
+    ]
+    if probe := described.probe:
+        origin = f"{'shipped, ' if probe.shipped else ''}trained on {probe.trained_on_photos:,} photos"
+        lines.append(("Probe", f"{probe.recipe} recipe over {probe.encoder} ({origin})"))
+    if index := described.index:
+        kinds = [
+            f"{shard['rows']:,} regions, " + (f"recall@10 {shard['recall']:.3f}" if shard["probes"] else "exact")
+            for shard in index.details.get("shards", ())
+        ]
+        lines.append(("Index", "; ".join([index.backend, *kinds])))
+    common.say("\n".join(f"{name:<9}{value}" for name, value in lines))
+    if described.message:
+        common.say(described.message)
+
+
+def check(
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild the index from the records.")] = False,
+    device: DeviceOption = Device.AUTO,
+    wait: WaitOption = 10.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Verify records, index and checksums.
+
+    With --device cuda, also compare the GPU's results with the CPU's.
+    """
+    from service import upkeep
+
+    with common.progress_bar() as progress:
+        checked = upkeep.check(collection, repair, device.value, wait, progress)
+    findings = checked.findings
+    if as_json:
+        common.print_json({"ok": checked.ok, **asdict(checked)})
+    else:
+        for line in (checked.repaired, *findings.records, *findings.derived, *map(str, checked.gpu)):
+            if line:
+                common.say(line)
+        if missing := findings.missing_photos:
+            common.say(
+                f"{len(missing)} photo(s) are missing, so they have no crops: {', '.join(missing[:_NAMED])}. "
+                "If their folder has moved, use `relocate`; if they are gone, `index --prune`."
+            )
+        common.say("The collection is sound." if checked.ok else "The check failed.")
+    if not checked.ok:
+        raise typer.Exit(1)
+
+
+def remove(
+    photos: Annotated[list[str], typer.Argument(help="Photos or folders: on disk, ROOT/PATH, or a path in a root.")],
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+    root: Annotated[str | None, typer.Option(help="The root that the paths are in; '.' then means all of it.")] = None,
+    device: DeviceOption = Device.AUTO,
+    wait: WaitOption = 10.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove photos from a collection. Your own files are not touched."""
+    from service import upkeep
+
+    with common.progress_bar() as progress:
+        removed = upkeep.remove(collection, photos, root, device.value, wait, progress)
+    if as_json:
+        common.print_json({"removed": removed})
+    else:
+        common.say(f"Removed {removed} photo(s).")
+
+
+def relocate(
+    root: Annotated[str, typer.Argument(help="The root's name, as `info` shows it.")],
+    folder: Annotated[Path, typer.Argument(help="Where its photos are now.")],
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+    wait: WaitOption = 10.0,
+) -> None:
+    """Point a root at its folder's new place."""
+    from service import upkeep
+
+    found, total = upkeep.relocate(collection, root, folder, wait)
+    common.say(f"The root '{root}' is now {folder}, which holds {found} of its {total} photos.")
+
+
+def backup(
+    destination: Annotated[Path, typer.Argument(help="A new folder.")],
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+) -> None:
+    """Copy a collection, even while it is in use."""
+    from store import Collection
+    from store.backup import backup as copy
+
+    with Collection(collection) as opened:
+        copy(opened, destination)
+    common.say(f"Copied to {destination}. It is a collection like any other: use it with -c.")

@@ -1,0 +1,138 @@
+"""What the command line, the API and Python programs all call."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from probe import QueryEncoder, probe_in_use
+from probe.mentions import Mention, locate, unbracket
+from service.schemas import PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, parse
+from service.searcher import Searcher, Timer
+from store import Collection
+from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
+from store.index.candidates import faiss_device
+from store.manifest import Publication
+
+Result = TypeVar("Result")
+log = logging.getLogger("wordpatch")
+
+
+class Engine:
+    """Searches a collection and follows it as it changes. Safe to share between threads.
+
+    The collection need not exist yet: until it does, calls raise NotReadyError, which says what to run.
+    """
+
+    def __init__(
+        self, collection: str | Path, device: str = "auto", runtime: str = "auto", timed: Timer | None = None
+    ) -> None:
+        faiss_device(device)
+        self.directory, self.device, self.runtime = Path(collection), device, runtime
+        self._timed: Timer = timed or (lambda _: nullcontext())
+        self._collection: Collection | None = None
+        self._searcher: Searcher | None = None
+        self._unusable: Publication | None = None
+        self._opening, self._loading = threading.Lock(), threading.Lock()
+
+    @property
+    def collection(self) -> Collection:
+        with self._opening:
+            if self._collection is None:
+                self._collection = Collection(self.directory)
+            return self._collection
+
+    def close(self) -> None:
+        with self._opening:
+            if self._collection:
+                self._collection.close()
+            self._collection = self._searcher = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def search(self, caption: str, word: str | None = None, **options: Any) -> SearchResult:
+        """`search("he swings a [bat]")` or `search("he swings a bat", "bat")`, with SearchQuery's fields as options."""
+        if word is None and options.get("span") is None:
+            if options.get("occurrence") is not None:
+                raise InvalidInputError("An occurrence needs a word; brackets already say which one is meant.")
+            marked = unbracket(caption)
+            caption, options = marked.caption, options | {"span": marked.span}
+        return self.search_many([parse(SearchQuery, {"caption": caption, "word": word, **options})])[0]
+
+    def search_many(
+        self, queries: Sequence[SearchQuery], mentions: Sequence[Mention] | None = None
+    ) -> list[SearchResult]:
+        """In order, each as it would be alone. `mentions` spares finding the words a second time."""
+        located = mentions or [locate(query.caption, query.word, query.occurrence, query.span) for query in queries]
+        return self._with_searcher(lambda searcher: searcher.search(queries, located) if queries else [])
+
+    def similar(self, patch_id: int, options: SearchOptions | None = None) -> Patches:
+        photo = self.collection.patch(patch_id).photo
+        feature = self.collection.regions(photo).features[patch_id - photo.id]
+        return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions(), patch_id))
+
+    def similar_to_feature(self, feature: np.ndarray, options: SearchOptions | None = None) -> Patches:
+        return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions()))
+
+    def patch(self, patch_id: int) -> PatchDetails:
+        patch = self.collection.patch(patch_id)
+        return PatchDetails(**PatchDetails.fields_of(patch), captions=self.collection.captions(patch.photo))
+
+    def searcher(self) -> Searcher:
+        """The published probe and index. While one thread loads new ones, the others go on with the old."""
+        current = self._searcher
+        if current and self._is_fresh(current):
+            return current
+        if not self._loading.acquire(blocking=current is None):
+            assert current
+            return current
+        try:
+            if not (self._searcher and self._is_fresh(self._searcher)):
+                self._searcher = self._load()
+            return self._searcher
+        finally:
+            self._loading.release()
+
+    def _is_fresh(self, searcher: Searcher) -> bool:
+        published = self.collection.manifest.publication
+        return published == searcher.publication or (published is not None and published == self._unusable)
+
+    def _load(self) -> Searcher:
+        collection, old = self.collection, self._searcher
+        while True:
+            publication = collection.manifest.publication
+            try:
+                if old and old.publication and publication and old.publication.probe == publication.probe:
+                    probe, encoder = old.probe, old.encoder
+                else:
+                    probe = probe_in_use(collection, publication)
+                    encoder = QueryEncoder(probe, self.device, self.runtime)
+                return Searcher(collection, publication, probe, encoder, self.device, self._timed)
+            except (WordpatchError, FileNotFoundError) as error:
+                if collection.manifest.publication != publication:
+                    continue  # A writer replaced these files while we were opening them.
+                if old is None:
+                    raise
+                log.error("The new probe or index cannot be used, so the old stays: %s", error)
+                if isinstance(error, DamagedError | InvalidInputError):
+                    self._unusable = publication
+                return old
+
+    def _with_searcher(self, work: Callable[[Searcher], Result]) -> Result:
+        searcher = self.searcher()
+        try:
+            return work(searcher)
+        except UnavailableError:  # A remote index may have been retired under us.
+            if self._is_fresh(searcher):
+                raise
+            with self._loading:
+                self._searcher = self._load()
+            return work(self._searcher)

@@ -1,0 +1,39 @@
+"""A user's file of evaluation queries."""
+
+import json
+from pathlib import Path
+
+from indexer.text import read_text
+from service import limits
+from service.evaluation.schemas import EvaluationQuery
+from service.schemas import parse
+from store.errors import InvalidInputError, TooLargeError
+
+_MAX_BYTES = 64 << 20
+
+
+def read_queries(path: Path) -> list[EvaluationQuery]:
+    """One JSON object a line. A JSON list, or objects spread over several lines, are read too."""
+    if path.stat().st_size > _MAX_BYTES:
+        raise TooLargeError(
+            f"{path} is over {_MAX_BYTES >> 20} MB; the limit is {limits.EVALUATION_QUERIES:,} queries."
+        )
+    text, decoder = read_text(path).replace("\r\n", "\n").replace("\r", "\n"), json.JSONDecoder()
+    queries: list[EvaluationQuery] = []
+    position = 0
+    while position < len(text):
+        if text[position].isspace():
+            position += 1
+            continue
+        try:
+            value, stop = decoder.raw_decode(text, position)
+            queries += [parse(EvaluationQuery, fields) for fields in (value if isinstance(value, list) else [value])]
+        except (ValueError, InvalidInputError) as error:
+            line = text.count("\n", 0, position) + 1
+            raise InvalidInputError(f"{path}, line {line}: not a query ({error}).") from None
+        if len(queries) > limits.EVALUATION_QUERIES:
+            raise TooLargeError(f"{path} holds more than {limits.EVALUATION_QUERIES:,} queries. Split it.")
+        position = stop
+    if not queries:
+        raise InvalidInputError(f"{path} holds no queries.")
+    return queries

@@ -1,0 +1,11 @@
+"""The fixed limits of a request. Those that an operator can change are in settings.py."""
+
+CAPTION_CHARACTERS = 10_000
+WORD_CHARACTERS = 200
+NAME_CHARACTERS = 1024
+K = 1000
+OFFSET = 10_000
+FILTER_LABELS = 100
+BATCH_QUERIES = 256
+EVALUATION_QUERIES = 20_000
+UPLOAD_CAPTIONS = 100

@@ -1,0 +1,24 @@
+"""A server's settings. Each can come from the environment, as WORDPATCH_ and its name in capitals."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    # Compose passes unset variables as empty ones, and an empty key must not count as a key.
+    model_config = SettingsConfigDict(env_prefix="WORDPATCH_", env_ignore_empty=True)
+
+    collection: Path = Path("collection")
+    device: str = "auto"
+    runtime: str = "auto"
+    read_key: SecretStr | None = None
+    write_key: SecretStr | None = None
+    max_body_bytes: int = Field(4 << 20, ge=1)
+    max_upload_bytes: int = Field(32 << 20, ge=1)
+    max_upload_pixels: int = Field(50_000_000, ge=1)
+    max_queue: int = Field(512, ge=1)
+    max_jobs: int = Field(8, ge=1)
+    writer_wait: float = Field(10.0, ge=0)
+    access_log: bool = True
