@@ -11,9 +11,10 @@ DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000
 MAX_NAME_LENGTH = 100
 
-_NUMBERED = re.compile(r'"?(\d{1,9})"?(?:\s*[:.,;|)]\s*|\s+)(?=\D)(.+)')
+_NUMBER_FIRST = re.compile(r'"?(?P<number>\d{1,9})(?:\.0)?"?(?:\s*[:.,;|)]|\s)(?P<name>.*)')
+_NUMBER_SECOND = re.compile(r'(?P<name>[^,;|\t]+)[,;|\t]\s*"?(?P<number>\d{1,9})(?:\.0)?"?(?:\s*[,;|\t].*)?')
+_HEADERS = ("id", "index")
 _BACKGROUND = re.compile(r"_*(background|no[ _]attribute)_*", re.IGNORECASE)
-_TITLE_LINES = 3
 
 
 def read_vocabulary(path: Path) -> list[str]:
@@ -27,7 +28,7 @@ def read_vocabulary(path: Path) -> list[str]:
     if len(entries) > MAX_NAMES:
         raise TooLargeError(f"{path} holds more than {MAX_NAMES:,} names.")
     names = _by_number(path, entries) or list(map(_name, entries))
-    if not names:
+    if all(name.isdigit() or name.lower() in _HEADERS for name in names):
         raise InvalidInputError(f"{path} holds no names. Write one a line.")
     if max(map(len, names)) > MAX_NAME_LENGTH:
         raise TooLargeError(f"{path} must hold one name a line, each up to {MAX_NAME_LENGTH} characters.")
@@ -48,14 +49,22 @@ def _name(line: str) -> str:
     return next(filter(None, cells), "")
 
 
+def _numbered(line: str) -> tuple[int, str] | None:
+    match = _NUMBER_FIRST.fullmatch(line) or _NUMBER_SECOND.fullmatch(line)
+    return (int(match["number"]), _name(match["name"])) if match else None
+
+
 def _by_number(path: Path, lines: list[str]) -> list[str]:
-    """The names of lines such as `3 car` or `3,car`, below any header. Empty if the list is not numbered."""
-    matches = [_NUMBERED.fullmatch(line) for line in lines]
-    numbered = sorted((int(match[1]), _name(match[2])) for match in matches if match)
-    above = len(lines) - len(numbered)
-    if len(numbered) < 2 or above > _TITLE_LINES or any(matches[:above]):
+    """The names of lines such as `3 car`, `3,car` or `car,3`, below any header. Empty if the list is not numbered."""
+    entries = list(map(_numbered, lines))
+    numbered = sorted(entry for entry in entries if entry)
+    if 2 * len(numbered) <= len(lines) or len(numbered) < 2 or (numbered[0][0] > 1 and None in entries):
         return []
-    for expected, (number, name) in enumerate(numbered, start=min(numbered[0][0], 1)):
+    first = next(at for at, entry in enumerate(entries) if entry)
+    if None in entries[first:]:
+        raise InvalidInputError(f"In {path}, '{lines[entries.index(None, first)]}' has no number, unlike other lines.")
+    lowest, numbered = min(numbered[0][0], 1), [entry for entry in numbered if entry[1]]
+    for expected, (number, name) in enumerate(numbered, start=lowest):
         if number != expected:
             raise InvalidInputError(
                 f"{path} gives '{name}' the number {number} where {expected} is next. "

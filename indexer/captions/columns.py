@@ -11,7 +11,8 @@ _NAMES = (
     *("filename", "filenames", "imagename", "imagepath", "filepath", "imagefile", "image", "img", "photo", "picture"),
     *("file", "path", "imageid", "imgid", "photoid", "cocoid", "name", "key", "id"),
 )
-_CAPTIONS = ("caption", "text|comment|sentence|description|prompt|alttext|raw")
+_CAPTIONS = (r"(caption)s?\d*", r"(text|comment|sentence|description|prompt|alttext|raw)s?\d*")
+_NOT_CAPTIONS = ("commentnumber", "captionnumber", "captionid", "index", "split", "url")
 
 
 def plain(header: str) -> str:
@@ -26,6 +27,10 @@ def name_column(headers: Sequence[str]) -> int | None:
     return spelled.index(choices[0]) if choices else None
 
 
+def has_usual_caption(headers: Sequence[str]) -> bool:
+    return any(re.fullmatch(pattern, plain(header)) for header in headers for pattern in _CAPTIONS)
+
+
 def caption_columns(document: Document, headers: Sequence[str], name_at: int) -> list[int]:
     """The column asked for, else those of a usual name (caption_1 and caption_2 both count), else the only other."""
     others = {at: plain(header) for at, header in enumerate(headers) if at != name_at and plain(header)}
@@ -35,10 +40,10 @@ def caption_columns(document: Document, headers: Sequence[str], name_at: int) ->
             return asked
         raise document.error(f"it has no caption column '{document.column}'. Its other columns: {listing}")
     for pattern in _CAPTIONS:
-        found = {at: match[1] for at, header in others.items() if (match := re.fullmatch(rf"({pattern})s?\d*", header))}
+        found = {at: match[1] for at, header in others.items() if (match := re.fullmatch(pattern, header))}
         if len(set(found.values())) == 1:
             return list(found)
-    if len(others) == 1 and not set(others.values()) & set(_NAMES):
+    if len(others) == 1 and not set(others.values()) & {*_NAMES, *_NOT_CAPTIONS}:
         return list(others)
     raise document.error(
         f"it is not clear which column holds the captions. Pass --caption-column with one of: {listing}"

@@ -65,8 +65,8 @@ class Document:
 
     def name(self, value: Any, place: str) -> str:
         """A file name or an id. Spreadsheets and pandas turn 42 into 42.0."""
-        if isinstance(value, float) and value.is_integer():
-            value = int(value)
+        if re.fullmatch(r"\d+\.0", str(value).strip()):
+            return str(value).strip().removesuffix(".0")
         if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
             raise self.error(f"{place} has {value!r:.60} where a photo's name should be")
         return str(value).strip()

@@ -1,37 +1,51 @@
-"""Flickr's token files: `name.jpg#0`, a tab, the caption. Quotes are literal, so this is no CSV."""
+"""Flickr's token files: `name.jpg#0`, a tab, the caption. Spreadsheets save them with quotes or another separator."""
 
 import re
 
+from indexer.captions.cells import SEPARATORS, Rows, split_rows, trimmed
 from indexer.captions.document import Captioned, Document
 
-_LINE = re.compile(
-    r'\s*(?P<quote>"?)(?P<name>[^\t#"]+\.[\w.]+)#\d+(?P=quote) *(?P<separator>[\t,;| ]|$)(?P<caption>.*)'
-)
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+_TOKEN = re.compile(r'([^\t,;|"]+\.[\w.]+)#\d+')
 _TITLE_LINES = 10
 
 
 def recognises(document: Document) -> bool:
-    return any(
-        (match := _LINE.match(line)) and not re.search(r"\.\w+[,;| ]", match["name"])
-        for _, line in document.lines[:_TITLE_LINES]
-    )
+    return _start(document) is not None
 
 
 def read(document: Document) -> Captioned:
-    started = False
-    for number, line in document.lines:
-        if match := _LINE.match(line):
-            started = True
-            yield match["name"], _caption(match)
-        elif started and line.strip('\t,;|" '):
-            raise document.error(f"expected name.jpg#0, a tab and a caption, but found {line!r:.80}", number)
+    start = _start(document)
+    assert start
+    first_line, separator, token_at = start
+    rows = _rows(document, first_line, separator)
+    # A further cell in every row is a column. In some rows, it is a separator within a caption.
+    has_more_columns = separator == "\t" and all(len(cells) > 2 for _, cells in rows)
+    for number, cells in rows:
+        token = _TOKEN.fullmatch(cells[token_at].strip()) if len(cells) > token_at else None
+        if token is None:
+            found = separator.join(cells)
+            raise document.error(f"expected name.jpg#0, a tab and a caption, but found {found!r:.80}", number)
+        after = cells[token_at + 1 : token_at + 2 if has_more_columns else None]
+        yield token[1], separator.join(after or cells[:token_at])
 
 
-def _caption(line: re.Match[str]) -> str:
-    """Undo a spreadsheet's quoting, which shows in a quoted name, doubled quotes or another separator."""
-    caption = line["caption"].strip().rstrip(line["separator"])
-    quoted = _QUOTED.fullmatch(caption)
-    if quoted and (line["quote"] or '""' in caption or line["separator"] != "\t"):
-        return quoted[1].replace('""', '"')
-    return caption
+def _start(document: Document) -> tuple[int, str, int] | None:
+    """The first line with a token, its separator, and the token's column."""
+    for number, line in document.lines[:_TITLE_LINES]:
+        for separator in SEPARATORS + " ":
+            cells = [cell.strip('" ') for cell in line[:10_000].split(separator)]
+            if len(cells) > 1 and _TOKEN.fullmatch(cells[0]):
+                return number, separator, 0
+            if separator == "\t" and len(cells) > 1 and _TOKEN.fullmatch(cells[1]):
+                return number, separator, 1
+    return None
+
+
+def _rows(document: Document, first_line: int, separator: str) -> Rows:
+    """The published files set their quotes off by spaces, so a quote that hugs a cell's start is a spreadsheet's."""
+    if separator != " " and re.search(rf'(^|[{separator}])"\S', document.text, re.MULTILINE):
+        return split_rows(document, first_line - 1, separator)
+    rows = (
+        (number, trimmed(line.lstrip().split(separator))) for number, line in document.lines if number >= first_line
+    )
+    return [(number, cells) for number, cells in rows if cells]

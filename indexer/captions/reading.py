@@ -1,6 +1,7 @@
 """Reading captions in any format. To add one, write a module with `recognises` and `read`, and list it here."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,8 @@ FORMATS = {
     "CSV with a header such as image,caption": table,
 }
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
+# Terminal colours, control characters, stray byte-order marks, and the half characters that JSON can spell.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\ud800-\udfff]")
 
 
 def read_captions(path: Path, column: str | None = None) -> dict[str, list[str]]:
@@ -26,12 +29,13 @@ def read_captions(path: Path, column: str | None = None) -> dict[str, list[str]]
         raise InvalidInputError(f"There is no caption file or folder at {path}.")
     captions: dict[str, list[str]] = {}
     for name, text in _read_folder(path, column) if path.is_dir() else _read_file(Document(path, column)):
-        # JSON can spell half a character, which no tokenizer takes.
-        if caption := " ".join(text.encode(errors="replace").decode().split()):
+        if caption := " ".join(_INVISIBLE.sub("", text).split()):
             captions.setdefault(name, []).append(caption)
     if not captions:
         looked_for = f" Expected {', '.join(_METADATA)}, or photo.txt beside photo.jpg." if path.is_dir() else ""
         raise InvalidInputError(f"{path} holds no captions.{looked_for}")
+    if all(caption.isdigit() for texts in captions.values() for caption in texts):
+        raise InvalidInputError(f"{path} holds numbers where captions should be. Is a column missing?")
     return captions
 
 

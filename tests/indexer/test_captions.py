@@ -1,0 +1,164 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from indexer.captions import read_captions
+from indexer.text import read_text
+from store.errors import InvalidInputError
+
+CAPTIONS = {"a.jpg": ['A man, smiling, holds a "Stop" sign .', "Two dogs in a café"], "b.jpg": ["A cat’s bed; empty"]}
+ROWS = [(name, number, text) for name, texts in CAPTIONS.items() for number, text in enumerate(texts)]
+
+
+def table(rows, **dialect):
+    csv.writer(text := io.StringIO(), **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+PAIRS = [(name, text) for name, _, text in ROWS]
+TOKENS = [(f"{name}#{number}", text) for name, number, text in ROWS]
+FILES = {
+    "coco": json.dumps(
+        {
+            "images": [{"id": ord(name[0]), "file_name": name} for name in [*CAPTIONS, "c.jpg"]],
+            "annotations": [{"image_id": str(ord(name[0])), "caption": f" {text}\n"} for name, text in PAIRS],
+        },
+        indent=1,
+    ),
+    "karpathy": json.dumps(
+        {"images": [{"filename": name, "sentences": [{"raw": t} for t in texts]} for name, texts in CAPTIONS.items()]}
+    ),
+    "jsonl": "\n\n".join(json.dumps({"file_name": n, "text": t, "id": 1}, ensure_ascii=False) for n, t in PAIRS),
+    "json list": json.dumps([{"image": name, "captions": texts} for name, texts in CAPTIONS.items()]),
+    "json object": json.dumps(CAPTIONS),
+    "tokens": "".join(f"{token}\t{text}\n" for token, text in TOKENS),
+    "tokens with spaces": "".join(f"{token} {text}\n" for token, text in TOKENS),
+    "tokens from a spreadsheet": "My captions\n" + table(TOKENS, delimiter="\t"),
+    "tokens with commas": table(TOKENS, quoting=csv.QUOTE_ALL),
+    "tokens last": table([row[::-1] for row in TOKENS], delimiter="\t"),
+    "tokens with notes": table([(*row, "checked") for row in TOKENS], delimiter="\t"),
+    "results.csv": "image_name| comment_number| comment\n" + "".join(f"{n}| {i}| {t}\n" for n, i, t in ROWS),
+    "results.csv with its broken row": "image_name| comment_number| comment\n"
+    + "".join(f"{n}| {i}{'   ' if i else '| '}{t}\n" for n, i, t in ROWS),
+    "captions.txt": table([("image", "caption"), *PAIRS]),
+    "no header": table(PAIRS),
+    "no quotes": "image,caption\n" + "".join(f"{n},{t}\n" for n, t in PAIRS),
+    "spaced": "image, caption\n" + "".join(f"{n}, {table([[t]])}" for n, t in PAIRS),
+    "spreadsheet": "sep=;\nPhoto;Holiday 2024\n;;\n"
+    + table([("Text", "File Name", "Notes", ""), *((t, n, "x", "") for n, t in PAIRS), ("", "", "")], delimiter=";"),
+    "pandas index": table([("", "image", "caption"), *((i, n, t) for n, i, t in ROWS)]),
+    "joined": table([("image", "caption"), PAIRS[0], ("image", "caption"), *PAIRS[1:]]),
+    "one column a caption": table([("photo", "caption_1", "caption_2"), *((n, *t) for n, t in CAPTIONS.items())]),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(text, encoding="utf-8", column=None):
+        (tmp_path / "captions.txt").write_bytes(text.encode(encoding))
+        return read_captions(tmp_path / "captions.txt", column)
+
+    return run
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_every_form_gives_the_same_captions(read, form):
+    for encoding, end in [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]:
+        assert read(FILES[form].replace("\n", end), encoding) == CAPTIONS
+
+
+@given(st.lists(st.text('ab ,;|\t"\n', max_size=8).map("x{}".format), min_size=1, max_size=4), st.sampled_from(",;"))
+def test_any_quoted_caption_survives(tmp_path_factory, texts, separator):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(table([("image", "caption"), *(("a.jpg", text) for text in texts)], delimiter=separator))
+    assert read_captions(path) == {"a.jpg": [" ".join(text.split()) for text in texts]}
+
+
+@pytest.mark.parametrize("text", ["Öl", "café", "猫", "قطة", "Ein großer Bär", "кот 👩‍🔬", "£5 — “so”", "µ"])
+def test_short_utf8_is_not_taken_for_another_encoding(tmp_path, text):
+    for padding in ("", "\n"):
+        (tmp_path / "a.txt").write_bytes((text + padding).encode())
+        assert read_text(tmp_path / "a.txt") == text + padding
+
+
+def test_literal_quotes_never_swallow_rows(read):
+    texts = ['" Hello " says a man', '"An open quote', 'A screen of 12"', '" All of it "']
+    assert read("".join(f"a.jpg#{n}\t{text}\n" for n, text in enumerate(texts))) == {"a.jpg": texts}
+    assert read("image\tcaption\n" + "".join(f"a.jpg\t{text}\n" for text in texts[1:3])) == {"a.jpg": texts[1:3]}
+
+
+def test_a_column_can_be_chosen(read):
+    text = "file_name,English,German\na.jpg,A cat,Eine Katze\n"
+    with pytest.raises(InvalidInputError, match="--caption-column with one of: English, German"):
+        read(text)
+    assert read(text, column="german") == {"a.jpg": ["Eine Katze"]}
+    with pytest.raises(InvalidInputError, match="no caption column 'French'"):
+        read(text, column="French")
+
+
+def test_invisible_characters_are_dropped(read):
+    assert read('{"a.jpg": "\\u001b[32mA\\ud83d\\tcat\\u0000"}') == {"a.jpg": ["A cat"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "holds no captions"),
+        ("Just some prose", "fits no caption format"),
+        ('{"images": [', "not valid JSON"),
+        ("[[1]]", "record 1 is not an object"),
+        ('{"annotations": [{"image_id": 1, "bbox": []}]}', "COCO's boxes"),
+        ('{"annotations": [{"image_id": 1, "caption": 5}]}', "annotation 1 has 5 where"),
+        ('{"annotations": [], "images": [{"id": 1, "file_name": "a"}, {"id": 1, "file_name": "b"}]}', "share the id 1"),
+        ('{"file_name": "a.jpg", "text": "A"}\n{"text": "B"}', "record 2 has no 'file_name'"),
+        ('image,caption\na.jpg,"A cat\nb.jpg,A dog\n', "line 2: a quoted cell is malformed"),
+        ('image,caption\na.jpg,"A cat\nb.jpg,A screen of 12"\n', "line 2: a quoted cell is malformed"),
+        ("image,caption\na.jpg,A cat\n,A dog\n", "line 3: the caption 'A dog' has no photo"),
+        ("image,caption\na.jpg,A cat\nb.jpg;A dog\n", "line 3: expected ','"),
+        ("image,caption,split\na.jpg,A cat, asleep,train\n", "line 2: 4 cells under 3 headers"),
+        ("a.jpg,0,A cat\n", "line 1: it has 3 cells"),
+        ("image_name| comment_number\na.jpg| 0\n", "not clear which column"),
+        ("a.jpg,0\nb.jpg,1\n", "numbers where captions should be"),
+        ("a.jpg#0\tA cat\nasleep\n", "line 2: expected name.jpg#0"),
+    ],
+)
+def test_faults_are_named(read, text, message):
+    with pytest.raises(InvalidInputError, match=message):
+        read(text)
+
+
+def test_a_folder_gives_its_metadata_and_sidecars(tmp_path):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    for name, text in {
+        "train/metadata.jsonl": '{"file_name": "1.jpg", "text": "A cat"}',
+        "test/Metadata.csv": "file_name,text\n1.jpg,A dog",
+        "more/IMG.JPG": "",
+        "more/img.TXT": "A bus\r\n\r\nA red bus",
+        "more/b.png": "",
+        "more/b.png.txt": "A boat",
+        "more/README.txt": "Not a caption",
+        ".trash/metadata.csv": "file_name,text\n1.jpg,Old",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    parquet.write_table(pyarrow.table({"file_name": ["2.jpg"], "text": [["A kite"]]}), tmp_path / "metadata.parquet")
+    assert read_captions(tmp_path) == {
+        "2.jpg": ["A kite"],
+        "more/IMG.JPG": ["A bus", "A red bus"],
+        "more/b.png": ["A boat"],
+        "test/1.jpg": ["A dog"],
+        "train/1.jpg": ["A cat"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("file", "count"),
+    [("coco/captions.json", 12_506), ("flickr8k/captions.en.token", 12_500), ("flickr8k/captions.ar.token", 7_500)],
+)
+def test_published_files(data, file, count):
+    captions = read_captions(data / file)
+    assert (len(captions), sum(map(len, captions.values()))) == (2500, count)
