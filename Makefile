@@ -1,0 +1,42 @@
+# Needs Python 3.11 or newer. Everything is installed into .venv.
+PYTHON ?= python3
+
+# Recipes read PHOTOS from the environment, so spaces, quotes and dollar signs in it are safe.
+override PHOTOS := $(value PHOTOS)
+export PHOTOS
+
+.PHONY: help install demo test lint
+
+help:
+	@echo 'make demo              index a few sample photos, answer a query and serve the page'
+	@echo 'make demo PHOTOS=dir   the same with your photos; ARGS="--port 8001" adds options'
+	@echo 'make install           install the command as .venv/bin/wordpatch'
+	@echo 'make test              run the tests; ARGS="-k page" adds options'
+	@echo 'make lint              check style, types and imports'
+
+install: .venv/installed-demo
+
+# zsh and dash leave the ~ of PHOTOS=~/Pictures as it is.
+demo: .venv/installed-demo
+	@case "$$PHOTOS" in '~' | '~/'*) PHOTOS="$$HOME$${PHOTOS#?}" ;; esac; \
+	exec .venv/bin/wordpatch demo $(ARGS) $${PHOTOS:+-- "$$PHOTOS"}
+
+test: .venv/installed-dev
+	.venv/bin/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv/installed-%: pyproject.toml | .venv/bin/pip
+	.venv/bin/python -m pip install --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+# pip, not python: where the venv module is incomplete, it fails after it has made bin/python.
+.venv/bin/pip:
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+	echo "wordpatch needs Python 3.11 or newer, but $(PYTHON) is $$("$(PYTHON)" -V 2>&1 | grep '^Python' || echo missing)."; \
+	echo "Install a newer one and name it, as in: make $(MAKECMDGOALS) PYTHON=python3.12"; exit 1; } >&2
+	"$(PYTHON)" -m venv .venv

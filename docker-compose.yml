@@ -1,0 +1,110 @@
+# docker compose up -d                 the API and the page, on http://127.0.0.1:8000
+# docker compose run --rm index        add the photos of the folder PHOTOS (see .env.example)
+# docker compose run --rm train        train a probe on their captions
+# docs/deploying.md has the rest.
+name: wordpatch
+
+x-build-args: &build-args
+  EXTRAS: ${EXTRAS:-}
+  UID: ${RUN_AS_UID:-1000}
+  GID: ${RUN_AS_GID:-1000}
+
+# A name without a value is passed on from .env or the shell, if it is set there.
+x-environment: &environment
+  WORDPATCH_READ_KEY:
+  WORDPATCH_WRITE_KEY:
+  WORDPATCH_RUNTIME:
+  WORDPATCH_MAX_BODY_BYTES:
+  WORDPATCH_MAX_UPLOAD_BYTES:
+  WORDPATCH_MAX_UPLOAD_PIXELS:
+  WORDPATCH_MAX_QUEUE:
+  WORDPATCH_MAX_JOBS:
+  WORDPATCH_WRITER_WAIT:
+  WORDPATCH_ACCESS_LOG:
+  HF_TOKEN:
+
+x-cpu: &cpu
+  image: wordpatch
+  pull_policy: never # It is built here; an image of that name elsewhere is not ours.
+  build:
+    context: .
+    args: *build-args
+  pid: service:pids
+  depends_on: [pids]
+  environment: *environment
+  volumes:
+    - collection:/data/collection
+    - models:/data/models
+    # Without PHOTOS, an empty volume: Docker would create a missing default folder, and give it to root.
+    - ${PHOTOS:-no-photos}:/photos:ro
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-gpu: &gpu
+  <<: *cpu
+  image: wordpatch-gpu
+  build:
+    context: .
+    args:
+      <<: *build-args
+      TORCH: torch==2.10.0 torchvision==0.25.0 # Built for CUDA 12, as faiss-gpu is.
+  environment:
+    <<: *environment
+    WORDPATCH_DEVICE: cuda # A GPU that cannot be used is an error, not a slow run.
+  deploy:
+    resources:
+      reservations:
+        devices:
+          - { driver: nvidia, count: 1, capabilities: [gpu] }
+
+x-server: &server
+  command: [serve]
+  restart: unless-stopped
+  stop_grace_period: 40s # Requests in flight get 20 seconds, then an evaluation gets 10.
+
+# The command is the entry point, so that `docker compose run --rm index --prune` adds to it.
+x-index: &index
+  profiles: [jobs]
+  entrypoint: [wordpatch, index, /photos]
+  healthcheck: { disable: true }
+
+x-train: &train
+  <<: *index
+  entrypoint: [wordpatch, train]
+
+services:
+  # LMDB tells its readers apart by process id, so all that open the collection must share one PID namespace.
+  # A namespace dies with its first process. This one only sleeps, and its image never changes with ours,
+  # so jobs run while the API is stopped, and outlive its restarts and upgrades.
+  pids:
+    image: busybox:1.37
+    command: [sleep, "2147483647"]
+    init: true
+    user: "65534:65534"
+    network_mode: none
+    read_only: true
+    cap_drop: [ALL]
+    restart: unless-stopped
+
+  api:
+    <<: [*server, *cpu]
+    ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_PORT:-8000}:8000"]
+  index:
+    <<: [*index, *cpu]
+  train:
+    <<: [*train, *cpu]
+
+  # A port of its own, since `--profile gpu` starts `api` too.
+  api-gpu:
+    <<: [*server, *gpu]
+    profiles: [gpu]
+    ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_GPU_PORT:-8001}:8000"]
+  index-gpu:
+    <<: [*index, *gpu]
+  train-gpu:
+    <<: [*train, *gpu]
+
+volumes:
+  collection:
+  models:
+  no-photos:
