@@ -15,7 +15,12 @@ from store import Collection, Regions, StoredPhoto
 from store.records import Ids
 
 _FUNCTION_WORDS = frozenset(
-    ["about", "above", "across", "after", "against", "all", "along", "among", "and", "another", "are", "around", "been", "behind", "being", "below", "beside", "between", "both", "but", "down", "during", "each", "few", "for", "four", "from", "front", "has", "have", "her", "him", "his", "inside", "into", "its", "many", "near", "next", "not", "off", "one", "onto", "other", "out", "outside", "over", "several", "some", "that", "the", "their", "them", "there", "these", "they", "this", "those", "three", "through", "top", "two", "under", "very", "was", "were", "where", "which", "while", "who", "with"]
+    WORD.findall(
+        "about above across after against all along among and another are around been behind being below beside "
+        "between both but down during each few for four from front has have her him his inside into its many near "
+        "next not off one onto other out outside over several some that the their them there these they this those "
+        "three through top two under very was were where which while who with"
+    )
 )
 
 
@@ -66,37 +71,35 @@ def gather(
     wanted: Callable[[StoredPhoto], bool],
     most_photos: int,
     withheld: frozenset[str] = frozenset(),
+    every_name: bool = False,
 ) -> Examples:
-    """A mention counts if a region of its photo has its name. Where most photos have no labels, every content word does.
+    """A mention counts if a region of its photo has that name, or with `every_name` a region of any photo.
 
-    Captions that hold a withheld name are left out whole, so that the name is not even seen as context.
+    Where most photos have no labels, every content word counts. Captions that hold a withheld name are left
+    out whole, so that the name is not even seen as context.
     """
-    captioned = (
-        photo for photo in collection.photos() if photo.labels and wanted(photo) and collection.captions(photo)
-    )
+    captioned = (p for p in collection.photos() if p.labels and wanted(p) and collection.captions(p))
     photos = heapq.nsmallest(most_photos, captioned, key=lambda photo: position(photo.identity, -1))
     labelled = 2 * sum(any(photo.labels) for photo in photos) >= len(photos)
-    known = sorted({label for photo in photos for label in photo.labels} - {""})
+    known = sorted({label.casefold() for photo in photos for label in photo.labels} - {""})
     numbers, names, banned = {label: n for n, label in enumerate(known)}, Names(known), Names(withheld)
     labels = np.full((len(photos), max((len(photo.labels) for photo in photos), default=0)), -1)
     found: list[tuple[Mention, int, int]] = []
     for row, photo in enumerate(photos):
-        labels[row, : len(photo.labels)] = [numbers.get(label, -1) for label in photo.labels]
+        labels[row, : len(photo.labels)] = [numbers.get(label.casefold(), -1) for label in photo.labels]
         for caption in collection.captions(photo):
             if withheld and any(banned.find(caption)):
                 continue
-            if labelled:
-                found += [
-                    (mention, row, numbers[name]) for mention, name in names.find(caption) if name in photo.labels
-                ]
-            else:
-                found += [(mention, row, -1) for mention in _content_words(caption)]
+            for mention, name in names.find(caption) if labelled else _content_words(caption):
+                number = numbers.setdefault(name, len(numbers))
+                if every_name or not labelled or number in labels[row]:
+                    found.append((mention, row, number))
     photo_of, categories = (np.array([entry[column] for entry in found], np.int64) for column in (1, 2))
     regions = [collection.regions(photo) for photo in photos]
     return Examples(photos, regions, labels, [entry[0] for entry in found], photo_of, categories, labelled)
 
 
-def _content_words(caption: str) -> Iterator[Mention]:
+def _content_words(caption: str) -> Iterator[tuple[Mention, str]]:
     for word in WORD.finditer(caption):
-        if len(word[0]) > 2 and word[0].casefold() not in _FUNCTION_WORDS:
-            yield Mention(caption, word.span())
+        if 2 < len(word[0]) < 30 and word[0].casefold() not in _FUNCTION_WORDS:
+            yield Mention(caption, word.span()), word[0].casefold()

@@ -12,7 +12,8 @@ from store.parts import verified_folder
 SHIPPED = Path(__file__).parent / "shipped"
 TRAINING_NEEDED = (
     "No probe is shipped for this collection's features, so search needs `wordpatch train` first. Training needs "
-    "captions that name things in the photos, best for several hundred of them: add those with `wordpatch captions FILE`."
+    "captions that name things in the photos, best for several hundred of them. Add those with "
+    "`wordpatch captions FILE`."
 )
 
 

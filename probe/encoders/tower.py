@@ -1,1 +1,41 @@
-class TextTower: ...
+"""A detector's own text tower, which reads a whole text into one vector."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from probe.encoders.transformer import Network, padded_batches
+from probe.encoders.windows import Windows
+from probe.mentions import Mention
+from store.progress import Progress, silent
+from store.records import Floats
+
+PROMPT = "a photo of a "
+_WORD_CHARACTERS = 100
+
+
+class TextTower:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._windows = Windows(network.tokenizer, network.longest)
+
+    def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> Floats:
+        """For each mention two vectors, before the tower's last projection: its word as a prompt, and its caption."""
+        words = [self._prompt(mention.word) for mention in mentions]
+        captions = [self._windows.around(mention, clip=True).ids for mention in mentions]
+        return self._embed(words + captions, progress).reshape(2, len(mentions), -1).swapaxes(0, 1)
+
+    def read_words(self, words: Sequence[str], progress: Progress = silent) -> Floats:
+        return self._embed([self._prompt(word) for word in words], progress)
+
+    def _prompt(self, word: str) -> tuple[int, ...]:
+        return self._windows.around(Mention.alone(PROMPT + word[:_WORD_CHARACTERS]), clip=True).ids
+
+    def _embed(self, sequences: list[tuple[int, ...]], progress: Progress) -> Floats:
+        distinct = list(dict.fromkeys(sequences))
+        ends: dict[tuple[int, ...], Floats] = {}
+        for batch, ids, mask in padded_batches(distinct):
+            for sequence, states in zip(batch, self._network(ids, mask)[1], strict=True):
+                ends[sequence] = states[len(sequence) - 1].copy()
+            progress("Reading with the detector's text tower", len(ends), len(distinct))
+        return np.array([ends[sequence] for sequence in sequences])

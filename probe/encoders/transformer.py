@@ -43,10 +43,7 @@ class TransformerEncoder:
         for row, window in enumerate(windows):
             rows_of[window.ids].append(row)
         encoded: dict[int, Encoded] = {}
-        for batch in _similar_lengths(list(rows_of)):
-            ids, mask = np.zeros((2, len(batch), len(batch[-1])), dtype=np.int64)
-            for line, sequence in enumerate(batch):
-                ids[line, : len(sequence)], mask[line, : len(sequence)] = sequence, 1
+        for batch, ids, mask in padded_batches(list(rows_of)):
             for sequence, early, last in zip(batch, *self.network(ids, mask), strict=True):
                 for row in rows_of[sequence]:
                     word, text = windows[row].word, windows[row].text
@@ -58,6 +55,15 @@ class TransformerEncoder:
                     )
             progress("Encoding captions", len(encoded), len(windows))
         return [encoded[row] for row in range(len(windows))]
+
+
+def padded_batches(sequences: list[tuple[int, ...]]) -> Iterator[tuple[list[tuple[int, ...]], Ids, Ids]]:
+    """The sequences of each batch, their ids and their attention mask."""
+    for batch in _similar_lengths(sequences):
+        ids, mask = np.zeros((2, len(batch), len(batch[-1])), dtype=np.int64)
+        for line, sequence in enumerate(batch):
+            ids[line, : len(sequence)], mask[line, : len(sequence)] = sequence, 1
+        yield batch, ids, mask
 
 
 def _similar_lengths(sequences: list[tuple[int, ...]]) -> Iterator[list[tuple[int, ...]]]:

@@ -29,11 +29,13 @@ class Windows:
         self._before, self._after = sample.ids[: text[0]], sample.ids[text[-1] + 1 :]
         self._room = longest - len(self._before) - len(self._after)
 
-    def around(self, mention: Mention) -> Window:
-        """The word's tokens are those that overlap its span."""
+    def around(self, mention: Mention, clip: bool = False) -> Window:
+        """The word's tokens are those that overlap its span. `clip` takes what fits in place of refusing the word."""
         encoding = self.tokenizer.encode(mention.caption, add_special_tokens=False)
         start, stop = mention.span
         word = [position for position, (low, high) in enumerate(encoding.offsets) if low < stop and high > start]
+        if clip:
+            word = word[: self._room] or [0]
         if not word:
             raise InvalidInputError(f"The text encoder has no token for {mention.word!r}.")
         first, size = word[0], word[-1] + 1 - word[0]

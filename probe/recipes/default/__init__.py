@@ -1,0 +1,15 @@
+"""The recipe for search. docs/probe.md gives the score and the reasons for it."""
+
+from probe.model import Probe
+from probe.recipes.base import TrainingOptions
+from probe.recipes.default.model import Model
+from store import Collection
+from store.progress import Progress
+
+__all__ = ["Model", "fit"]
+
+
+def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Probe:
+    from probe.recipes.default import training  # Searching needs no torch.
+
+    return training.fit(collection, options, progress)

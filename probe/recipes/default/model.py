@@ -1,0 +1,59 @@
+"""The default probe at work, in NumPy.
+
+Before folding, a region is [anchor, look, scene of its photo, prior], and a query has the same four blocks.
+"""
+
+import numpy as np
+
+from probe.model import Probe, unit
+from probe.reading import Reading
+from probe.recipes.default.sight import Sight, see
+from store import Regions
+from store.records import Floats
+
+Tensors = dict[str, Floats]
+
+
+class Model(Probe):
+    def queries(self, reading: Reading, context: Floats | float = 1.0) -> Floats:
+        vectors: Floats = query_blocks(reading, self.tensors, context) @ self.tensors["query_basis"]
+        return vectors
+
+    def project(self, regions: Regions) -> Floats:
+        if not len(regions):
+            return self.sample_queries[:0]
+        vectors: Floats = region_blocks(see(regions, self.tensors), self.tensors) @ self.tensors["region_basis"]
+        return vectors
+
+
+def text_inputs(reading: Reading, tensors: Tensors) -> tuple[Floats, Floats, Floats]:
+    """The word's inputs, the caption's inputs, and the tower's prompts for both (of width 0 without a tower)."""
+    prompts = np.zeros((len(reading.encoded), 2, 0), np.float32)
+    if reading.tower is not None:
+        prompts = unit(reading.tower @ tensors["text_projection"])
+    word = np.array([np.concatenate([encoded.early, encoded.sequence.mean(axis=0)]) for encoded in reading.encoded])
+    caption = np.array([encoded.caption for encoded in reading.encoded])
+    return np.hstack([word, prompts[:, 0]]), np.hstack([caption, prompts[:, 1]]), prompts
+
+
+def query_blocks(reading: Reading, tensors: Tensors, context: Floats | float = 1.0) -> Floats:
+    word, caption, prompts = text_inputs(reading, tensors)
+    caption_share, scene_weight = (context * weight for weight in tensors["context_weights"])
+    anchor = (1 - caption_share) * prompts[:, 0] + caption_share * prompts[:, 1]
+    learned = (word - tensors["word_mean"]) @ tensors["word_map"]
+    scene = unit((caption - tensors["caption_mean"]) @ tensors["caption_map"])
+    learned[:, -scene.shape[1] :] += scene_weight * scene
+    return np.hstack([anchor, learned, np.ones((len(word), 1))], dtype=np.float32)
+
+
+def scene_inputs(gist: Floats, presence: Floats, tensors: Tensors) -> Floats:
+    parts = {"gist": gist, "presence": presence}
+    whitened = [unit((part - tensors[f"{name}_mean"]) @ tensors[f"{name}_whitening"]) for name, part in parts.items()]
+    return np.concatenate(whitened, axis=-1)
+
+
+def region_blocks(sight: Sight, tensors: Tensors) -> Floats:
+    scene = unit(scene_inputs(sight.gist, sight.presence, tensors) @ tensors["scene_map"])
+    prior = sight.evidence @ tensors["prior_weights"]
+    scenes = np.broadcast_to(scene, (len(prior), len(scene)))
+    return np.hstack([sight.anchors, sight.looks, scenes, prior[:, None]], dtype=np.float32)

@@ -1,0 +1,138 @@
+"""Training the default probe, step by step."""
+
+import numpy as np
+import torch
+
+from probe.encoders import DEFAULT_ENCODER
+from probe.encoders.torch_network import torch_device
+from probe.examples import Examples, gather
+from probe.folding import fold
+from probe.model import ProbeCard
+from probe.reading import Reader, Reading
+from probe.recipes.base import TrainingOptions, require_pairs, search_aids
+from probe.recipes.default import preparing
+from probe.recipes.default.kinds import Material, fit_kinds
+from probe.recipes.default.model import Model, Tensors, query_blocks, region_blocks, scene_inputs, text_inputs
+from probe.recipes.default.preparing import compact
+from probe.recipes.default.scenes import fit_scenes
+from probe.recipes.default.sight import Sight, see
+from probe.splits import Split, split_of
+from store import Collection
+from store.progress import Progress
+from store.records import Floats
+
+INDEX_WIDTH = 256
+# These bound the memory and the time that training takes, whatever the collection's size.
+MOST_PHOTOS = 10_000
+MOST_MENTIONS = 120_000
+_VALIDATION_PHOTOS, _VALIDATION_MENTIONS, _LEAST_VALIDATION_MENTIONS = 400, 1000, 30
+_FOLDING_PHOTOS = 1000
+# Beside a text tower, BERT's upper eight layers added nothing on validation photos, at three times the cost.
+_BERT_LAYERS_BESIDE_TOWER = 4
+# The caption's share of the tower's prompt, and the weight of the scene. More context means fewer right kinds.
+CONTEXT_WITH_TOWER = (0.1, 1.4)
+CONTEXT_WITHOUT_TOWER = (0.0, 3.0)
+
+
+def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
+    def examples_of(split: Split, photos: int, every_name: bool = False) -> Examples:
+        return gather(
+            collection,
+            lambda photo: split_of(photo.identity, options.seed) == split,
+            photos,
+            options.withheld,
+            every_name,
+        )
+
+    tower = preparing.tower_of(collection)
+    training = examples_of("train", MOST_PHOTOS, every_name=tower is not None).thinned(MOST_MENTIONS)
+    require_pairs(collection, int(training.meant.any(axis=1).sum()) if len(training) else 0)
+    validation = examples_of("validation", _VALIDATION_PHOTOS).thinned(_VALIDATION_MENTIONS)
+    validates = len(validation) >= _LEAST_VALIDATION_MENTIONS
+    layers = _BERT_LAYERS_BESIDE_TOWER if tower and options.encoder == DEFAULT_ENCODER else None
+    reader = Reader.load(options.encoder, layers, tower, options.device, "training")
+
+    tensors = preparing.look_tensors(training)
+    if tower and reader.tower:
+        tensors |= preparing.tower_tensors(tower, reader.tower, training, options.withheld)
+    else:
+        tensors |= preparing.prototype_tensors(training, tensors, options.seed)
+    reading = reader.read(training.mentions, progress)
+    checking = (validation, reader.read(validation.mentions)) if validates else None
+    steps = learn(tensors, training, reading, checking, options, progress)
+    card = ProbeCard(
+        "default",
+        collection.space,
+        options.encoder,
+        layers,
+        tower,
+        options.seed,
+        metrics={"training_pairs": len(training), "labelled": training.labelled, "steps": steps},
+        trained_on=sorted(photo.identity for photo in training.photos),
+        validated_on=sorted(photo.identity for photo in validation.photos) if validates else [],
+    )
+    return Model(card, tensors)
+
+
+def learn(
+    tensors: Tensors,
+    training: Examples,
+    reading: Reading,
+    validation: tuple[Examples, Reading] | None,
+    options: TrainingOptions,
+    progress: Progress,
+) -> int:
+    """Add the learned maps and the index's basis to `tensors`, and return the steps that the word map took."""
+    torch.manual_seed(options.seed)
+    device = torch_device(options.device)
+    sights = [see(regions, tensors) for regions in training.regions]
+    tensors |= preparing.scene_tensors(sights)
+    words, captions, _ = text_inputs(reading, tensors)
+    tensors["word_mean"], word_spread = _spread(words)
+    tensors["caption_mean"], caption_spread = _spread(captions)
+
+    photos = scene_inputs(np.array([s.gist for s in sights]), np.array([s.presence for s in sights]), tensors)
+    owners = zip(training.mentions, training.photo_of.tolist(), strict=True)
+    rows = list({(mention.caption, photo): row for row, (mention, photo) in enumerate(owners)}.values())
+    standardised = (captions[rows] - tensors["caption_mean"]) / caption_spread
+    caption_map, scene_map = fit_scenes(standardised, photos, training.photo_of[rows], options.seed, device, progress)
+    tensors |= {"caption_map": compact(caption_map / caption_spread[:, None]), "scene_map": compact(scene_map)}
+
+    def material(examples: Examples, read: Reading, seen: list[Sight]) -> Material:
+        inputs, _, prompts = text_inputs(read, tensors)
+        blocks = examples.padded([region_blocks(sight, tensors).astype(np.float16) for sight in seen])
+        return Material(examples, (inputs - tensors["word_mean"]) / word_spread, prompts[:, 0], blocks)
+
+    taught = material(training, reading, sights)
+    checked = material(*validation, [see(r, tensors) for r in validation[0].regions]) if validation else None
+    word_map, fitted = fit_kinds(taught, checked, scene_map.shape[1], options.seed, device, progress)
+    tensors["word_map"] = compact(word_map / word_spread[:, None])
+    tensors["context_weights"] = np.array(CONTEXT_WITHOUT_TOWER if reading.tower is None else CONTEXT_WITH_TOWER, "f4")
+    tensors |= _basis(tensors, taught, reading, options.seed)
+    return fitted.best_step
+
+
+def _spread(inputs: Floats) -> tuple[Floats, Floats]:
+    deviations = inputs.std(axis=0)
+    return inputs.mean(axis=0), deviations + 0.01 * deviations.mean() + 1e-9
+
+
+def _basis(tensors: Tensors, taught: Material, reading: Reading, seed: int) -> Tensors:
+    examples, queries = taught.examples, query_blocks(reading, tensors)
+    regions = taught.regions[:_FOLDING_PHOTOS][examples.present[:_FOLDING_PHOTOS]].astype(np.float32)
+    # Captions repeat a few words. Rare ones, and names that no caption used, must keep their room in the index.
+    rarity = np.bincount(examples.categories)[examples.categories] ** -0.5
+    balanced = queries * (rarity / rarity.mean())[:, None].astype(np.float32) ** 0.5
+    if "prompts" in tensors:
+        named = np.resize(queries, (len(queries) // 4 + len(tensors["prompts"]), queries.shape[1]))
+        named[:, : tensors["prompts"].shape[1]] = np.resize(tensors["prompts"], (len(named), taught.prompts.shape[1]))
+        balanced = np.concatenate([balanced, named])
+    query_basis, region_basis = fold(balanced, regions, INDEX_WIDTH)
+    features = np.concatenate([photo.features for photo in examples.regions[:_FOLDING_PHOTOS]])
+    aids = search_aids(queries @ query_basis, features, regions @ region_basis, seed)
+    return {
+        "query_basis": query_basis,
+        "region_basis": region_basis,
+        "likeness": compact(aids["likeness"]),
+        "sample_queries": compact(aids["sample_queries"]),
+    }
