@@ -1,5 +1,6 @@
 """The meaning of --device, shared by FAISS and PyTorch."""
 
+import ctypes
 from collections.abc import Callable
 
 from store.errors import InvalidInputError
@@ -18,3 +19,11 @@ def choose_device(name: str, sees_gpu: Callable[[], bool], library: str) -> str:
             "or use --device cpu."
         )
     return "cpu"
+
+
+def has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return True

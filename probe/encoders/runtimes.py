@@ -1,17 +1,38 @@
-"""Choosing what runs a text model."""
+"""Choosing what runs a text model.
+
+`torch` is float32, the reference. `onnx` is for CPUs. `auto` is half precision on a GPU, and otherwise `onnx`
+where that works. `training` is PyTorch in half precision where the hardware has it, which suits large batches.
+"""
 
 from functools import lru_cache
 
 from probe.encoders.transformer import Network
+from store.devices import choose_device, has_nvidia_driver
 from store.errors import InvalidInputError
 
 RUNTIMES = ("auto", "torch", "onnx", "training")
 
 
-@lru_cache(maxsize=4)  # A newly published probe nearly always has the encoders of the one before.
+@lru_cache(maxsize=6)  # A newly published probe nearly always has the encoders of the one before.
 def load_network(name: str, layers: int | None, device: str, runtime: str) -> Network:
     if runtime not in RUNTIMES:
         raise InvalidInputError(f"There is no runtime '{runtime}'. Choose from: auto, torch, onnx.")
+    device = choose_device(device, _torch_sees_gpu, "PyTorch")
+    if runtime == "onnx" or (runtime == "auto" and device == "cpu"):
+        from probe.encoders import onnx_network
+
+        if network := onnx_network.load(name, layers):
+            return network
+        if runtime == "onnx":
+            raise InvalidInputError(f"'{name}' does not run in ONNX Runtime. Use --runtime torch.")
     from probe.encoders.torch_network import TorchNetwork
 
-    return TorchNetwork.load(name, device, half=runtime == "training", layers=layers)
+    return TorchNetwork.load(name, device, half=runtime != "torch", layers=layers)
+
+
+def _torch_sees_gpu() -> bool:
+    if not has_nvidia_driver():  # Spares the seconds that importing PyTorch takes.
+        return False
+    import torch
+
+    return torch.cuda.is_available()
