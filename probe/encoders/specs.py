@@ -1,0 +1,60 @@
+"""From an encoder's spec, such as `static:glove.txt` or a hub name, to the encoder."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+from probe.encoders.base import Encoder
+from store.errors import NotFoundError
+
+# Each loader takes what follows the colon, the device and `half`. They are imported only when used.
+LOADERS = {
+    "": "probe.encoders:load_encoder",
+    "static": "probe.encoders.static:load_static",
+    "precomputed": "probe.encoders.precomputed:load_precomputed",
+    "lxmert": "probe.encoders.lxmert:load_lxmert",
+    "vilbert": "probe.encoders.mapped:load_vilbert",
+    "vl-bert": "probe.encoders.mapped:load_vl_bert",
+    "mapped": "probe.encoders.mapped:load_mapped",
+}
+_FROM_THE_HUB = ("", "lxmert")
+
+
+def parse_spec(spec: str) -> tuple[str, str]:
+    """The kind, which is empty for a Hugging Face model, and the name or path."""
+    kind, _, source = spec.partition(":")
+    return (kind.lower(), source) if source and kind.lower() in LOADERS else ("", spec)
+
+
+def load_spec(spec: str, device: str = "cpu", half: bool = False) -> Encoder:
+    kind, source = parse_spec(spec)
+    encoder: Encoder = resolve_name(LOADERS[kind])(source, device, half)
+    return encoder
+
+
+def anchored(spec: str, folder: Path) -> str:
+    """The spec with its path taken from `folder`. A hub name stays as it is."""
+    kind, source = parse_spec(spec)
+    path = folder / Path(source).expanduser()
+    if kind in _FROM_THE_HUB and not path.exists():
+        return spec
+    return f"{kind}:{path.resolve()}" if kind else str(path.resolve())
+
+
+def require_source(spec: str) -> None:
+    """So that a mistyped path is reported before the hours of work, and not after."""
+    kind, source = parse_spec(spec)
+    if kind not in _FROM_THE_HUB and not source_files(spec):
+        raise NotFoundError(f"There is no file at {source}, which the encoder '{spec}' names.")
+    if not kind and ":" in source and not Path(source).exists():
+        raise NotFoundError(f"'{spec}' is no model, and the kinds of encoder are {', '.join(filter(None, LOADERS))}.")
+
+
+def source_files(spec: str) -> list[Path]:
+    """The local files that decide an encoder's output."""
+    kind, source = parse_spec(spec)
+    path = Path(source)
+    if kind == "mapped":
+        from probe.encoders.mapped import read_mapping
+
+        return [path, *source_files(read_mapping(path).checkpoint)]
+    return [file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()]

@@ -1,0 +1,39 @@
+"""Every condition on every split. What an earlier call finished is read back instead."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from probe.encoders.torch_network import torch_device
+from probe.study import runs
+from probe.study.conditions import Condition
+from probe.study.config import StudyConfig
+from probe.study.control import permuted_pairs
+from probe.study.data import Dataset, digest
+from probe.study.encodings import Encodings
+from probe.study.runs import Run, schedule_for, train_and_test
+from store.progress import Progress
+
+Measured = dict[Condition, list[Run]]
+
+
+def measure(
+    dataset: Dataset, conditions: Sequence[Condition], config: StudyConfig, out: Path, device: str, progress: Progress
+) -> Measured:
+    encodings = Encodings(out / "encodings", device, config.half, config.seed)
+    mentions = [pair.mention for pair in dataset.pairs]
+    measured: Measured = {}
+    for condition in conditions:
+        encoding = None
+        measured[condition] = []
+        for split in dataset.splits:
+            schedule = schedule_for(condition, split, config)
+            task = (condition.kind == "control", condition.loss, schedule, split.rows)
+            path = out / "runs" / f"{digest(runs.FORMAT, dataset.fingerprint, encodings.key(condition), task)}.json"
+            if (run := Run.load(path)) is None:
+                encoding = encoding or encodings.get(condition, mentions, progress)
+                pairs = permuted_pairs(dataset, split) if condition.kind == "control" else dataset.pairs
+                run = train_and_test(condition, pairs, encoding, split, schedule, torch_device(device), config.half)
+                run.save(path)
+            measured[condition].append(run)
+            progress(f"Probes for {dataset.name}", sum(map(len, measured.values())), len(conditions) * config.splits)
+    return measured

@@ -1,0 +1,35 @@
+"""Every score as CSV: one line for each row, test, measure and split."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+
+from probe.study.metrics import Score
+from probe.study.summary import PICKS, Row, Section
+from probe.study.trials import CANDIDATES
+
+
+def as_csv(sections: Sequence[Section]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(["collection", "row", "kind", "grounded", "test", "measure", "split", "gallery", "percent"])
+    for section in sections:
+        for row, key, score in _scores(section):
+            test, measure = key.split(maxsplit=1)
+            lead = [_as_text(section.name), _as_text(row.name), row.kind, row.grounded, test, measure]
+            for split, (gallery, value) in enumerate(zip(section.sizes[test], score.splits, strict=True), start=1):
+                writer.writerow([*lead, split, min(gallery, CANDIDATES) if key == PICKS else gallery, value])
+    return buffer.getvalue()
+
+
+def _scores(section: Section) -> Iterator[tuple[Row, str, Score]]:
+    for row in section.rows:
+        yield from ((row, key, score) for key, score in row.scores.items())
+    for test, sides in section.adjectives.items():
+        yield section.first, f"{test} IR@1 with adjective", sides.with_adjective
+        yield section.first, f"{test} IR@1 without adjective", sides.without
+
+
+def _as_text(name: str) -> str:
+    """Names come from users' files, and a spreadsheet would run one that starts like a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
