@@ -1,15 +1,11 @@
 """Fetching public files. Nothing half downloaded or half unpacked ever stands under its final name."""
 
-import os
 import re
 import shutil
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-
-import platformdirs
-import pooch
 
 from store.errors import InvalidInputError, UnavailableError
 from store.progress import Progress, silent
@@ -58,12 +54,10 @@ DATASETS = {
 }
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("WORDPATCH_CACHE") or platformdirs.user_cache_dir("wordpatch"))
-
-
 def fetch(url: str, folder: Path, sha256: str | None = None, progress: Progress = silent) -> Path:
     """A file that is there already, with the right checksum if one is given, is not fetched again."""
+    import pooch  # Slow to load, and most runs download nothing.
+
     name = PurePosixPath(url).name
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(_Bar(f"Downloading {name} (MB)", progress), chunk_size=_MEGABYTE, timeout=30)

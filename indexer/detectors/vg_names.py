@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from indexer.download import cache_folder, fetch
+from indexer.download import fetch
 from indexer.vocabulary import read_vocabulary, without_background
+from store.cache import cache_folder
 from store.errors import InvalidInputError, UnavailableError
 from store.files import sha256
 
@@ -21,12 +22,12 @@ class NameList:
 
     def find(self, folders: Iterable[Path]) -> list[str] | None:
         """The published list, if it lies in one of the folders or was downloaded before."""
-        files = (folder / self.file for folder in (*folders, cache_folder() / "visual-genome"))
+        files = (folder / self.file for folder in (*folders, cache_folder("visual-genome")))
         return next((read_vocabulary(file) for file in files if file.is_file() and sha256(file) == self.sha256), None)
 
     def download(self) -> list[str]:
         try:
-            return read_vocabulary(fetch(f"{SOURCE}/{self.file}", cache_folder() / "visual-genome", self.sha256))
+            return read_vocabulary(fetch(f"{SOURCE}/{self.file}", cache_folder("visual-genome"), self.sha256))
         except UnavailableError as error:
             raise UnavailableError(f"{error} Or get the file another way and pass {self.option} FILE.") from error
 

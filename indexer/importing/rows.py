@@ -1,11 +1,11 @@
 """What every format of features is read into."""
 
-import binascii
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pybase64
 from numpy.typing import NDArray
 
 from store.errors import InvalidInputError
@@ -39,11 +39,11 @@ class Row:
 
 
 def unpack(field: bytes | str, dtype: str, rows: int, name: str, columns: int | None = None) -> Array:
-    """A base64 field as `rows` rows."""
+    """A base64 field as `rows` rows. With the standard library, decoding would be a third of an import's time."""
     if field[:2] == b"b'":  # The original writers, run under Python 3.
         field = field[2:-1]
     try:
-        values = np.frombuffer(binascii.a2b_base64(field, strict_mode=True), dtype)
+        values = np.frombuffer(pybase64.b64decode(field, validate=True), dtype)
     except ValueError:
         raise InvalidInputError(f"its {name} are cut short or are not base64") from None
     columns = columns or len(values) // max(rows, 1)

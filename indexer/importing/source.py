@@ -34,8 +34,8 @@ class FeatureSource:
         if options.space is not None and not (options.space.strip() and options.space.isprintable()):
             raise InvalidInputError("--space needs a name, such as my-detector.")
         self._readers = find_readers(paths, options.allow_pickle)
-        samples = {reader: _sample(reader) for reader in self._readers}
-        self.first_rows = [(row.key, row.fingerprint) for reader in samples for row in islice(reader.rows(), 3)]
+        samples = _samples(self._readers)
+        self.first_rows = [row for reader in samples for row in islice(reader.rows(), 2)]
         self.size = sum(reader.size for reader in self._readers)
         self.space = self._common_space(samples)
         self.may_find_labels = bool(options.weights or options.allow_pickle)
@@ -47,6 +47,11 @@ class FeatureSource:
         """With --space, the user may vouch that these features belong with the ones that a collection has."""
         if present is None or present == self.space:
             return self.space
+        if present.detector == self.space.detector and self.space.width < present.width:
+            raise SpaceMismatchError(
+                f"{place(self.first_rows[0])}: its features are cut short or of another kind: "
+                f"{self.space.width}-d, and the collection holds {present}."
+            )
         same_width = present.width == self.space.width
         if not (same_width and present.detector == self._options.space):
             vouch = f", or pass --space {present.detector} if the very same weights made both" if same_width else ""
@@ -96,21 +101,35 @@ def _decode(row: Row) -> Decoded:
     return row.decode()
 
 
-def _sample(reader: Reader) -> list[Decoded]:
-    """The first rows that are sound, as far as can be told without a vocabulary."""
-    sample: list[Decoded] = []
-    problems = []
+def _samples(readers: list[Reader]) -> dict[Reader, list[Decoded]]:
+    """A short file without one sound row does not hold up the others: its rows are reported in their turn."""
+    samples, first_problem = {}, None
+    for reader in readers:
+        sample, problems = _sample(reader)
+        if sample:
+            samples[reader] = sample
+        elif len(problems) == _ROWS_TO_TRY:
+            raise InvalidInputError(f"No usable features: {problems[0]}.")
+        else:
+            first_problem = first_problem or problems[0]
+    if not samples:
+        raise InvalidInputError(f"No usable features: {first_problem}.")
+    return samples
+
+
+def _sample(reader: Reader) -> tuple[list[Decoded], list[str]]:
+    """The first rows that are sound, as far as can be told without a vocabulary, and what is wrong with the others."""
+    sample, problems = [], []
     for row in islice(reader.rows(), _ROWS_TO_TRY):
         try:
             decoded = _decode(row)
             count, width = decoded.features.shape
             Regions(decoded.boxes, np.ones(count, np.float32), ("",) * count, decoded.features).validate(width)
-            if count and width:
-                sample.append(decoded)
+            if not (count and width):
+                raise InvalidInputError("it has no regions")
+            sample.append(decoded)
         except InvalidInputError as error:
             problems.append(f"{place(row)}: {error}")
         if len(sample) == _ROWS_TO_SAMPLE:
             break
-    if not sample:
-        raise InvalidInputError(f"No usable features: {problems[0] if problems else f'{reader.path} has no regions'}.")
-    return sample
+    return sample, problems

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from indexer.importing.batches import Batches
 from indexer.importing.linking import AnyPhoto, Pictures
 from indexer.importing.rows import Row
 from indexer.importing.source import FeatureSource, place
@@ -11,7 +12,7 @@ from store.progress import Progress, silent
 
 DEFAULT_ROOT = "imported"
 MAX_LISTED = 100
-_BYTES_PER_COMMIT = 48 << 20
+BYTES_PER_COMMIT = 32 << 20
 _MEGABYTE = 1 << 20
 
 
@@ -54,37 +55,37 @@ def import_features(
 ) -> ImportReport:
     """A photo's first sound row is kept, unless `replace` is set. A faulty row never changes anything."""
     source.space_for(writer.collection.space)
-    run = _Run(writer, source, pictures, root, replace)
-    done, total = 0, source.size // _MEGABYTE + 1
-    try:
+    root_name = _choose_root(writer, source, pictures, root)
+    # Unless a root is asked for, a photo that another root holds is not stored twice.
+    roots = list(dict.fromkeys([root_name, *(() if root else writer.collection.manifest.roots)]))
+    done, committed, total = 0, 0, source.size // _MEGABYTE + 1
+    with Batches(writer) as batches:
+        run = _Run(batches, source, pictures, roots, replace)
         for row in source.rows():
             run.take(row)
             done += row.size
-            progress("Importing (MB)", done // _MEGABYTE, total)
-    finally:
-        run.commit()
+            if done - committed > BYTES_PER_COMMIT:
+                batches.wait()  # First, since reporting may also update the index.
+                progress("Importing (MB)", min(done // _MEGABYTE, total), total)
+                batches.commit()
+                committed = done
     progress("Importing (MB)", total, total)
     return run.report
 
 
 class _Run:
+    """Decides what becomes of each row. New photos go to the first of `roots`."""
+
     def __init__(
-        self, writer: Writer, source: FeatureSource, pictures: Pictures | None, root: str | None, replace: bool
+        self, batches: Batches, source: FeatureSource, pictures: Pictures | None, roots: list[str], replace: bool
     ) -> None:
-        self._writer, self._source, self._pictures, self._replace = writer, source, pictures, replace
-        self._root = _choose_root(writer, source, pictures, root)
-        # Unless a root is asked for, a photo that another root holds is not stored twice.
-        self._roots = list(dict.fromkeys([self._root, *(() if root else writer.collection.manifest.roots)]))
-        self._new: dict[str, tuple[Photo, Regions]] = {}
-        self._linked: dict[int, StoredPhoto] = {}
-        self._waiting_bytes = 0
-        self.report = ImportReport(self._root, str(writer.collection.space))
+        self._batches, self._source, self._pictures, self._replace = batches, source, pictures, replace
+        self._collection, self._roots, self._root = batches.writer.collection, roots, roots[0]
+        self.report = ImportReport(self._root, str(self._collection.space))
 
     def take(self, row: Row) -> None:
-        if row.key in self._new or self._waiting_bytes > _BYTES_PER_COMMIT:
-            self.commit()
-        self._waiting_bytes += row.size
-        stored = _find(self._writer.collection, self._roots, row.key)
+        self._batches.settle(row.key)
+        stored = _find(self._collection, self._roots, row.key)
         same = stored is not None and stored.fingerprint == row.fingerprint
         if stored and same and not self._replace and (any(stored.labels) or not self._source.may_find_labels):
             self._keep(row, stored)
@@ -108,12 +109,12 @@ class _Run:
 
     def _put(self, row: Row, photo: Photo, regions: Regions) -> None:
         self.report.unlabelled += len(regions) > 0 and not any(regions.labels)
-        self._new[row.key] = (self._with_picture(row, photo), regions)
+        self._batches.put(self._with_picture(row, photo), regions)
 
     def _keep(self, row: Row, stored: StoredPhoto) -> None:
         self.report.unchanged += 1
-        if (linked := self._with_picture(row, stored)) != stored and stored.id not in self._linked:
-            self._linked[stored.id] = linked
+        if (linked := self._with_picture(row, stored)) != stored:
+            self._batches.amend(linked)
             self.report.linked += 1
 
     def _with_picture(self, row: Row, photo: AnyPhoto) -> AnyPhoto:
@@ -123,14 +124,6 @@ class _Run:
             except InvalidInputError as error:
                 self.report.without_picture.add(row, error)
         return photo
-
-    def commit(self) -> None:
-        new, linked = self._new, self._linked
-        self._new, self._linked, self._waiting_bytes = {}, {}, 0
-        if linked:
-            self._writer.amend(linked.values())
-        if new:
-            self._writer.put(list(new.values()))
 
 
 def _renames(regions: Regions, stored: StoredPhoto) -> bool:
@@ -145,8 +138,8 @@ def _choose_root(writer: Writer, source: FeatureSource, pictures: Pictures | Non
     """The root asked for, else the one that holds these rows already, else that of the pictures."""
     collection, folder = writer.collection, pictures.folder if pictures else None
     roots = list(collection.manifest.roots)
-    for key, fingerprint in source.first_rows if name is None else ():
-        if (stored := _find(collection, roots, key)) and stored.fingerprint == fingerprint:
+    for row in source.first_rows if name is None else ():
+        if (stored := _find(collection, roots, row.key)) and stored.fingerprint == row.fingerprint:
             name = stored.root
             break
     known = collection.root_folder(name) if name else None

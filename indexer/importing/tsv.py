@@ -27,7 +27,7 @@ class TsvFile:
         if not counts:
             raise InvalidInputError(f"{path} is empty.")
         by_columns = {module.COLUMNS: module for module in FORMATS.values()}
-        columns = max(counts, key=lambda count: (count in by_columns, counts.count(count), count))
+        columns = max(counts, key=lambda count: (count in by_columns, count))  # A cut row has fewer.
         if columns not in by_columns:
             known = ", ".join(f"{module.COLUMNS} for {name}" for name, module in FORMATS.items())
             raise InvalidInputError(

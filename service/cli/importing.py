@@ -65,7 +65,7 @@ def import_(
         with progress_bar() as progress, keeping_index_fresh(writer, device, progress) as reporting:
             report = import_features(writer, source, pictures, root, replace, reporting)
         _describe(report, as_json)
-        captioned = attach_captions(writer, texts, root) if texts else None
+        captioned = attach_captions(writer, texts, report.root) if texts else None
         searchable, has_captions = opened.manifest.publication is not None, opened.counts().captions > 0
     if report.unlabelled and source.has_unread_labels:
         note("These files keep their labels in a pickle. If you trust them, import again with --allow-pickle.")

@@ -6,6 +6,8 @@ import pytest
 import torch
 from PIL import Image
 from torchvision.models import get_model
+from torchvision.models.detection import FasterRCNN
+from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.transforms.functional import to_tensor
 
 from indexer.detectors import DetectorOptions, faster_rcnn, load_detector
@@ -98,6 +100,18 @@ def test_a_name_and_its_file_are_one_space(small_weights, tmp_path, monkeypatch)
         assert len(asked) == 1
         with pytest.raises(UnavailableError, match="--weights FILE"):
             detector_with("resnet50_fpn")
+
+
+def test_the_first_published_model_keeps_its_frozen_norms(tmp_path, monkeypatch):
+    """Its file has no batch counters, and torchvision runs it with an epsilon of 0."""
+    stock = FasterRCNN(resnet_fpn_backbone(backbone_name="resnet50", weights=None), num_classes=91)
+    norm, values = stock.backbone.body.bn1, torch.ones(1, 64, 2, 2)
+    norm.running_var *= 1e-5
+    norm.eps = 0.0
+    torch.save(stock.state_dict(), path := tmp_path / "published.pth")
+    monkeypatch.setattr(faster_rcnn, "_published_hash", lambda name: sha256(path)[:8])
+    torch.testing.assert_close(detector_with(path).model.backbone.body.bn1(values), norm(values))
+    path.unlink()
 
 
 def test_fine_tuned_weights_need_their_own_names(tmp_path):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from indexer.importing import FeatureSource, import_features, storing
-from store import Collection
+from store import Collection, Writer
+from store.errors import UnavailableError
 from tests import tiny
 from tests.indexer.feature_files import (
     NAMES,
@@ -96,6 +97,15 @@ def test_a_truncated_row_is_named_and_never_replaces_a_good_one(run, bad, good, 
     assert np.array_equal(features_of(12), ROWS[1].features)
 
 
+@pytest.mark.parametrize("cut", [5, 64])
+def test_a_file_of_one_truncated_row_holds_up_no_other(run, cut):
+    bad, message = tsv([LINES[1][:-cut]]), "a.tsv, line 1, image 12: its features are cut short"
+    together, alone = run(bad, tsv(LINES, "b.tsv")), run(bad, "--replace")
+    assert (together.json()["photos"]["added"], alone.code) == (3, 1)
+    assert message in together.err
+    assert message in alone.err
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e6])
 def test_nan_is_refused(run, value):
     bad = bottom_up_line(replace(ROWS[0], features=ROWS[0].features * np.float32(value)))
@@ -107,7 +117,27 @@ def test_nan_is_refused(run, value):
     assert list(stored("collection")) == ["12"]
 
 
-def test_an_interrupted_import_resumes_and_ids_stay(run):
+def test_a_failed_write_is_not_lost_in_its_thread(run, monkeypatch):
+    def full_disk(writer, photos):
+        raise UnavailableError("The disk is full.")
+
+    monkeypatch.setattr(Writer, "put", full_disk)
+    outcome = run(tsv(LINES))
+    assert (outcome.code, outcome.out) == (1, "")
+    assert "The disk is full." in outcome.err
+
+
+@pytest.mark.parametrize("batch_bytes", [0, 500, 1 << 20])
+def test_repeated_rows_are_stored_once_whatever_the_batch(run, monkeypatch, batch_bytes):
+    monkeypatch.setattr(storing, "BYTES_PER_COMMIT", batch_bytes)
+    report = run(tsv([LINES[n] for n in (0, 0, 1, 2, 1, 0, 2)])).json()["photos"]
+    assert (report["added"], report["unchanged"]) == (3, 4)
+    assert [photo.id for photo, _ in stored("collection").values()] == [0, 3, 6]
+
+
+def test_an_interrupted_import_resumes_and_ids_stay(run, monkeypatch):
+    monkeypatch.setattr(storing, "BYTES_PER_COMMIT", 0)
+
     def interrupt(stage, done, total):
         if next(calls):
             raise KeyboardInterrupt

@@ -129,9 +129,10 @@ def test_lxmert_trains_and_serves_crops(lxmert, tiny_bert, server):
 
     train(lxmert, encoder=tiny_bert)
     client = server(lxmert)
-    patches = client.post("/v1/search", json={"caption": CAPTIONS[201446][2], "word": "carrot"}).json()["patches"]
+    # The cat's photo is among those trained on: ten photos cannot teach a word that only a held-out one has.
+    patches = client.post("/v1/search", json={"caption": CAPTIONS[573195][0], "word": "cat"}).json()["patches"]
     assert "2048" in client.get("/v1/info").text
-    assert "carrot" in [patch["label"] for patch in patches]
+    assert (patches[0]["image"], patches[0]["label"]) == ("COCO_train2014_000000573195", "cat")
     for patch in patches:
         x1, y1, x2, y2 = patch["box"]
         with Image.open(io.BytesIO(client.get(patch["url"]).raise_for_status().content)) as crop:
