@@ -29,7 +29,7 @@ function step(direction) {
   go({ patch: origin.dataset.patch }, "viewer");
 }
 
-dialog.onclick = ({ target }) => target === dialog && close();
+dialog.addEventListener("click", ({ target }) => target === dialog && close());
 dialog.onclose = () => {
   if (dialog.open) return;
   if (shown !== null) undo("viewer", { patch: null });
