@@ -1,10 +1,12 @@
 """wordpatch index"""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
@@ -12,9 +14,21 @@ from service.cli.common import CollectionOption, Device, DeviceOption, JsonOptio
 if TYPE_CHECKING:
     from service.indexing import Indexed
 
+_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|[^/]+:\d+")
+
+
+class _IndexCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer has no option whose value may be left out. In `--ray photos`, the folder is no address."""
+        filled = [
+            "--ray=" if given == "--ray" and not _RAY_ADDRESS.fullmatch(following) else given
+            for given, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, filled)
+
 
 def register(app: typer.Typer) -> None:
-    app.command()(index)
+    app.command(cls=_IndexCommand)(index)
 
 
 def index(
@@ -30,6 +44,12 @@ def index(
     root: Annotated[str | None, typer.Option(help="A name for the folder (default: its own).")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Also remove photos whose files are gone.")] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Detect unchanged photos again.")] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[ADDRESS]", help="Detect on Ray: at HOST:PORT, auto, $RAY_ADDRESS, or else started here."
+        ),
+    ] = None,
     device: DeviceOption = Device.AUTO,
     wait: WaitOption = 10.0,
     as_json: JsonOption = False,
@@ -38,8 +58,10 @@ def index(
 
     Unchanged photos are skipped, and the collection remembers the detector's options.
     """
+    from indexer.ray_detection import on_ray
     from service import indexing
 
+    distribute = None if ray is None else on_ray(ray or None, device.value)
     with common.progress_bar() as progress:
         indexed = indexing.index(
             collection,
@@ -57,6 +79,7 @@ def index(
             device=device.value,
             wait=wait,
             progress=progress,
+            distribute=distribute,
         )
     report(indexed, as_json)
 

@@ -1,0 +1,53 @@
+"""The makers' single-node server, on loopback."""
+
+import os
+import socket
+import subprocess
+import time
+
+from store.errors import UnavailableError
+from store.index.milvus_server import server_at
+
+
+def eventually(attempt, seconds=120):
+    """The first result that is true, passing over what is not available yet."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := attempt():
+                return result
+        except UnavailableError:
+            if time.monotonic() > deadline:
+                raise
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+
+
+class MilvusProcess:
+    def __init__(self, program, folder):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.uri, self.process = f"http://127.0.0.1:{port}", None
+        self._command = [program, "server", "--data-dir", str(folder), "--host", "127.0.0.1", "--port", str(port)]
+
+    @staticmethod
+    def program():
+        return os.environ.get("WORDPATCH_TEST_MILVUS")
+
+    def start(self):
+        if self.process is None:
+            self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        eventually(lambda: self.process.poll() is not None or server_at(self.uri).call("get_server_version"))
+        assert self.process.poll() is None, "milvus-lite did not start"
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()

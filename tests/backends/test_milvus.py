@@ -1,0 +1,133 @@
+"""What only a remote index can suffer."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from store import Collection
+from store.backup import backup
+from store.errors import InvalidInputError, UnavailableError
+from store.index import milvus as backend
+from store.index import milvus_server, milvus_table
+from tests.backends.milvus_process import eventually
+from tests.backends.world import Rotation, World
+
+KILLED_WRITER = """
+import os, sys
+from store import Collection
+from store.index import milvus, milvus_table
+from tests.backends.world import World
+
+def call(table, method, *arguments, real=milvus_table.Table.call, **options):
+    answer = real(table, method, *arguments, **options)
+    return os.kill(os.getpid(), 9) if method == "upsert" else answer
+
+milvus._ROWS_PER_REQUEST, milvus_table.Table.call = 25, call
+World(Collection(sys.argv[1])).update()
+"""
+
+
+def tables(world):
+    return backend.tables_of(world.collection, world.state.details["uri"])
+
+
+def test_a_writer_killed_between_two_requests(remote, pytestconfig):
+    before = remote.state
+    remote.add(range(200, 240))
+    remote.remove(range(10))
+    command = [sys.executable, "-c", KILLED_WRITER, remote.collection.directory]
+    assert subprocess.run(command, cwd=pytestconfig.rootpath).returncode == -signal.SIGKILL
+    assert remote.state == before
+    remote.assert_right(k=1000)
+    remote.remove([200, 201])
+    remote.update()
+    remote.assert_right(k=1000)
+    assert tables(remote) == [before.details["table"]]
+
+
+def test_a_replaced_table_is_kept_for_a_while_and_no_longer(remote, monkeypatch):
+    names = [remote.state.details["table"]]
+    for seed in (1, 2):
+        remote.publish(Rotation(seed))
+        names.append(remote.state.details["table"])
+        remote.update()
+        assert tables(remote) == sorted(names[-2:])
+    monkeypatch.setattr(backend, "GRACE_SECONDS", 0)
+    remote.update()
+    assert tables(remote) == names[-1:]
+    remote.update(backend="faiss")
+    assert backend.tables_of(remote.collection, remote.collection.manifest.options["milvus_uri"]) == []
+
+
+def test_a_restored_backup_never_answers_without_its_photos(remote, tmp_path):
+    backup(remote.collection, tmp_path / "copy")
+    remote.remove([1, 2])
+    remote.update()
+    with Collection(tmp_path / "copy") as collection:
+        copy = World(collection)
+        with pytest.raises(UnavailableError, match=r"lacks 3 .* check --repair"):
+            copy.assert_right()
+        assert backend.verify(collection, copy.state) == ["Milvus holds 297 of this collection's patches, and not 300."]
+        copy.publish()
+        copy.assert_right(k=1000)
+    remote.assert_right(k=1000)
+
+
+@pytest.mark.parametrize(("harm", "options"), [("drop_collection", {}), ("delete", {"filter": "id < 20"})])
+def test_an_update_mends_a_table_that_someone_has_harmed(remote, harm, options):
+    backend.Details.of(remote.state).open().call(harm, **options)
+    with pytest.raises(UnavailableError, match="check --repair"):
+        remote.open().ping()
+    assert backend.verify(remote.collection, remote.state)
+    remote.update()
+    remote.assert_right(k=1000)
+
+
+def test_a_released_table_is_loaded_again(remote):
+    reader = remote.open()
+    remote.assert_right(reader)
+    backend.Details.of(remote.state).open().call("release_collection")
+    remote.assert_right(reader)
+
+
+def test_more_hits_than_one_request_may_return(remote, monkeypatch):
+    monkeypatch.setattr(milvus_table, "MAX_HITS", 100)
+    assert remote.assert_right(k=250) == 250
+
+
+def test_a_frozen_server_fails_the_ping_and_recovers(remote, milvus):
+    reader = remote.open()
+    reader.ping()
+    milvus.process.send_signal(signal.SIGSTOP)
+    try:
+        with pytest.raises(UnavailableError, match="does not answer"):
+            reader.ping()
+    finally:
+        milvus.process.send_signal(signal.SIGCONT)
+    eventually(lambda: remote.assert_right(reader))
+
+
+def test_the_token_is_sent_and_never_stored(milvus, tmp_path, monkeypatch):
+    library, tokens = milvus_server.library(), []
+
+    class Client(library.MilvusClient):
+        def __init__(self, uri, token, **options):
+            tokens.append(token)
+            super().__init__(uri, token=token, **options)
+
+    monkeypatch.setattr(library, "MilvusClient", Client)
+    monkeypatch.setenv("WORDPATCH_MILVUS_TOKEN", "user:hunter2")
+    with World.make(tmp_path / "collection", milvus.uri) as world:
+        assert tokens == ["user:hunter2"]
+        assert "hunter2" not in (world.collection.directory / "manifest.json").read_text()
+
+
+@pytest.mark.parametrize(
+    "uri", ["", "milvus.db", "127.0.0.1:19530", "http://", "http://h:port", "http://u:hunter2@h", "http://h?t=hunter2"]
+)
+def test_bad_addresses_are_refused(uri):
+    with pytest.raises(InvalidInputError) as refused:
+        milvus_server.checked_uri(uri)
+    assert "hunter2" not in str(refused.value)

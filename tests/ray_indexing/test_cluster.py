@@ -1,0 +1,143 @@
+"""A real Ray of two nodes on loopback, one for the whole module."""
+
+import os
+import secrets
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import pytest
+
+from indexer.ray_cluster import import_ray, without_dashboard
+from indexer.ray_detection import on_ray
+from service import index
+from store import Collection
+from tests.tiny import draw_photo
+
+PHOTOS, PER_TASK = 224, 16
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="ray") as folder:
+        settings = {
+            "RAY_TMPDIR": folder,  # Short, for Ray's sockets.
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),  # Or Ray would write one in the home folder.
+            "RAY_worker_niceness": "0",
+            "RAY_enable_worker_prestart": "0",
+        }
+        for name, value in settings.items():
+            patch.setenv(name, value)
+        ray = import_ray(loopback=True)
+        assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER, "Ray was imported before it was kept to loopback"
+        from ray.cluster_utils import Cluster
+
+        node = {"num_cpus": 1, "num_gpus": 0, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
+        running = Cluster()
+        try:
+            with without_dashboard():
+                running.add_node(**node, include_dashboard=False, no_monitor=True, include_log_monitor=False)
+            running.add_node(**node, include_log_monitor=False)
+            yield running
+        finally:
+            ray.shutdown()
+            running.shutdown()
+
+
+def processes_of(node):
+    parents = [psutil.Process(info.process.pid) for infos in node.all_processes.values() for info in infos]
+    return [process for parent in parents for process in (parent, *parent.children(recursive=True))]
+
+
+class Gates:
+    """Swaps photos for pipes, so that a worker is certain to be in the middle of one when it is killed."""
+
+    def __init__(self, files):
+        self.pipes = {}
+        for file in files:
+            file.rename(file.with_suffix(".aside"))
+            os.mkfifo(file)
+            self.pipes[file] = os.open(file, os.O_RDWR)
+
+    def worker_held(self, nodes, run):
+        while not run.done():
+            for process in (process for node in nodes for process in processes_of(node)):
+                with suppress(psutil.Error, OSError):
+                    if any(link.readlink() in self.pipes for link in Path(f"/proc/{process.pid}/fd").iterdir()):
+                        return process
+            time.sleep(0.2)
+        raise AssertionError(f"The run ended before it reached a gate: {run.result()}")
+
+    def put_photos_back(self):
+        for file in self.pipes:
+            with suppress(FileNotFoundError):
+                file.with_suffix(".aside").replace(file)
+
+    def close(self):
+        self.put_photos_back()
+        for pipe in self.pipes.values():
+            os.close(pipe)
+
+
+def contents(directory):
+    with Collection(directory) as collection:
+        stored = [(photo, regions.boxes.tobytes(), regions.features.tobytes()) for photo, regions in collection.scan()]
+        return stored, collection.counts(), collection.revision()
+
+
+def listening(cluster):
+    processes = [psutil.Process(), *(process for node in cluster.list_all_nodes() for process in processes_of(node))]
+    pids = {process.pid for process in processes}
+    found = [ip_address(c.laddr.ip) for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN"]
+    return {getattr(address, "ipv4_mapped", None) or address for address in found}
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="finds the worker to kill through /proc")
+def test_losing_a_worker_and_then_a_node_changes_nothing(cluster, tiny_owlvit, tmp_path, caplog, cli):
+    photos = tmp_path / "photos"
+    files = [draw_photo(photos / f"{number:03}.png", number) for number in range(PHOTOS)]
+    files[5].write_bytes(b"no picture")
+    alone = index(tmp_path / "alone", photos, weights=tiny_owlvit)
+    index(tmp_path / "ray", files[0], weights=tiny_owlvit)  # The run on Ray resumes this one.
+    (second_node,) = cluster.worker_nodes
+    gates = []
+
+    def close_gates(stage, done, total):
+        if not gates:
+            gates.extend([Gates([files[2 * PER_TASK + 8]]), Gates(files[6 * PER_TASK + 8 :: PER_TASK])])
+
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(index, tmp_path / "ray", photos, progress=close_gates, distribute=on_ray(cluster.address))
+        try:
+            while not gates and not run.done():
+                time.sleep(0.1)
+            worker = gates[0].worker_held(cluster.list_all_nodes(), run)
+            addresses = listening(cluster)
+            assert addresses and all(address.is_loopback for address in addresses)
+            gates[0].put_photos_back()
+            worker.kill()
+            while "was lost" not in caplog.text and not run.done():
+                time.sleep(0.1)
+            gates[1].worker_held([second_node], run)
+            gates[1].put_photos_back()
+            for process in processes_of(second_node):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            spread = run.result(timeout=600)
+        finally:
+            for gate in gates:
+                gate.close()
+
+    assert caplog.text.count("was lost") >= 2
+    assert (spread.photos.added, spread.photos.replaced, spread.photos.unchanged) == (PHOTOS - 2, 0, 1)
+    assert spread.photos.skipped == alone.photos.skipped != []
+    assert contents(tmp_path / "ray") == contents(tmp_path / "alone")
+    files[5].unlink()  # With nothing left to detect, no worker is started.
+    again = cli("index", photos, "-c", tmp_path / "ray", "--json", "--ray", cluster.address)
+    assert again.json()["photos"]["unchanged"] == PHOTOS - 1
