@@ -15,6 +15,7 @@ from store.errors import InvalidInputError, TooLargeError
 FORMATS = {"bottom-up attention": bottom_up, "LXMERT": lxmert, "VinVL": vinvl}
 MAX_LINE_BYTES = 128 << 20
 _HEADERS = (b"image_id\t", b"img_id\t")
+_PADDING = b' "'
 _LINES_TO_RECOGNISE = 5
 
 
@@ -41,7 +42,7 @@ class TsvFile:
 
     def rows(self) -> Iterator[Row]:
         for number, line in self._lines():
-            key = line[:4096].partition(b"\t")[0].decode(errors="replace").strip()
+            key = line[:4096].partition(b"\t")[0].strip(_PADDING).decode(errors="replace")
             yield Row(
                 str(self.path), number, key, f"crc32:{zlib.crc32(line):08x}", len(line), partial(self._decode, line)
             )
@@ -50,7 +51,7 @@ class TsvFile:
         fields = line.split(b"\t", self._format.COLUMNS - 1)  # The limit spares a scan of the last, long field.
         if len(fields) < self._format.COLUMNS:
             raise InvalidInputError(f"it is cut short: {len(fields)} of {self._format.COLUMNS} columns")
-        decoded: Decoded = self._format.decode(fields)
+        decoded: Decoded = self._format.decode([field.strip(_PADDING) for field in fields])
         return decoded
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:

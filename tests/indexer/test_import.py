@@ -70,6 +70,12 @@ def test_a_header_a_byte_order_mark_and_python_3_wrapping_are_read(run):
     assert np.array_equal(features_of(11), ROWS[0].features)
 
 
+@pytest.mark.parametrize("form", ['"{}"', " {} "])
+def test_quoted_or_padded_fields_are_read(run, form):
+    run(tsv(["\t".join(map(form.format, LINES[0].split("\t")))])).json()
+    assert np.array_equal(features_of(11), ROWS[0].features)
+
+
 def test_attributes_are_named_unless_they_were_never_computed(run):
     lines = [lxmert_line(ROWS[0]), lxmert_line(ROWS[1], attributes=False)]
     run(tsv(lines), "--attributes", tsv(["gray", "red", "old"], "attributes.txt")).json()
