@@ -2,8 +2,8 @@
 
     python -m benchmarks.importing [--photos 1000 10000] [--folder DIR]
 
-Each measurement has its own process, and starts once its modules are loaded. The files, about 5.5 GB for
-10,000 photos, are removed afterwards.
+Each measurement has its own process, and starts once a file of one photo has loaded its modules.
+The files, about 5.5 GB for 10,000 photos, are removed afterwards.
 """
 
 import argparse
@@ -21,7 +21,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -80,8 +79,8 @@ def run_import(path: Path) -> None:
 
 
 def _timed(work: Callable[[Path], None], path: Path) -> Cost:
-    for module in ("service.cli", "service.publishing", "indexer.importing") if work is run_import else ():
-        import_module(module)
+    write_features(warm_up := path.with_name("one.tsv"), photos=1)
+    work(warm_up)
     start, cpu_start = time.perf_counter(), time.process_time()
     work(path)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
