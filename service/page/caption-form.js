@@ -14,7 +14,7 @@ export function captionForm(suffix, name, onQuery) {
 
   const publish = (gesture) => {
     addressed = `${caption}\n${span ?? ""}`;
-    go({ [`caption${suffix}`]: caption, [`span${suffix}`]: span?.join() }, gesture);
+    go({ [`caption${suffix}`]: caption, [`span${suffix}`]: span?.join(), [`word${suffix}`]: null }, gesture);
   };
   const typed = debounced(() => element.isConnected && publish("typing"), TYPING_PAUSE);
   const weighed = debounced(() => go({ [`context${suffix}`]: weight() === 1 ? null : weight() }, "context"), 120);
@@ -53,7 +53,7 @@ export function captionForm(suffix, name, onQuery) {
     show();
     weighed();
   };
-  const title = "How much the rest of the caption counts. At 0 it is least.";
+  const title = "How much the rest of the caption counts";
   const context = h("label.context", { title }, "Context", slider, shown);
   const hint = h("div.row.spread.muted", null, h("span", null, "Click a word, or drag over a phrase."), context);
   const element = h("div.query", null, input, picker.element, hint);

@@ -26,10 +26,7 @@ function render() {
   for (const other of all) other.element.hidden = other !== view;
   view.update(fields);
   showPatch(info && numberIn(fields, "patch", 0, Number.MAX_SAFE_INTEGER));
-  if (view !== current) {
-    scrollTo(0, 0);
-    if (view === search && !fields.has("caption")) search.focus();
-  }
+  if (view !== current && view === search && !fields.has("caption")) search.focus();
   current = view;
 
   for (const link of document.querySelectorAll("nav a")) {
@@ -55,6 +52,7 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
+addEventListener("click", ({ target }) => target.closest('a[href^="#"]') && scrollTo(0, 0));
 addEventListener("hashchange", render);
 addEventListener("serverchange", render);
 addEventListener("serverchange", watch);

@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 const AT_ONCE = 4; // Of a browser's six connections, some stay free for the next search.
 const waiting = [];
 const unused = new FinalizationRegistry((url) => URL.revokeObjectURL(url));
+const loaders = new WeakMap();
+const nearing = new IntersectionObserver(enqueue, { rootMargin: "100%" });
 let loading = 0;
 
 export function imageOf(blob, alt) {
@@ -19,16 +21,24 @@ export async function fetchPicture(id, kind, size, alt = "") {
   return imageOf(await response.blob(), alt);
 }
 
-/** A frame that gets its picture when its turn comes, if it is still on the page by then. */
+/** A frame that gets its picture once it is near the screen, if it is still on the page when its turn comes. */
 export function thumbnail(id, kind = "image", alt = "") {
   const frame = h("span.frame");
-  waiting.push(async () => {
+  loaders.set(frame, async () => {
     if (!frame.isConnected) return;
     const missing = (error) => h("span.missing", { title: error.message }, "No picture");
     frame.append(await fetchPicture(id, kind, devicePixelRatio > 1 ? 512 : 320, alt).catch(missing));
   });
-  queueMicrotask(work);
+  nearing.observe(frame);
   return frame;
+}
+
+function enqueue(entries) {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    nearing.unobserve(target);
+    waiting.push(loaders.get(target));
+    work();
+  }
 }
 
 async function work() {

@@ -31,8 +31,8 @@ function step(direction) {
 
 dialog.addEventListener("click", ({ target }) => target === dialog && close());
 dialog.onclose = () => {
-  if (dialog.open) return;
-  if (shown !== null) undo("viewer", { patch: null });
+  if (dialog.open || shown === null) return; // The address closed it, not the user.
+  undo("viewer", { patch: null });
   shown = null;
   origin?.focus();
 };

@@ -119,7 +119,11 @@ def test_two_captions_side_by_side(api, visit):
     both = len({patch["id"] for patch in red} & {patch["id"] for patch in blue})
     assert both < 30
     expect(page.get_by_text(f"Found by both captions: {both} of 30")).to_be_visible()
-    expect(right.locator(".both")).to_have_count(both)
+    expect(right.locator('[data-note="only here"]')).to_have_count(30 - both)
+    before = [patch["id"] for patch in red]
+    rank, patch = next((rank, patch) for rank, patch in enumerate(blue) if patch["id"] in before[rank + 1 :])
+    gain = before.index(patch["id"]) - rank
+    expect(right.locator(".frame").nth(rank)).to_have_attribute("data-note", f"↑ {gain}")
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
 
 
@@ -155,7 +159,7 @@ def test_every_view_fits_a_phone(api, visit):
     expect_word(page, "red")
     long = "w" * 150
     views = {
-        f"caption={long}&compare=true&caption2=a+cat": ".both, .results + .results .tile",
+        f"caption={long}&compare=true&caption2=a+cat": ".results + .results .tile",
         f"like=1&label={long}": ".source img",
         "view=photo": ".by-photo",
         "view=collection": ".grid img",

@@ -103,11 +103,13 @@ function show(jobs) {
     `${wanted} ${jobs.map(({ id, status }) => id + status)}`,
     `${wanted} ${job?.id} ${job?.status}`,
   ];
+  const focused = list.contains(document.activeElement);
   if (listed !== states)
     fill(
       list,
       jobs.map((other) => entry(other, job)),
     );
+  if (focused && listed !== states) list.querySelector('[aria-current="true"]')?.focus({ preventScroll: true });
   const none = wanted ? "That evaluation is no longer kept." : "No evaluation has run yet.";
   if (detailed !== state) fill(detail, job ? describe(job) : h("p.muted", null, none));
   [listed, detailed] = [states, state];

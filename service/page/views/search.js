@@ -15,7 +15,7 @@ function ask({ filters: { label, per_photo, exact, ...where }, ...query }, pagin
 }
 
 function pane(suffix, name) {
-  const found = results(`Patches for the ${name.toLowerCase()}`, ask, markShared);
+  const found = results(`Patches for the ${name.toLowerCase()}`, ask, markDifferences);
   const form = captionForm(suffix, name, (query) => found.show(query && { ...query, filters: readFilters(address()) }));
   return { form, found };
 }
@@ -24,14 +24,17 @@ const [first, second] = [pane("", "Caption"), pane("2", "Second caption")];
 const comparing = () => address().get("compare") === "true";
 const compare = button("Compare", () => {
   const fields = address();
-  const copied = ["caption", "span", "context"].map((name) => [`${name}2`, comparing() ? null : fields.get(name)]);
+  const copied = ["caption", "word", "span", "context"].map((name) => [
+    `${name}2`,
+    comparing() ? null : fields.get(name),
+  ]);
   go({ compare: comparing() ? null : "true", ...Object.fromEntries(copied) });
   if (comparing()) second.form.input.focus();
 });
 // Browsers offer the clipboard only on localhost and over HTTPS.
 const share = navigator.clipboard && button("Copy link", copyLink);
 const title = h("h1", null, "Point at a word. ", h("span.muted", null, "See what it means in your photos."));
-const [tools, examples, shared] = [h("div.tools"), h("div.stack.tools"), h("p.shared.tools", { role: "status" })];
+const [tools, examples, shared] = [h("div.tools"), h("div.stack.tools"), h("p.shared.tools.muted", { role: "status" })];
 second.form.element.classList.add("second");
 export const element = h(
   "section.search",
@@ -48,15 +51,22 @@ function copyLink() {
   );
 }
 
-/** What is left unmarked is what the context changed. */
-function markShared() {
+/** What the context changed: the patches that only one caption finds, and those that it ranks higher. */
+function markDifferences() {
   const [left, right] = [first, second].map(({ found }) => found.ids());
-  const both = new Set(left.filter((id) => right.includes(id)));
-  for (const tile of [...first.found.tiles, ...second.found.tiles]) {
-    tile.classList.toggle("both", both.has(Number(tile.dataset.patch)));
-  }
   shared.hidden = !left.length || !right.length;
-  shared.textContent = `Found by both captions: ${both.size} of ${Math.min(left.length, right.length)}`;
+  for (const [{ found }, own, other] of [
+    [first, left, right],
+    [second, right, left],
+  ]) {
+    own.forEach((id, rank) => {
+      const gain = other.indexOf(id) - rank;
+      const note = other.includes(id) ? gain > 0 && `↑ ${gain}` : "only here";
+      found.tiles[rank].firstChild.dataset.note = (!shared.hidden && note) || "";
+    });
+  }
+  const both = `Found by both captions: ${left.filter((id) => right.includes(id)).length} of ${Math.min(left.length, right.length)}.`;
+  fill(shared, h("strong", null, both), " An arrow counts the places gained over the other caption.");
 }
 
 const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
