@@ -1,0 +1,57 @@
+import shutil
+
+import numpy as np
+import torch
+from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessorPil
+
+from indexer import DetectorOptions, load_detector
+from indexer.pictures import open_picture
+from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
+from store.boxes import overlaps
+from tests.tiny import THINGS, draw_photo
+
+
+def detector_of(weights, **options):
+    return load_detector(DetectorOptions(weights=str(weights), vocabulary=THINGS, **options), "cpu")
+
+
+@torch.inference_mode()
+def test_regions_are_the_stock_models(tiny_owlvit, tmp_path):
+    picture = open_picture(draw_photo(tmp_path / "a.png"))
+    detector = detector_of(tiny_owlvit, precision="float32", regions=5)
+    (regions,) = detector.detect([detector.prepare(picture)])
+
+    prompts = AutoTokenizer.from_pretrained(tiny_owlvit)([f"a photo of a {t}" for t in THINGS], padding=True)
+    pixels = OwlViTImageProcessorPil(size={"height": 64, "width": 64})(picture.image, return_tensors="pt").pixel_values
+    stock = OwlViTForObjectDetection.from_pretrained(tiny_owlvit).eval()(
+        input_ids=torch.tensor(prompts.input_ids),
+        attention_mask=torch.tensor(prompts.attention_mask),
+        pixel_values=pixels,
+    )
+    confidences, names = stock.logits[0].sigmoid().max(dim=1)
+    tokens = stock.image_embeds.flatten(0, 2).numpy()
+    rows = np.abs(regions.features[:, None] - tokens[None]).sum(axis=2).argmin(axis=1)
+    centres, sizes = stock.pred_boxes[0, rows].split(2, dim=1)
+    boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1).numpy() * [96, 64, 96, 64]
+
+    assert (len(regions), rows[0]) == (5, confidences.argmax())
+    assert np.allclose(regions.features, tokens[rows], atol=5e-3)
+    assert np.allclose(regions.confidences, confidences[rows], atol=1e-4)
+    assert np.allclose(regions.boxes, boxes, atol=0.02)
+    assert regions.labels == tuple(THINGS[name] for name in names[rows])
+    assert np.triu(overlaps(regions.boxes, regions.boxes), 1).max() <= 0.7
+
+
+def test_precision_vocabulary_and_place_do_not_change_the_space(tiny_owlvit, tmp_path):
+    moved = shutil.copytree(tiny_owlvit, tmp_path / "moved")
+    first = detector_of(tiny_owlvit, precision="float32")
+    second = load_detector(DetectorOptions(weights=str(moved), vocabulary=["cat"]), "cpu")
+    batch = [first.prepare(open_picture(draw_photo(tmp_path / f"{seed}.png", seed))) for seed in range(2)]
+    assert first.space == second.space
+    assert torch.cosine_similarity(first.candidates(batch)[0], second.candidates(batch)[0], dim=2).min() > 0.99
+
+
+def test_the_default_vocabulary():
+    names = read_vocabulary(DEFAULT_VOCABULARY)
+    assert 1400 < len(set(names)) == len(names) < 1600
+    assert {"bat", "baseball bat", "glasses", "wine glass"} <= set(names)

@@ -1,0 +1,82 @@
+"""Pairs, splits and metrics, against cases worked out by hand."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from probe.box_precision import BoxQuery, read_true_boxes, score_boxes
+from probe.mentions import Mention
+from probe.naming import Names
+from probe.pairs import photo_pairs
+from probe.recall import rank, recall_at
+from probe.splits import split_of
+from store import Regions, StoredPhoto
+from store.errors import InvalidInputError
+
+
+def photo(number, path, labels=()):
+    return StoredPhoto("r", path, 200, 100, id=number, labels=labels)
+
+
+def test_one_pair_for_each_category_with_its_most_confident_region():
+    labels = ("dog", "cat", "dog", "bus")
+    regions = Regions(np.zeros((4, 4)), np.array([0.3, 0.5, 0.9, 0.8]), labels, np.eye(4))
+    captions = ["a hot dog and a kite", "two Dogs chase a cat", "a dog"]
+    pairs = list(photo_pairs(photo(10, "a", labels), regions, captions, Names([*labels, "hot dog", "kite"])))
+    assert [(pair.mention.word, pair.patch_id, pair.feature.argmax()) for pair in pairs] == [
+        ("Dogs", 12, 2),
+        ("cat", 11, 1),
+    ]
+
+
+def test_splits_are_fixed_by_key_and_seed():
+    keys = [f"coco:{number}" for number in range(20_000)]
+    shares = Counter(map(split_of, keys))
+    assert [round(shares[name] / len(keys), 2) for name in ("train", "validation", "test")] == [0.6, 0.15, 0.25]
+    assert [number for number in range(24) if split_of(keys[number]) == "test"] == [2, 4, 12, 14, 15, 20, 22, 23]
+    assert [split_of(key, seed=1) for key in keys[:50]] != [split_of(key) for key in keys[:50]]
+
+
+def test_recall():
+    scores = np.array([[3, 2, 1, 0], [3, 1, 2, 0], [3, 2, 1, 0], [0, 1, 2, 3]], np.float32)
+    ranks = rank(scores, np.eye(4, dtype=np.float32), [0, 1, 2, 3], ["cat", "cat", "dog", "bus"])
+    assert (ranks.instance.tolist(), ranks.category.tolist()) == ([1, 3, 3, 1], [1, 1, 3, 1])
+    assert recall_at(ranks.instance, [1, 3]) == {1: 0.5, 3: 1.0}
+    assert recall_at(ranks.category, [1, 2]) == {1: 0.75, 2: 0.75}
+
+
+@pytest.mark.parametrize("value", [0, np.nan])
+def test_a_constant_scorer_gets_chance_and_unlabelled_regions_share_no_category(value):
+    ranks = rank(np.full((4, 2), value, np.float32), np.ones((4, 2), np.float32), range(4), [""] * 4)
+    assert ranks.instance.tolist() == ranks.category.tolist() == [1, 2, 3, 4]
+
+
+def test_box_precision():
+    left, right, half_off = (0, 0, 10, 10), (20, 0, 30, 10), (5, 0, 15, 10)
+    truth = {"cat": {1: [left, right], 2: [left]}, "dog": {3: [left]}}
+    queries = [BoxQuery(Mention.alone(name), name, own) for name, own in (("cat", 1), ("cat", 2), ("dog", 3))]
+    found = [
+        [(1, left), (1, left), (1, right), (2, half_off)],  # The repeat and the IoU of a third are wrong: 2 right.
+        [(1, left), (3, left), (1, right), (2, right), (2, left)],  # 3 right; its own comes fifth.
+        [(1, left)] * 5 + [(3, left)],  # 1 right; its own comes sixth.
+    ]
+    scores = score_boxes(queries, found, truth)
+    assert scores.by_class == {"cat": 0.25, "dog": 0.1}
+    assert (scores.precision_at_10, scores.own_at_1, scores.own_at_5) == pytest.approx((0.175, 1 / 3, 2 / 3))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_true_boxes_are_scaled_to_the_photo_and_crowds_left_out(tmp_path, encoding):
+    box = {"image_id": 9, "category_id": 1, "bbox": [40, 20, 100, 60]}
+    images = [{"id": 9, "file_name": "COCO_val2014_000000000009.jpg", "width": 400, "height": 200}]
+    content = {"images": images, "categories": [{"id": 1, "name": "cat"}], "annotations": [box, box | {"iscrowd": 1}]}
+    (tmp_path / "i.json").write_text(json.dumps(content), encoding=encoding)
+    assert read_true_boxes(tmp_path / "i.json", [photo(5, "val/000000000009.jpg")]) == {"cat": {5: [(20, 10, 70, 40)]}}
+
+
+def test_a_captions_file_is_not_taken_for_boxes(tmp_path):
+    (tmp_path / "c.json").write_text('{"images": [], "annotations": []}')
+    with pytest.raises(InvalidInputError, match="not COCO instances"):
+        read_true_boxes(tmp_path / "c.json", [])

@@ -1,0 +1,67 @@
+import pytest
+
+from probe.mentions import Mention, locate, unbracket
+from probe.naming import Names
+from store.errors import InvalidInputError
+
+
+@pytest.mark.parametrize(
+    ("caption", "word", "occurrence", "span"),
+    [
+        ("he swings a bat", "bat", None, (12, 15)),
+        ("a batter's BAT.", "bat", None, (11, 14)),
+        ("a cat and a Cat", "cat", 2, (12, 15)),
+        ("a hot\n  dog", "Hot Dog", None, (2, 11)),
+        ("🐈 İ cat", "cat", None, (4, 7)),
+        ("die STRASSE", "Straße", None, (4, 11)),
+        ("un cafe\u0301 noir", "café", None, (3, 8)),
+        ("一只黑猫在睡觉", "猫", None, (3, 4)),
+        ("c++ (a.b)", "a.b", None, (5, 8)),
+    ],
+)
+def test_a_word_is_found_whole_in_any_case(caption, word, occurrence, span):
+    assert locate(caption, word, occurrence).span == span
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"word": "bat"}, "not a whole word"),
+        ({"word": "cafe"}, "not a whole word"),
+        ({"word": "a", "occurrence": 2}, "occurs 1 time"),
+        ({"word": " "}, "which word"),
+        ({}, "which word"),
+        ({"span": (3, 99)}, "not inside"),
+        ({"span": (1, 2)}, "white space"),
+        ({"span": (0, 1), "word": "a"}, "not both"),
+    ],
+)
+def test_mistakes_name_their_cause(arguments, message):
+    with pytest.raises(InvalidInputError, match=message):
+        locate("a batter cafe\u0301", **arguments)
+
+
+def test_brackets():
+    assert unbracket("a bat and a [bat] here") == Mention("a bat and a bat here", (12, 15))
+    assert unbracket(" cat ") == Mention("cat", (0, 3))
+    for text in ("a cat", "[a] [cat]", "a [] cat"):
+        with pytest.raises(InvalidInputError):
+            unbracket(text)
+
+
+def test_names_handle_phrases_plurals_and_case():
+    names = Names(["dog", "hot dog", "glass", "glasses", "person", "knife", "puppy", "woman", "t-shirt", "Bus"])
+    caption = (
+        "Two WOMEN in T shirts and glasses sell hot-dogs to people; it is hot. Dogs, puppies, knives, buses, dogma"
+    )
+    assert [(mention.word, name) for mention, name in names.find(caption)] == [
+        ("WOMEN", "woman"),
+        ("T shirts", "t-shirt"),
+        ("glasses", "glasses"),
+        ("hot-dogs", "hot dog"),
+        ("people", "person"),
+        ("Dogs", "dog"),
+        ("puppies", "puppy"),
+        ("knives", "knife"),
+        ("buses", "Bus"),
+    ]

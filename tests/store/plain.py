@@ -1,0 +1,31 @@
+"""A probe that changes nothing, so that the right answer of a search can be worked out directly."""
+
+import numpy as np
+
+from store import Photo
+from tests.tiny import SPACE, random_regions
+
+
+class Identity:
+    space = SPACE
+    sample_queries = np.random.default_rng(0).normal(size=(64, SPACE.width)).astype(np.float32)
+
+    def project(self, regions):
+        return regions.features.astype(np.float32)
+
+    def save(self, directory):
+        (directory / "probe.json").write_text("{}")
+
+
+def entry(seed, path=None, count=4, root="photos"):
+    return Photo(root, path or f"{seed}.jpg", 96, 64), random_regions(seed, count)
+
+
+def brute_force(collection, query, k, keep=lambda photo, regions, row: True):
+    scored = [
+        (-float(regions.features[row].astype(np.float64) @ query), photo.id + row)
+        for photo, regions in collection.scan()
+        for row in range(len(regions))
+        if keep(photo, regions, row)
+    ]
+    return [patch_id for _, patch_id in sorted(scored)[:k]]

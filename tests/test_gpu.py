@@ -1,0 +1,56 @@
+"""A GPU must give the CPU's results. Without a card, only the comparison itself is tested."""
+
+import faiss
+import numpy as np
+import pytest
+import torch
+
+from service import Engine, train
+from service.gpu_check import compare_with_cpu
+from store import Collection
+from store.index import Filter, LiveIndex, publish, tuning
+from tests.store.plain import Identity, brute_force, entry
+from tests.tiny import SPACE
+
+needs_gpu = pytest.mark.skipif(not (torch.cuda.is_available() and faiss.get_num_gpus()), reason="there is no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_search_encoders_and_detector_agree_with_the_cpu(detected_template, device):
+    with Collection(detected_template) as collection:
+        agreements = compare_with_cpu(collection, device)
+    assert [agreement.ok for agreement in agreements] == [True] * 4, agreements
+
+
+def test_the_comparison_notices_a_wrong_index(trained_template, monkeypatch):
+    search, calls = LiveIndex.search, iter([1, -1] * 2)
+    monkeypatch.setattr(LiveIndex, "search", lambda self, queries, *rest: search(self, next(calls) * queries, *rest))
+    with Collection(trained_template) as collection:
+        assert [agreement.ok for agreement in compare_with_cpu(collection, "cpu")] == [False, False, True]
+
+
+@needs_gpu
+@pytest.mark.parametrize("flat_rows", [100, 10**6])
+def test_an_index_built_on_the_gpu_filters_removes_and_goes_past_2048(tmp_path, monkeypatch, flat_rows):
+    monkeypatch.setitem(tuning.FLAT_ROWS, "cuda", flat_rows)
+    queries = Identity.sample_queries[:20]
+    with Collection.create(tmp_path / "c", SPACE) as collection, collection.writer("test") as writer:
+        writer.put([entry(seed, count=50) for seed in range(400)])
+        publish(writer, Identity(), "cuda")
+        on_cpu, on_gpu = (
+            LiveIndex(collection, Identity(), collection.manifest.publication.index, at) for at in ("cpu", "cuda")
+        )
+        writer.remove([("photos", f"{seed}.jpg") for seed in range(100)])
+        for where in (Filter(), Filter(min_confidence=0.5)):
+            found = zip(on_cpu.search(queries, 10, where), on_gpu.search(queries, 10, where), strict=True)
+            assert np.mean([np.isin(cpu.ids, gpu.ids).mean() for cpu, gpu in found]) > 0.97
+        assert set(on_gpu.search(queries[:1], 3000)[0].ids) == set(brute_force(collection, queries[0], 3000))
+
+
+@needs_gpu
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_a_probe_trained_on_the_gpu_works_on_the_cpu(toy, tiny_bert, recipe):
+    train(toy, recipe=recipe, encoder=tiny_bert, device="cuda")
+    with Engine(toy, "cpu") as engine:
+        assert engine.search("a red [cat]").patches[0].label == "cat"
