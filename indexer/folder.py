@@ -12,7 +12,7 @@ from store import Photo, Regions, Writer
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
 
-_SECONDS_PER_COMMIT = 2.0
+SECONDS_PER_COMMIT = 2.0
 
 Detect = Callable[[Sequence[Source]], Iterable[Outcome]]
 
@@ -62,7 +62,7 @@ def index_folder(
                 report.skipped.append(outcome)
             else:
                 waiting.append(outcome)
-            if time.monotonic() - last_commit > _SECONDS_PER_COMMIT:
+            if time.monotonic() - last_commit > SECONDS_PER_COMMIT:
                 _commit(writer, waiting, report)
                 last_commit = time.monotonic()
             progress("Detecting", done, len(sources))

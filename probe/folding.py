@@ -40,8 +40,9 @@ def whitening(centred: Floats, width: int, power: float = 0.5) -> Floats:
 
 
 def _moments(rows: Floats) -> np.ndarray:
+    """Products in float32, sums in float64."""
     total = np.zeros((rows.shape[1],) * 2)
-    for start in range(0, len(rows), 8192):
-        chunk = rows[start : start + 8192].astype(np.float64)
+    for start in range(0, len(rows), 2048):
+        chunk = rows[start : start + 2048]
         total += chunk.T @ chunk
     return total / len(rows)

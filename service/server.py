@@ -1,6 +1,7 @@
 """Running the API under uvicorn."""
 
 import logging
+import signal
 import socket
 import threading
 import webbrowser
@@ -51,4 +52,6 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     log.info("Serving on %s", address_of(listener), extra={"fields": {"url": address_of(listener)}})
     if listener.getsockname()[0] not in ("127.0.0.1", "::1") and not settings.read_key:
         log.warning("Whoever can reach this port can see the photos. Set WORDPATCH_READ_KEY to ask for a key.")
+    for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises the signal again once it has stopped.
+        signal.signal(number, server.handle_exit)
     server.run([listener])

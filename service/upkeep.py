@@ -76,7 +76,7 @@ def _photos_meant(collection: Collection, given: str, root: str | None) -> list[
     """A name can be read in several ways, and is refused if they disagree."""
     if not given.strip():
         raise InvalidInputError("An empty name would mean every photo. To remove a whole root, give its name.")
-    path = given if collection.names(given) else Path(given).as_posix()
+    path = given if "://" in given else Path(given).as_posix()  # An imported key may be a URL.
     roots = [*collection.manifest.roots, UPLOADS]
     readings = [(name, path) for name in roots if root in (None, name) and (root or path != ".")]
     if root is None:

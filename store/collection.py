@@ -43,7 +43,8 @@ class Collection:
             raise NotReadyError(f"There is no collection at {directory}. Make one with: wordpatch index PHOTOS")
         self._parsed: tuple[bytes, Manifest] | None = None
         self.space = self.manifest.space
-        if not (self.directory / RECORDS / "data.mdb").is_file():
+        data = self.directory / RECORDS / "data.mdb"
+        if not data.is_file() or not data.stat().st_size:
             raise DamagedError(f"{self.directory / RECORDS} has lost its records. Restore them from a backup.")
         self.database = Database.acquire(self.directory / RECORDS)
         self._tables = self.database.tables

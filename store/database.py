@@ -73,7 +73,10 @@ class Database:
 
     def write(self, work: Callable[[Transaction], Result]) -> Result:
         try:
-            return self._run(work, write=True)
+            result = self._run(work, write=True)
+            with self._alone():
+                self._environment.set_mapsize(0)  # Mapping afresh keeps a long import's resident memory flat.
+            return result
         except lmdb.Error as error:
             raise UnavailableError(
                 f"Could not write to {self._directory} ({error}). If the disk is full, free some space "

@@ -59,9 +59,10 @@ class OwlVit:
 
     @torch.inference_mode()
     def detect(self, batch: Sequence[Prepared]) -> list[Regions]:
-        return [self._select(tokens, boxes) for tokens, boxes in zip(*self.candidates(batch), strict=True)]
+        return [self.select(tokens, boxes) for tokens, boxes in zip(*self.candidates(batch), strict=True)]
 
-    def _select(self, tokens: Tensor, boxes: Tensor) -> Regions:
+    def select(self, tokens: Tensor, boxes: Tensor) -> Regions:
+        """The most confident of one photo's candidates, each under its best name."""
         head = self._class_head
         cosines, names = (F.normalize(head.dense0(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
         logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)

@@ -14,8 +14,8 @@ _QUICK_GELU = 1.702  # x * sigmoid(1.702 x) is silu(1.702 x) / 1.702: one pass, 
 class _Linear:
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, rows: int) -> None:
         self.weight, self.bias = weight.detach().to(dtype), bias.detach().to(dtype)
-        # Otherwise oneDNN lays the weights out again on every call.
-        self.packed = weight.device.type == "cpu" and dtype == torch.bfloat16
+        # On x86, oneDNN with weights that are laid out once beats the stock product.
+        self.packed = weight.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, rows)
 
@@ -47,7 +47,7 @@ class _Block:
 
     def __call__(self, states: Tensor) -> Tensor:
         query, key, value = self.qkv(self.norms[0](states)).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if self.qkv.packed:  # The fused CPU kernel takes twice as long in bfloat16.
+        if query.is_cpu and query.dtype == torch.bfloat16:  # The fused CPU kernel takes twice as long in bfloat16.
             attended = (query @ key.transpose(-1, -2)).softmax(-1) @ value
         else:
             attended = F.scaled_dot_product_attention(query, key, value, scale=1.0)

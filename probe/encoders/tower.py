@@ -16,7 +16,7 @@ _WORD_CHARACTERS = 100
 
 class TextTower:
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
         self._windows = Windows(network.tokenizer, network.longest)
 
     def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> Floats:
@@ -35,7 +35,7 @@ class TextTower:
         distinct = list(dict.fromkeys(sequences))
         ends: dict[tuple[int, ...], Floats] = {}
         for batch, ids, mask in padded_batches(distinct):
-            for sequence, states in zip(batch, self._network(ids, mask)[1], strict=True):
+            for sequence, states in zip(batch, self.network(ids, mask)[1], strict=True):
                 ends[sequence] = states[len(sequence) - 1].copy()
             progress("Reading with the detector's text tower", len(ends), len(distinct))
         return np.array([ends[sequence] for sequence in sequences])

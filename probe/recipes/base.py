@@ -36,7 +36,7 @@ def require_pairs(collection: Collection, found: int) -> None:
         )
     raise InvalidInputError(
         f"Too few pairs to train on: {found}, where {MIN_PAIRS} are the least and some thousands are good. A pair is "
-        f"a caption's word that names a region of its photo, and 60% of the {counts.photos} photo(s) are for training. "
+        f"a caption's word that names a region of its photo, and some of the {counts.photos} photo(s) are held out. "
         "Add more captioned photos, or index with a --vocabulary of the words that the captions use."
     )
 

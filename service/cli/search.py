@@ -20,6 +20,7 @@ Root = Annotated[str | None, typer.Option(help="Only photos of this root.")]
 Folder = Annotated[str | None, typer.Option(help="Only photos in this folder of their root.")]
 MinConfidence = Annotated[float | None, typer.Option(help="Only regions that the detector was this sure of.")]
 PerPhoto = Annotated[int | None, typer.Option(help="At most this many patches from one photo.")]
+MaxOverlap = Annotated[float, typer.Option(help="A box with a higher IoU to a better hit goes last.")]
 Exact = Annotated[bool, typer.Option("--exact", help="Scan every vector, not the approximate index.")]
 Sheet = Annotated[Path | None, typer.Option(help="Also draw the patches into this picture.")]
 
@@ -41,6 +42,7 @@ def search(
     folder: Folder = None,
     min_confidence: MinConfidence = None,
     per_photo: PerPhoto = None,
+    max_overlap: MaxOverlap = 0.5,
     context: Annotated[float, typer.Option(help="How much the rest of the caption counts, from 0 to 4.")] = 1.0,
     exact: Exact = False,
     sheet: Sheet = None,
@@ -52,9 +54,9 @@ def search(
     from service.engine import Engine
 
     where = {"labels": labels or [], "root": root, "folder": folder, "min_confidence": min_confidence}
-    options = {"k": k, "offset": offset, "filter": where, "per_photo": per_photo, "exact": exact}
+    options = {"k": k, "offset": offset, "filter": where, "per_photo": per_photo, "max_overlap": max_overlap}
     with Engine(collection, device.value, runtime.value) as engine:
-        result = engine.search(caption, word, occurrence=occurrence, context=context, **options)
+        result = engine.search(caption, word, occurrence=occurrence, context=context, exact=exact, **options)
         _show(engine, result, caption if word is None else f"{word}: {caption}", offset, sheet, as_json)
 
 
@@ -70,6 +72,7 @@ def similar(
     folder: Folder = None,
     min_confidence: MinConfidence = None,
     per_photo: PerPhoto = None,
+    max_overlap: MaxOverlap = 0.5,
     sheet: Sheet = None,
     device: DeviceOption = Device.AUTO,
     as_json: JsonOption = False,
@@ -83,7 +86,8 @@ def similar(
     if (patch is None) == (photo is None) or (box and not photo):
         raise InvalidInputError("Give either a patch's id, or --photo FILE with an optional --box.")
     where = {"labels": labels or [], "root": root, "folder": folder, "min_confidence": min_confidence}
-    options = parse(SearchOptions, {"k": k, "offset": offset, "filter": where, "per_photo": per_photo})
+    fields = {"k": k, "offset": offset, "filter": where, "per_photo": per_photo, "max_overlap": max_overlap}
+    options = parse(SearchOptions, fields)
     with Engine(collection, device.value) as engine:
         if photo:
             corners = numbers(box, float, 4, "--box") if box else None

@@ -34,6 +34,7 @@ class ShardInfo:
     width: int
     probes: int
     recall: float
+    lists: int = 0
 
 
 def write_shard(
@@ -52,7 +53,9 @@ def write_shard(
     if not len(rows):
         return None
     tuned = build_index(VectorFile(folder / "vectors.f16", queries.shape[1]), len(rows), queries, device)
-    info = ShardInfo(len(rows), int(rows.table["id"][-1]) + 1, queries.shape[1], tuned.probes, tuned.recall)
+    info = ShardInfo(
+        len(rows), int(rows.table["id"][-1]) + 1, queries.shape[1], tuned.probes, tuned.recall, tuned.lists
+    )
     with (folder / "index.faiss").open("wb") as file:  # Through Python, so that a full disk is an OSError.
         faiss.write_index(tuned.index, faiss.BufferedIOWriter(faiss.PyCallbackIOWriter(file.write)))
     np.save(folder / "rows.npy", rows.table, allow_pickle=False)

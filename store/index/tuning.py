@@ -25,6 +25,7 @@ class Tuned:
     index: faiss.Index
     probes: int
     recall: float
+    lists: int = 0
 
 
 def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> Tuned:
@@ -38,7 +39,7 @@ def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> T
     while (recall := _recall(Candidates(index, probes), queries, truth)) < RECALL_TARGET and probes < most:
         probes = min(math.ceil(probes * 1.25), most)
     index.nprobe = probes
-    return Tuned(index, probes, recall)
+    return Tuned(index, probes, recall, index.nlist)
 
 
 def _recall(candidates: Candidates, queries: Floats, truth: Ids) -> float:

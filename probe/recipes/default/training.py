@@ -17,7 +17,7 @@ from probe.recipes.default.preparing import compact
 from probe.recipes.default.scenes import fit_scenes
 from probe.recipes.default.sight import Sight, see
 from probe.splits import Split, split_of
-from store import Collection
+from store import Collection, StoredPhoto
 from store.progress import Progress
 from store.records import Floats
 
@@ -35,20 +35,19 @@ CONTEXT_WITHOUT_TOWER = (0.0, 3.0)
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
-    def examples_of(split: Split, photos: int, every_name: bool = False) -> Examples:
-        return gather(
-            collection,
-            lambda photo: split_of(photo.identity, options.seed) == split,
-            photos,
-            options.withheld,
-            every_name,
-        )
+    def examples_of(splits: set[Split], photos: int, every_name: bool = False) -> Examples:
+        def wanted(photo: StoredPhoto) -> bool:
+            return split_of(photo.identity, options.seed) in splits
+
+        return gather(collection, wanted, photos, options.withheld, every_name)
 
     tower = preparing.tower_of(collection)
-    training = examples_of("train", MOST_PHOTOS, every_name=tower is not None).thinned(MOST_MENTIONS)
-    require_pairs(collection, int(training.meant.any(axis=1).sum()) if len(training) else 0)
-    validation = examples_of("validation", _VALIDATION_PHOTOS).thinned(_VALIDATION_MENTIONS)
+    validation = examples_of({"validation"}, _VALIDATION_PHOTOS).thinned(_VALIDATION_MENTIONS)
     validates = len(validation) >= _LEAST_VALIDATION_MENTIONS
+    # Validation photos too few to stop on are of more use as training photos.
+    splits: set[Split] = {"train"} if validates else {"train", "validation"}
+    training = examples_of(splits, MOST_PHOTOS, every_name=tower is not None).thinned(MOST_MENTIONS)
+    require_pairs(collection, int(training.meant.any(axis=1).sum()) if len(training) else 0)
     layers = _BERT_LAYERS_BESIDE_TOWER if tower and options.encoder == DEFAULT_ENCODER else None
     reader = Reader.load(options.encoder, layers, tower, options.device, "training")
 
