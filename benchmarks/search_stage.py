@@ -1,0 +1,95 @@
+"""The search stage alone: recall against speed, beside usearch on the same vectors."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from usearch.index import Index
+
+from probe import load_published
+from store import Collection
+from store.index import LiveIndex
+from store.index.vectors import VectorFile
+from store.parts import verified_folder
+from store.records import Floats
+
+
+@dataclass(frozen=True)
+class Point:
+    setting: int
+    recall: float
+    milliseconds: float
+
+
+@dataclass(frozen=True)
+class Curves:
+    default: Point
+    ours: list[Point]
+    usearch: dict[str, list[Point]]
+    usearch_build_seconds: float
+
+    def usearch_at(self, recall: float) -> Point:
+        """Its fastest setting that reaches that recall or, failing that, its most accurate."""
+        points = [point for curve in self.usearch.values() for point in curve]
+        enough = [point for point in points if point.recall >= recall]
+        return min(enough, key=lambda p: p.milliseconds) if enough else max(points, key=lambda p: p.recall)
+
+
+def _point(setting: int, search: Callable[[Floats], np.ndarray], queries: Floats, truth: list[np.ndarray]) -> Point:
+    times, recalls = [], []
+    for query, expected in zip(queries, truth, strict=True):
+        started = time.perf_counter()
+        found = search(query)
+        times.append(1000 * (time.perf_counter() - started))
+        recalls.append(np.isin(expected, found).mean())
+    return Point(setting, float(np.mean(recalls)), float(np.median(times)))
+
+
+def measure(collection: Collection, queries: Floats, device: str) -> Curves:
+    """The collection must be one approximate shard with ids from 0, as a grown one is."""
+    publication, probe = collection.manifest.publication, load_published(collection)
+    assert publication
+    state, (shard,) = publication.index, publication.index.details["shards"]
+    truth = [hits.ids for hits in LiveIndex(collection, probe, state, device).search(queries, 10, exact=True)]
+
+    def ours(probes: int) -> Point:
+        index = LiveIndex(collection, probe, replace(state, details={"shards": [shard | {"probes": probes}]}), device)
+        index.search(queries, 10)  # Maps the pages in.
+        return _point(probes, lambda query: index.search(query[None], 10)[0].ids, queries, truth)
+
+    tuned = shard["probes"]
+    curve = {probes: ours(probes) for probes in sorted({max(round(tuned * 2 ** (n / 2)), 1) for n in range(-6, 4)})}
+    vectors = VectorFile(verified_folder(collection, state.parts[0]) / "vectors.f16", shard["width"])
+    graph, started = Index(ndim=shard["width"], metric="ip", dtype="bf16"), time.perf_counter()
+    for start in range(0, shard["rows"], 50_000):
+        rows = np.arange(start, min(start + 50_000, shard["rows"]))
+        graph.add(rows, vectors.take(rows).astype(np.float32))
+    build_seconds = time.perf_counter() - started
+
+    def rescored(query: Floats) -> np.ndarray:
+        rows = np.sort(graph.search(query, 20).keys.astype(np.int64))
+        best: np.ndarray = rows[np.argsort(-(vectors.take(rows).astype(np.float32) @ query))[:10]]
+        return best
+
+    theirs: dict[str, list[Point]] = {"usearch": [], "usearch, rescored": []}
+    for expansion in (16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048):
+        graph.expansion_search = expansion
+        theirs["usearch"].append(_point(expansion, lambda query: graph.search(query, 10).keys, queries, truth))
+        theirs["usearch, rescored"].append(_point(expansion, rescored, queries, truth))
+    return Curves(curve[tuned], list(curve.values()), theirs, build_seconds)
+
+
+def plot(curves: Curves, title: str, path: Path) -> None:
+    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    axes = figure.subplots()
+    for name, points in {"wordpatch": curves.ours, **curves.usearch}.items():
+        axes.plot([p.milliseconds for p in points], [p.recall for p in points], marker="o", markersize=3, label=name)
+    axes.plot(curves.default.milliseconds, curves.default.recall, "k*", markersize=12, label="wordpatch's own choice")
+    axes.set(xscale="log", xlabel="Median milliseconds a query", ylabel="Recall@10 against exact search", title=title)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.grid(alpha=0.3, which="both")
+    axes.legend(loc="lower right")
+    figure.savefig(path, dpi=110)
