@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from probe.words import catalogue
-from probe.words.tables import CLASS_HEADER, WORD_HEADER, Table, number, read_table
+from probe.words.tables import CLASS_HEADER, PAIR_HEADER, WORD_HEADER, Table, number, read_table
 from store.errors import InvalidInputError, NotFoundError
 
 RELATIONS = ("coord", "hyper", "mero", "attri", "event", "random-n", "random-v", "random-j")
 _PART_OF_SPEECH = re.compile(r"-[nvja]$")
-_PAIR_HEADER = re.compile(r"(word|wort|term|w)[ _]?[12ab]")
 Kind = Literal["pairs", "classes", "relations"]
 
 
@@ -78,7 +77,10 @@ def read_benchmark(path: Path, name: str, columns: Columns | None = None, insist
     """One benchmark, or two for BLESS's relations, which also classify their concepts."""
     table, columns = read_table(path), columns or Columns()
     measures = "unstated"
-    if (published := catalogue.recognise(table.digest())) and not (insist and columns != Columns()):
+    published = catalogue.recognise(table.digest())
+    asked = (columns.score or columns.label) if insist else None
+    option = "--score-column" if columns.score else "--class-column"
+    if published and (not asked or table.find(asked, option) + 1 == int(published.column)):
         measures = published.measures
         columns = Columns(label=published.column) if measures == "categorisation" else Columns(published.column)
     numeric = [column for column in table.data_columns() if table.is_numeric(column)]
@@ -90,6 +92,8 @@ def read_benchmark(path: Path, name: str, columns: Columns | None = None, insist
     says_class = any(CLASS_HEADER.fullmatch(table.header[column]) for column in text[:2])
     if numeric and not says_class and (columns.score or not columns.label):
         return [_pairs(table, name, text, _choose(table, numeric, columns.score, "--score-column"), measures)]
+    if not columns.label and any(PAIR_HEADER.fullmatch(header) for header in table.header):
+        raise InvalidInputError(f"{path} has pairs of words, but no column of numbers to score them by.")
     return [_classes(table, name, text, columns.label)]
 
 
@@ -112,7 +116,7 @@ def _words(table: Table, column: int) -> list[str]:
 
 
 def _pairs(table: Table, name: str, text: list[int], score: int, measures: str) -> Benchmark:
-    headed = [column for column in text if _PAIR_HEADER.fullmatch(table.header[column])]
+    headed = sorted((each for each in text if PAIR_HEADER.fullmatch(table.header[each])), key=table.header.__getitem__)
     untagged = [column for column in text if max(map(len, table.columns[column])) > 1]
     first, second = next(choice for choice in (headed, untagged, text) if len(choice) >= 2)[:2]
     if max(first, second) > score > min(first, second):
@@ -136,7 +140,9 @@ def _classes(table: Table, name: str, text: list[int], asked: str | None) -> Ben
     asked_for = table.find(asked, "--class-column") if asked else None
     others = [column for column in text if column != asked_for]
     word = max(others, key=lambda column: (bool(WORD_HEADER.fullmatch(table.header[column])), _variety(table, column)))
-    label = _choose(table, [column for column in text if column != word], asked, "--class-column")
+    rest = [column for column in text if column != word]
+    headed = [column for column in rest if CLASS_HEADER.fullmatch(table.header[column])]
+    label = _choose(table, headed or rest, asked, "--class-column")
     rows = [row for row in zip(table.lines, _words(table, word), table.columns[label], strict=True) if row[1]]
     if unclassified := next((row for row in rows if not row[2]), None):
         raise InvalidInputError(f"{table.path}, line {unclassified[0]}: {unclassified[1]!r} has no class.")

@@ -11,6 +11,8 @@ from typing import Protocol
 import numpy as np
 
 import store
+from probe.encoders import TransformerEncoder
+from probe.encoders.windows import Windows
 from probe.mentions import Mention
 from probe.vector_files import read_vectors
 from store.errors import InvalidInputError, NotFoundError
@@ -126,22 +128,14 @@ def open_source(name: str, layer: int | None = None, device: str = "cpu", progre
 
 
 def _encoder(name: str, layer: int | None, device: str, progress: Progress) -> Computed:
-    from probe.encoders import TransformerEncoder
     from probe.encoders.torch_network import TorchNetwork
 
     encoder = TransformerEncoder(name, TorchNetwork.load(name, device, layers=layer))
-    unknown = getattr(encoder.network.tokenizer.model, "unk_token", None) or "<unk>"
-
-    def knows(word: str) -> bool:
-        try:
-            return any(token != unknown for token in encoder.windows.around(Mention.alone(word)).tokens)
-        except InvalidInputError:
-            return False
 
     def embed(mentions: Sequence[Mention]) -> Floats:
         return np.stack([encoded.sequence.mean(axis=0) for encoded in encoder.encode(mentions)])
 
-    return Computed(name, knows, embed, progress)
+    return Computed(name, partial(_knows, encoder.windows), embed, progress)
 
 
 def _probe(name: str, device: str, progress: Progress) -> Computed:
@@ -149,4 +143,13 @@ def _probe(name: str, device: str, progress: Progress) -> Computed:
 
     with store.Collection(name) as collection:
         encoder = QueryEncoder(load_published(collection), device, runtime="torch")
-    return Computed(name, lambda word: True, lambda mentions: encoder.encode(mentions).vectors, progress)
+    knows = partial(_knows, encoder.reader.encoder.windows)
+    return Computed(name, knows, lambda mentions: encoder.encode(mentions).vectors, progress)
+
+
+def _knows(windows: Windows, word: str) -> bool:
+    unknown = getattr(windows.tokenizer.model, "unk_token", None) or "<unk>"
+    try:
+        return any(token != unknown for token in windows.around(Mention.alone(word)).tokens)
+    except InvalidInputError:
+        return False

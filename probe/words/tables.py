@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
 _NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf"}
 WORD_HEADER = re.compile(r"(word|wort|noun|verb|item|term|concept|lemma)s?")
 CLASS_HEADER = re.compile(r"((gold|semantic)[ _]?)?(class|category|label|group|cluster|klasse|kategorie)[ _]?\d?")
+PAIR_HEADER = re.compile(r"(word|wort|term)[ _]?[12ab]")
 Row = tuple[int, list[str]]
 
 
@@ -77,9 +78,9 @@ def read_table(path: Path) -> Table:
     lines = [(place, line) for place, line in numbered if line.strip() and not line.startswith("# ")]
     try:
         separator = max(_SEPARATORS, key=lambda separator: _regularity(_split(lines[:500], separator)))
-        rows = _split(lines, separator)
+        rows = _split(lines, separator, strict=True)
     except csv.Error as error:
-        raise InvalidInputError(f"{path} is not a table: {error}") from error
+        raise InvalidInputError(f"{path}, {error}") from error
     width = max((len(cells) for _, cells in rows), default=0)
     rows = [(place, cells + [""] * (width - len(cells))) for place, cells in rows]
     header, rows = _take_header(rows, width)
@@ -89,12 +90,14 @@ def read_table(path: Path) -> Table:
     return Table(path, [name.lower() for name in header], [place for place, _ in rows], columns)
 
 
-def _split(lines: list[tuple[int, str]], separator: str) -> list[Row]:
+def _split(lines: list[tuple[int, str]], separator: str, strict: bool = False) -> list[Row]:
+    """A line at a time, so that a stray quote cannot swallow the rows after it."""
     rows = []
     for place, line in lines:
-        cells = next(
-            csv.reader([line.strip() if separator == " " else line], delimiter=separator, skipinitialspace=True)
-        )
+        try:
+            cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True, strict=strict))
+        except csv.Error as error:
+            raise csv.Error(f"line {place}: {error}. Is a quote left open?") from error
         if any(cells := [" ".join(cell.split()) for cell in cells]):
             rows.append((place, cells))
     return rows
@@ -121,6 +124,7 @@ def _take_header(rows: list[Row], width: int) -> tuple[list[str], list[Row]]:
             break
         over_numbers = any(names[column] not in _NO_VALUE for column in numeric[-1:])
         labelled = any(map(WORD_HEADER.fullmatch, names)) and any(map(CLASS_HEADER.fullmatch, names))
+        labelled = labelled or sum(bool(PAIR_HEADER.fullmatch(name)) for name in names) > 1
         if sum(map(bool, cells)) < 2:
             start += place == start
         elif labelled or (over_numbers and sum(map(bool, cells)) >= usual[0][0] - 1):

@@ -47,6 +47,7 @@ def test_pairs_however_they_are_saved(tmp_path, text, encoding):
         "My nouns\nNOUN,CLASS\n" + CLASSES,
         "Wort,Kategorie\n" + CLASSES,
         "animal\tcat\nanimal\tdog\nanimal\t\nvehicle\tbus\nVehicle\tvan\n",
+        "word,category,remarks\n" + CLASSES.replace("\n", ",checked\n"),
         "noun,class,frequency\n" + CLASSES.replace("\n", ",12\n"),
     ],
 )
@@ -78,6 +79,8 @@ def test_several_candidate_columns_are_never_guessed(tmp_path):
         ("a\tb\tscore\nsun\tmoon\thigh\n" + PAIRS, "line 2"),
         (CLASSES + "oak,\n", "line 5"),
         ("cat,dog\ncup,mug\n", "no column of scores"),
+        ("word1,word2\ncat,dog\ncat,mug\ncup,dog\n", "no column of numbers"),
+        (PAIRS + '"sun\nrise"\tmoon\t2\n', "line 4.*quote"),
         ("", "no rows"),
     ],
 )
@@ -111,6 +114,7 @@ def test_a_published_set_is_known_after_saving_it_again(data, tmp_path):
     text = header + (data / "words/simlex999/SimLex-999.txt").read_text().replace("\t", ";").replace(".", ",")
     found = load(tmp_path, text, "utf-16")
     assert (found.measures, found.gold[0]) == ("similarity", 1.58)
+    assert load(tmp_path, text, score="4").measures == "similarity"
     assert load(tmp_path, text, score="c1").gold[0] == 2.72
 
 

@@ -137,7 +137,7 @@ def test_an_encoder_and_a_probe_read_each_word_alone(cli, tiny_bert, trained_tem
     results = cli("words", "evaluate", tiny_bert, file, "--compare", trained_template, "--json").json()["results"]
     for result, vectors in zip(results, (encoded, probed), strict=True):
         assert result["score"] == by_scipy(dict(zip(words, vectors, strict=True)), pairs)
-        assert result["covered"] == len(pairs)
+        assert result["covered_alone"] == len(pairs)
 
 
 def test_the_glove_subset_against_scipy(cli, data):
