@@ -83,7 +83,10 @@ def score_answers(out: Path, files: Sequence[Path]) -> Scored:
 def _read_answers(path: Path, key: dict[str, Any]) -> tuple[str, dict[int, int]]:
     answers = read_document(Answers, path, json.loads)
     if answers.trials != key["id"]:
-        raise InvalidInputError(f"{path} answers the trials of another study, or of this one before it was changed.")
+        raise InvalidInputError(
+            f"{path} answers the trials of another study. Name that study's folder with --out or, if its settings "
+            "have changed since, run it again with the earlier ones."
+        )
     if len(answers.picks) != len(key["targets"]):
         raise InvalidInputError(f"{path} has {len(answers.picks)} picks for {len(key['targets'])} trials.")
     picks = {trial: pick for trial, pick in enumerate(answers.picks) if pick is not None}

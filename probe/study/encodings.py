@@ -23,6 +23,10 @@ FORMAT = 1
 _MENTIONS_PER_FILE = 32_768
 
 
+class NoMaskTokenError(InvalidInputError):
+    """T5 and CLIP's tower have none."""
+
+
 @dataclass(frozen=True, eq=False)
 class Encoding:
     sequences: list[Floats]
@@ -86,7 +90,7 @@ def encode_masked(
 ) -> list[Encoded]:
     mask_id = getattr(getattr(encoder, "network", None), "mask_id", None)
     if mask_id is None or not isinstance(encoder, TransformerEncoder):
-        raise InvalidInputError(
+        raise NoMaskTokenError(
             f"'{encoder.name}' has no mask token. Name first an encoder that has one, such as BERT, "
             "or leave masking out with --no-masking (in a file: masking = [])."
         )

@@ -1,6 +1,6 @@
 """Every condition on every split. What an earlier call finished is read back instead."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from probe.encoders.torch_network import torch_device
@@ -9,7 +9,7 @@ from probe.study.conditions import Condition
 from probe.study.config import StudyConfig
 from probe.study.control import permuted_pairs
 from probe.study.data import Dataset, digest
-from probe.study.encodings import Encodings
+from probe.study.encodings import Encodings, NoMaskTokenError
 from probe.study.runs import Run, schedule_for, train_and_test
 from store.progress import Progress
 
@@ -21,10 +21,9 @@ def measure(
 ) -> Measured:
     encodings = Encodings(out / "encodings", device, config.half, config.seed)
     mentions = [pair.mention for pair in dataset.pairs]
-    measured: Measured = {}
-    for condition in conditions:
+
+    def runs_of(condition: Condition) -> Iterator[Run]:
         encoding = None
-        measured[condition] = []
         for split in dataset.splits:
             schedule = schedule_for(condition, split, config)
             task = (condition.kind == "control", condition.loss, schedule, split.rows)
@@ -34,6 +33,16 @@ def measure(
                 pairs = permuted_pairs(dataset, split) if condition.kind == "control" else dataset.pairs
                 run = train_and_test(condition, pairs, encoding, split, schedule, torch_device(device), config.half)
                 run.save(path)
-            measured[condition].append(run)
-            progress(f"Probes for {dataset.name}", sum(map(len, measured.values())), len(conditions) * config.splits)
+            yield run
+
+    measured: Measured = {}
+    for number, condition in enumerate(conditions):
+        try:
+            for done, run in enumerate(runs_of(condition), start=number * config.splits + 1):
+                measured.setdefault(condition, []).append(run)
+                progress(f"Probes for {dataset.name}", done, len(conditions) * config.splits)
+        except NoMaskTokenError:
+            # Masking that nobody asked for is left out, and its finding reads "not run".
+            if "masking" in config.model_fields_set:
+                raise
     return measured

@@ -85,8 +85,8 @@ def _write(results: Results, gallery: Gallery, measured: Measured, out: Path) ->
     }
     if all(gallery.pictures):
         texts |= {KEY: json.dumps(key), TRIALS: trials_page(gallery, key)}
-    else:
-        (out / TRIALS).unlink(missing_ok=True)
+    for stale in (TRIALS, "masking.png"):
+        (out / stale).unlink(missing_ok=True)
     for name, text in texts.items():
         write_atomically(out / name, text.encode())
     for name, png in plots.items():
