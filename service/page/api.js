@@ -10,8 +10,8 @@ export class ApiError extends Error {
   }
 }
 
-/** The response, or an ApiError. A refused key is asked for again, unless the call is `quiet`. */
-export async function request(path, { json, quiet = false, ...options } = {}) {
+/** The response, or an ApiError. If it is refused, the user is asked for `key`, unless the call is `quiet`. */
+export async function request(path, { json, quiet = false, key = "a key", ...options } = {}) {
   const body = json ? JSON.stringify(json) : options.body;
   const type = json ? { "Content-Type": "application/json" } : {};
   for (let retries = 0; ;) {
@@ -26,14 +26,14 @@ export async function request(path, { json, quiet = false, ...options } = {}) {
     }
     const answer = await response.json().catch(() => null);
     const message = answer?.error?.message ?? `The server answered with status ${response.status}.`;
-    const reason = keyTrouble(response.status, message);
+    const reason = keyTrouble(response.status, message, key);
     if (!reason || quiet || !(await askForKey(reason))) throw new ApiError(response.status, reason || message);
   }
 }
 
-function keyTrouble(status, message) {
-  if (status === 403) return `${message} This needs the write key.`;
-  if (status === 401) return hasKey() ? "The server does not accept this key." : "The server asks for a key.";
+function keyTrouble(status, message, key) {
+  if (status === 403) return `${message} This needs ${key}.`;
+  if (status === 401) return hasKey() ? "The server does not accept this key." : `The server asks for ${key}.`;
   return "";
 }
 

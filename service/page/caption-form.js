@@ -26,7 +26,7 @@ export function captionForm(suffix, name, onQuery) {
     autocomplete: "off",
     autocapitalize: "none",
     enterKeyHint: "search",
-    placeholder: suffix ? "Type another caption" : "Type a caption, such as: he swings a bat",
+    placeholder: suffix ? "Type another caption" : "Type a caption: he swings a bat",
     "aria-label": name,
     oninput: edit,
     onkeydown(event) {

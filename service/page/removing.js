@@ -12,7 +12,7 @@ export async function removePhoto({ root, image }) {
   let failure = null;
   do {
     if (!(await ask("Remove this photo?", [question, failure], "Remove", "danger"))) return false;
-    failure = await request(path, { method: "DELETE" }).then(
+    failure = await request(path, { method: "DELETE", key: "the write key" }).then(
       () => null,
       (error) => problem(error.message),
     );

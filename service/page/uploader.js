@@ -1,6 +1,6 @@
 // Adding photos, one after another, with a line for each.
 import { go } from "./address.js";
-import { call, encode } from "./api.js";
+import { encode, request } from "./api.js";
 import { button, count, field, fill, h } from "./dom.js";
 import { dropZone, requireSize } from "./drop-zone.js";
 import { refresh, server } from "./server.js";
@@ -41,9 +41,11 @@ async function sendAll(uploads) {
       if (refused) throw refused;
       requireSize(fields.photo, server.info?.limits.upload_bytes);
       fill(state, "Finding its patches…");
-      const { patch_ids: ids } = await call("v1/photos", { body: encode(new FormData(), fields) });
+      const response = await request("v1/photos", { body: encode(new FormData(), fields), key: "the write key" });
+      const { patch_ids: ids } = await response.json();
+      const done = `${response.status === 201 ? "Added" : "Replaced"}, with ${count(ids.length, "patch", "patches")} `;
       const open = () => go({ patch: ids[0] }, "viewer");
-      fill(state, `Added, with ${count(ids.length, "patch", "patches")} `, ids.length && button("View", open, "chip"));
+      fill(state, done, ids.length && button("View", open, "chip"));
     } catch (error) {
       if ([401, 403].includes(error.status)) refused = error;
       fill(state, h("span.problem", null, error.message));
