@@ -2,16 +2,24 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from probe.mentions import Mention, locate
 from service import limits
 from store import Patch
 from store.errors import InvalidInputError
 
+
+def _array_of(kind: str, length: int) -> WithJsonSchema:
+    """Client generators read this better than the prefixItems that a tuple would get."""
+    return WithJsonSchema({"type": "array", "items": {"type": kind}, "minItems": length, "maxItems": length})
+
+
 Whole = Annotated[int, Field(strict=True)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
+Span = Annotated[tuple[Whole, Whole], _array_of("integer", 2)]
+Corners = Annotated[tuple[Number, Number, Number, Number], _array_of("number", 4)]
 Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -42,7 +50,7 @@ class WordQuery(Request):
     caption: str = Field(min_length=1, max_length=limits.CAPTION_CHARACTERS)
     word: str | None = Field(None, max_length=limits.WORD_CHARACTERS, description="A whole word or a phrase.")
     occurrence: Whole | None = Field(None, ge=1, le=limits.CAPTION_CHARACTERS, description="Which one, from 1.")
-    span: tuple[Whole, Whole] | None = Field(None, description="Start and end in code points, in place of a word.")
+    span: Span | None = Field(None, description="Start and end in code points, in place of a word.")
 
     def mention(self) -> Mention:
         return locate(self.caption, self.word, self.occurrence, self.span)
@@ -62,7 +70,7 @@ class PatchRecord(BaseModel):
     id: int
     root: str
     image: str
-    box: tuple[float, float, float, float]
+    box: Corners
     label: str
     attribute: str
     confidence: float
@@ -104,7 +112,7 @@ class Patches(BaseModel):
 
 class ReadQuery(BaseModel):
     word: str
-    span: tuple[int, int]
+    span: Span
     tokens: list[str]
 
 

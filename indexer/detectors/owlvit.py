@@ -24,7 +24,7 @@ from store.files import sha256
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 # Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
-_MAX_OVERLAP = 0.7
+MAX_OVERLAP = 0.7
 
 
 class OwlVit:
@@ -66,7 +66,7 @@ class OwlVit:
         head = self._class_head
         cosines, names = (F.normalize(head.dense0(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
         logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)
-        kept = nms(boxes, logits, _MAX_OVERLAP)[: self._regions]
+        kept = nms(boxes, logits, MAX_OVERLAP)[: self._regions]
         return Regions(
             boxes=boxes[kept].cpu().numpy(),
             confidences=logits[kept].sigmoid().cpu().numpy(),

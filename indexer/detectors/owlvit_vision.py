@@ -6,8 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-_PIXEL_MEAN = torch.tensor([0.48145466, 0.4578275, 0.40821073])
-_PIXEL_DEVIATION = torch.tensor([0.26862954, 0.26130258, 0.27577711])
+PIXEL_MEAN = torch.tensor([0.48145466, 0.4578275, 0.40821073])
+PIXEL_DEVIATION = torch.tensor([0.26862954, 0.26130258, 0.27577711])
 _QUICK_GELU = 1.702  # x * sigmoid(1.702 x) is silu(1.702 x) / 1.702: one pass, with the factor in the weights.
 
 
@@ -68,8 +68,8 @@ class VisionTower:
         self._positions: Tensor = vision.embeddings.position_embedding.weight
         self._class_token: Tensor = vision.embeddings.class_embedding
         rows = len(self._positions)
-        self._mean = (255 * _PIXEL_MEAN).to(kernel.device)
-        kernel = kernel.permute(0, 2, 3, 1) / (255 * _PIXEL_DEVIATION).to(kernel.device)
+        self._mean = (255 * PIXEL_MEAN).to(kernel.device)
+        kernel = kernel.permute(0, 2, 3, 1) / (255 * PIXEL_DEVIATION).to(kernel.device)
         self._embed = _Linear(kernel.flatten(1), kernel.new_zeros(len(kernel)), dtype, rows)
         self._blocks = [_Block(layer, dtype, rows) for layer in vision.encoder.layers]
         self._norms: tuple[nn.Module, ...] = (vision.pre_layernorm, vision.post_layernorm, model.layer_norm)

@@ -52,8 +52,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.wordpatch = state
+    unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
     for routes in (search, patches, photos, evaluations, operations):
-        app.include_router(routes.router, responses=errors.documented(401, 413, 422, 429, 503))
+        app.include_router(routes.router, responses=errors.documented(401, 413, 422, 429, 503) | unparsable)
     app.include_router(operations.health)
     page.install(app)
     errors.install(app)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from service import limits
-from service.schemas import Flag, Name, Number, Request, Whole, WordQuery
+from service.schemas import Corners, Flag, Name, Request, Span, Whole, WordQuery
 
 
 class EvaluationQuery(WordQuery):
@@ -14,7 +14,7 @@ class EvaluationQuery(WordQuery):
     patch_id: Whole | None = None
     image: Name | None = None
     root: Name | None = Field(None, description="Needed only where several roots hold that image.")
-    box: tuple[Number, Number, Number, Number] | None = None
+    box: Corners | None = None
 
     @model_validator(mode="after")
     def _names_one_target(self) -> Self:
@@ -42,7 +42,7 @@ class Outcome(BaseModel):
     query: int = Field(description="The query's position, from 0.")
     caption: str
     word: str | None
-    span: tuple[int, int] | None = None
+    span: Span | None = None
     patch_id: int | None = None
     label: str | None = None
     rank: int | None = None

@@ -35,8 +35,8 @@ class _Scenes(nn.Module):
 
 def fit_scenes(
     captions: Floats, photos: Floats, photo_of: Ids, seed: int, device: str, progress: Progress
-) -> tuple[Floats, Floats]:
-    """The maps of standardised captions and of photos into one space, by InfoNCE."""
+) -> tuple[Floats, Floats, int]:
+    """The maps of standardised captions and of photos into one space, by InfoNCE; and the steps taken."""
     model = _Scenes(captions, photos, photo_of).to(device)
     text, scenes, owners = (torch.as_tensor(array, device=device) for array in (captions, photos, photo_of))
 
@@ -45,5 +45,5 @@ def fit_scenes(
         candidates, places = torch.cat([owners[batch], others]).unique(return_inverse=True)
         return F.cross_entropy(model(text[batch], scenes[candidates]) / _TEMPERATURE, places[: len(batch)])
 
-    fit(model, loss_of, len(captions), Schedule(512, 1e-3, epochs=6, seed=seed), progress=progress)
-    return model.caption_map.detach().cpu().numpy(), model.scene_map.detach().cpu().numpy()
+    fitted = fit(model, loss_of, len(captions), Schedule(512, 1e-3, epochs=6, seed=seed), progress=progress)
+    return model.caption_map.detach().cpu().numpy(), model.scene_map.detach().cpu().numpy(), fitted.steps

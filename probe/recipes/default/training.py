@@ -1,5 +1,7 @@
 """Training the default probe, step by step."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 
@@ -11,7 +13,7 @@ from probe.model import ProbeCard
 from probe.reading import Reader, Reading
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.recipes.default import preparing
-from probe.recipes.default.kinds import Material, fit_kinds
+from probe.recipes.default.kinds import Material, refine, ridge_map
 from probe.recipes.default.model import Model, Tensors, query_blocks, region_blocks, scene_inputs, text_inputs
 from probe.recipes.default.preparing import compact
 from probe.recipes.default.scenes import fit_scenes
@@ -29,9 +31,19 @@ _VALIDATION_PHOTOS, _VALIDATION_MENTIONS, _LEAST_VALIDATION_MENTIONS = 400, 1000
 _FOLDING_PHOTOS = 1000
 # Beside a text tower, BERT's upper eight layers added nothing on validation photos, at three times the cost.
 _BERT_LAYERS_BESIDE_TOWER = 4
-# The caption's share of the tower's prompt, and the weight of the scene. More context means fewer right kinds.
-CONTEXT_WITH_TOWER = (0.1, 1.4)
-CONTEXT_WITHOUT_TOWER = (0.0, 3.0)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Chosen on COCO's validation photos. More context finds the very instance more often, and the right kind less."""
+
+    look: float
+    caption_share: float
+    scene: float
+
+
+WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4)
+WITHOUT_TOWER = Weights(look=12.0, caption_share=0.0, scene=3.0)
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
@@ -57,7 +69,7 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
     else:
         tensors |= preparing.prototype_tensors(training, tensors, options.seed)
     reading = reader.read(training.mentions, progress)
-    checking = (validation, reader.read(validation.mentions)) if validates else None
+    checking = (validation, reader.read(validation.mentions)) if validates and not tower else None
     steps = learn(tensors, training, reading, checking, options, progress)
     card = ProbeCard(
         "default",
@@ -81,7 +93,7 @@ def learn(
     options: TrainingOptions,
     progress: Progress,
 ) -> int:
-    """Add the learned maps and the index's basis to `tensors`, and return the steps that the word map took."""
+    """Add the learned maps and the index's basis to `tensors`, and return the gradient steps that they took."""
     torch.manual_seed(options.seed)
     device = torch_device(options.device)
     sights = [see(regions, tensors) for regions in training.regions]
@@ -94,21 +106,27 @@ def learn(
     owners = zip(training.mentions, training.photo_of.tolist(), strict=True)
     rows = list({(mention.caption, photo): row for row, (mention, photo) in enumerate(owners)}.values())
     standardised = (captions[rows] - tensors["caption_mean"]) / caption_spread
-    caption_map, scene_map = fit_scenes(standardised, photos, training.photo_of[rows], options.seed, device, progress)
+    caption_map, scene_map, steps = fit_scenes(
+        standardised, photos, training.photo_of[rows], options.seed, device, progress
+    )
     tensors |= {"caption_map": compact(caption_map / caption_spread[:, None]), "scene_map": compact(scene_map)}
 
     def material(examples: Examples, read: Reading, seen: list[Sight]) -> Material:
-        inputs, _, prompts = text_inputs(read, tensors)
+        inputs = text_inputs(read, tensors)[0]
         blocks = examples.padded([region_blocks(sight, tensors).astype(np.float16) for sight in seen])
-        return Material(examples, (inputs - tensors["word_mean"]) / word_spread, prompts[:, 0], blocks)
+        return Material(examples, (inputs - tensors["word_mean"]) / word_spread, blocks)
 
     taught = material(training, reading, sights)
-    checked = material(*validation, [see(r, tensors) for r in validation[0].regions]) if validation else None
-    word_map, fitted = fit_kinds(taught, checked, scene_map.shape[1], options.seed, device, progress)
+    weights = WITHOUT_TOWER if reading.tower is None else WITH_TOWER
+    word_map = weights.look * ridge_map(taught, tensors["whitening"].shape[1], scene_map.shape[1])
+    if reading.tower is None:  # Beside a tower, refining learned what captions dwell on, and cost precision.
+        checked = material(*validation, [see(r, tensors) for r in validation[0].regions]) if validation else None
+        word_map, fitted = refine(word_map, taught, checked, options.seed, device, progress)
+        steps += fitted.best_step
     tensors["word_map"] = compact(word_map / word_spread[:, None])
-    tensors["context_weights"] = np.array(CONTEXT_WITHOUT_TOWER if reading.tower is None else CONTEXT_WITH_TOWER, "f4")
+    tensors["context_weights"] = np.array([weights.caption_share, weights.scene], np.float32)
     tensors |= _basis(tensors, taught, reading, options.seed)
-    return fitted.best_step
+    return steps
 
 
 def _spread(inputs: Floats) -> tuple[Floats, Floats]:
@@ -123,8 +141,9 @@ def _basis(tensors: Tensors, taught: Material, reading: Reading, seed: int) -> T
     rarity = np.bincount(examples.categories)[examples.categories] ** -0.5
     balanced = queries * (rarity / rarity.mean())[:, None].astype(np.float32) ** 0.5
     if "prompts" in tensors:
-        named = np.resize(queries, (len(queries) // 4 + len(tensors["prompts"]), queries.shape[1]))
-        named[:, : tensors["prompts"].shape[1]] = np.resize(tensors["prompts"], (len(named), taught.prompts.shape[1]))
+        count, width = len(queries) // 4 + len(tensors["prompts"]), tensors["prompts"].shape[1]
+        named = np.resize(queries, (count, queries.shape[1]))
+        named[:, :width] = np.resize(tensors["prompts"], (count, width))
         balanced = np.concatenate([balanced, named])
     query_basis, region_basis = fold(balanced, regions, INDEX_WIDTH)
     features = np.concatenate([photo.features for photo in examples.regions[:_FOLDING_PHOTOS]])
