@@ -45,7 +45,7 @@ def train(
         common.print_json(asdict(trained))
         return
     metrics, comparison = trained.metrics, trained.comparison
-    common.say(f"Trained the {recipe} recipe on {metrics['training_pairs']:,} pairs, for {metrics['steps']} steps.")
+    common.say(f"Trained the {recipe} recipe on {metrics['training_pairs']:,} pairs.")
     if "held_out" in metrics:
         print_recall(metrics["held_out"])
     else:

@@ -1,5 +1,6 @@
 """A FAISS index that proposes candidates, on the CPU or on the GPUs."""
 
+import sys
 import threading
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,8 @@ GPU_LOCK = threading.Lock()
 
 
 def faiss_device(name: str) -> str:
+    if sys.platform == "darwin":  # See the note in store/__init__.py.
+        faiss.omp_set_num_threads(1)
     return choose_device(name, lambda: faiss.get_num_gpus() > 0, "FAISS")
 
 

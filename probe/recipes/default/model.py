@@ -40,10 +40,9 @@ def query_blocks(reading: Reading, tensors: Tensors, context: Floats | float = 1
     word, caption, prompts = text_inputs(reading, tensors)
     caption_share, scene_weight = (context * weight for weight in tensors["context_weights"])
     anchor = (1 - caption_share) * prompts[:, 0] + caption_share * prompts[:, 1]
-    learned = (word - tensors["word_mean"]) @ tensors["word_map"]
+    look = (word - tensors["word_mean"]) @ tensors["word_map"]
     scene = unit((caption - tensors["caption_mean"]) @ tensors["caption_map"])
-    learned[:, -scene.shape[1] :] += scene_weight * scene
-    return np.hstack([anchor, learned, np.ones((len(word), 1))], dtype=np.float32)
+    return np.hstack([anchor, look, scene_weight * scene, np.ones((len(word), 1))], dtype=np.float32)
 
 
 def scene_inputs(gist: Floats, presence: Floats, tensors: Tensors) -> Floats:

@@ -13,7 +13,7 @@ from probe.model import ProbeCard
 from probe.reading import Reader, Reading
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.recipes.default import preparing
-from probe.recipes.default.kinds import Material, refine, ridge_map
+from probe.recipes.default.looks import fit_looks
 from probe.recipes.default.model import Model, Tensors, query_blocks, region_blocks, scene_inputs, text_inputs
 from probe.recipes.default.preparing import compact
 from probe.recipes.default.scenes import fit_scenes
@@ -27,7 +27,7 @@ INDEX_WIDTH = 256
 # These bound the memory and the time that training takes, whatever the collection's size.
 MOST_PHOTOS = 10_000
 MOST_MENTIONS = 120_000
-_VALIDATION_PHOTOS, _VALIDATION_MENTIONS, _LEAST_VALIDATION_MENTIONS = 400, 1000, 30
+_VALIDATION_PHOTOS, _LEAST_VALIDATION_MENTIONS = 500, 30
 _FOLDING_PHOTOS = 1000
 # Beside a text tower, BERT's upper eight layers added nothing on validation photos, at three times the cost.
 _BERT_LAYERS_BESIDE_TOWER = 4
@@ -43,7 +43,7 @@ class Weights:
 
 
 WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4)
-WITHOUT_TOWER = Weights(look=12.0, caption_share=0.0, scene=3.0)
+WITHOUT_TOWER = Weights(look=8.0, caption_share=0.0, scene=2.0)
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
@@ -54,9 +54,9 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
         return gather(collection, wanted, photos, options.withheld, every_name)
 
     tower = preparing.tower_of(collection)
-    validation = examples_of({"validation"}, _VALIDATION_PHOTOS).thinned(_VALIDATION_MENTIONS)
+    validation = examples_of({"validation"}, _VALIDATION_PHOTOS)
     validates = len(validation) >= _LEAST_VALIDATION_MENTIONS
-    # Validation photos too few to stop on are of more use as training photos.
+    # Validation photos too few to judge a probe on are of more use as training photos.
     splits: set[Split] = {"train"} if validates else {"train", "validation"}
     training = examples_of(splits, MOST_PHOTOS, every_name=tower is not None).thinned(MOST_MENTIONS)
     require_pairs(collection, int(training.meant.any(axis=1).sum()) if len(training) else 0)
@@ -68,9 +68,7 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
         tensors |= preparing.tower_tensors(tower, reader.tower, training, options.withheld)
     else:
         tensors |= preparing.prototype_tensors(training, tensors, options.seed)
-    reading = reader.read(training.mentions, progress)
-    checking = (validation, reader.read(validation.mentions)) if validates and not tower else None
-    steps = learn(tensors, training, reading, checking, options, progress)
+    steps = learn(tensors, training, reader.read(training.mentions, progress), options, progress)
     card = ProbeCard(
         "default",
         collection.space,
@@ -85,14 +83,7 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
     return Model(card, tensors)
 
 
-def learn(
-    tensors: Tensors,
-    training: Examples,
-    reading: Reading,
-    validation: tuple[Examples, Reading] | None,
-    options: TrainingOptions,
-    progress: Progress,
-) -> int:
+def learn(tensors: Tensors, training: Examples, reading: Reading, options: TrainingOptions, progress: Progress) -> int:
     """Add the learned maps and the index's basis to `tensors`, and return the gradient steps that they took."""
     torch.manual_seed(options.seed)
     device = torch_device(options.device)
@@ -111,21 +102,12 @@ def learn(
     )
     tensors |= {"caption_map": compact(caption_map / caption_spread[:, None]), "scene_map": compact(scene_map)}
 
-    def material(examples: Examples, read: Reading, seen: list[Sight]) -> Material:
-        inputs = text_inputs(read, tensors)[0]
-        blocks = examples.padded([region_blocks(sight, tensors).astype(np.float16) for sight in seen])
-        return Material(examples, (inputs - tensors["word_mean"]) / word_spread, blocks)
-
-    taught = material(training, reading, sights)
     weights = WITHOUT_TOWER if reading.tower is None else WITH_TOWER
-    word_map = weights.look * ridge_map(taught, tensors["whitening"].shape[1], scene_map.shape[1])
-    if reading.tower is None:  # Beside a tower, refining learned what captions dwell on, and cost precision.
-        checked = material(*validation, [see(r, tensors) for r in validation[0].regions]) if validation else None
-        word_map, fitted = refine(word_map, taught, checked, options.seed, device, progress)
-        steps += fitted.best_step
-    tensors["word_map"] = compact(word_map / word_spread[:, None])
+    looks = training.padded([sight.looks for sight in sights])
+    word_map = fit_looks(training, (words - tensors["word_mean"]) / word_spread, looks, progress)
+    tensors["word_map"] = compact(weights.look * word_map / word_spread[:, None])
     tensors["context_weights"] = np.array([weights.caption_share, weights.scene], np.float32)
-    tensors |= _basis(tensors, taught, reading, options.seed)
+    tensors |= _basis(tensors, training, sights, reading, options.seed)
     return steps
 
 
@@ -134,9 +116,9 @@ def _spread(inputs: Floats) -> tuple[Floats, Floats]:
     return inputs.mean(axis=0), deviations + 0.01 * deviations.mean() + 1e-9
 
 
-def _basis(tensors: Tensors, taught: Material, reading: Reading, seed: int) -> Tensors:
-    examples, queries = taught.examples, query_blocks(reading, tensors)
-    regions = taught.regions[:_FOLDING_PHOTOS][examples.present[:_FOLDING_PHOTOS]].astype(np.float32)
+def _basis(tensors: Tensors, examples: Examples, sights: list[Sight], reading: Reading, seed: int) -> Tensors:
+    queries = query_blocks(reading, tensors)
+    regions = np.concatenate([region_blocks(sight, tensors) for sight in sights[:_FOLDING_PHOTOS]])
     # Captions repeat a few words. Rare ones, and names that no caption used, must keep their room in the index.
     rarity = np.bincount(examples.categories)[examples.categories] ** -0.5
     balanced = queries * (rarity / rarity.mean())[:, None].astype(np.float32) ** 0.5

@@ -1,0 +1,22 @@
+"""The real detector, encoders and shipped probe, on a folder without captions. Downloads about 1 GB of models."""
+
+from indexer.samples import sample_photos
+from probe.published import SHIPPED
+from service import Engine, index
+
+
+def test_a_bare_folder_can_be_searched_without_training(tmp_path):
+    assert index(tmp_path / "collection", sample_photos()).searchable
+    expected = {
+        "a tabby [cat] looks at the camera": "chelsea.png",
+        "a [spoon] beside the espresso": "coffee.png",
+        "a red [motorcycle] in a garage": "motorcycle_left.png",
+        "a [tripod]": "camera.png",
+    }
+    with Engine(tmp_path / "collection") as engine:
+        assert {query: engine.search(query).patches[0].image for query in expected} == expected
+
+
+def test_each_shipped_probe_is_small():
+    sizes = [sum(file.stat().st_size for file in card.parent.iterdir()) for card in SHIPPED.glob("*/probe.json")]
+    assert 0 < max(sizes) < 10_000_000
