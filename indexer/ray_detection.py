@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -80,6 +81,7 @@ def _detect(
                         "What was detected is stored, and the same command goes on from there."
                     ) from error
                 log.warning("A Ray worker was lost. Going on with the %d photos left.", len(sources) - done)
+                time.sleep(5 * fruitless)  # Ray takes some seconds to see that a node is dead.
 
 
 def _run(
@@ -106,5 +108,5 @@ def _run(
             num_gpus=int(pool.device == "cuda"),
             max_restarts=0,
         )
-    for batch in outcomes.iter_batches(batch_size=None, batch_format="pyarrow"):
+    for batch in outcomes.iter_batches(prefetch_batches=0, batch_size=None, batch_format="pyarrow"):
         yield from batch.to_pylist()

@@ -1,6 +1,8 @@
 """wordpatch index"""
 
 import re
+import sys
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -62,7 +64,7 @@ def index(
     from service import indexing
 
     distribute = None if ray is None else on_ray(ray or None, device.value)
-    with common.progress_bar() as progress:
+    with redirect_stdout(sys.stderr), common.progress_bar() as progress:  # Ray prints its news of lost workers.
         indexed = indexing.index(
             collection,
             photos,

@@ -136,7 +136,7 @@ def _create(
         for rows in _batches(_rows(collection, projection, 0, revision.next_id, progress)):
             table.call("insert", rows)
         table.make_searchable()
-        held, wanted = table.count(expression(revision.next_id)), collection.counts().regions
+        held, wanted = table.count(), collection.counts().regions
         if held != wanted:
             raise UnavailableError(f"Milvus was sent {wanted} patches and holds {held}. Run the command again.")
     except BaseException:
@@ -165,7 +165,7 @@ def _update(
         table.call("delete", filter=f"photo in {photos}")
     for rows in _batches(_rows(collection, projection, previous.stop, revision.next_id, progress)):
         table.call("upsert", rows)
-    held = table.count(expression(revision.next_id))
+    held = table.count()
     return replace(details, rows=held) if held == collection.counts().regions else None
 
 

@@ -14,8 +14,14 @@ from store.errors import InvalidInputError, MissingExtraError, UnavailableError
 TOKEN_VARIABLE = "WORDPATCH_MILVUS_TOKEN"
 QUICK_SECONDS = 2.0
 _SECONDS_BETWEEN_TRIES = 1.0
-# gRPC would otherwise wait up to two minutes before it tried a server again.
-_CHANNEL_OPTIONS = {"grpc.max_reconnect_backoff_ms": 1000, "grpc.use_local_subchannel_pool": 1}
+_CHANNEL_OPTIONS = {
+    # gRPC would otherwise wait up to two minutes before it tried a server again.
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.use_local_subchannel_pool": 1,
+    # The client's own rate of pings makes a server with gRPC's defaults hang up. Our calls have deadlines anyway.
+    "grpc.keepalive_time_ms": 360_000,
+    "grpc.keepalive_permit_without_calls": 0,
+}
 
 log = logging.getLogger("wordpatch")
 

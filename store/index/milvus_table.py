@@ -84,7 +84,8 @@ class Table:
         self.call("create_index", index, timeout=_BUILD_SECONDS)
         self.call("load_collection", timeout=_BUILD_SECONDS)
 
-    def count(self, matching: str, **options: Any) -> int:
+    def count(self, matching: str = "", **options: Any) -> int:
+        """With an expression, it costs a visit to every row that matches."""
         return int(self.call("query", matching, output_fields=["count(*)"], **options)[0]["count(*)"])
 
     def search(self, queries: Floats, k: int, matching: str, probes: int, **options: Any) -> list[Hits]:

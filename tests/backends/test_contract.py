@@ -25,6 +25,16 @@ def test_agrees_with_brute_force(world):
     assert problems(world) == []
 
 
+def test_equal_scores_come_in_order_of_id(world):
+    first = world.collection.revision().next_id
+    world.add(range(200, 260), seed=1000, count=1)
+    world.publish()
+    query = world.probe.project(world.collection.regions(world.collection.patch(first).photo))
+    ranked = world.open().search(query, 1000)[0].ids.tolist()
+    ahead = ranked.index(first)
+    assert world.open().search(query, ahead + 3)[0].ids[ahead:].tolist() == [first, first + 1, first + 2]
+
+
 def test_labels_roots_and_folders_stay_text(world):
     index = world.open()
     matching = [

@@ -91,7 +91,7 @@ def test_every_kind_of_change_reaches_a_mirror_that_is_being_searched(world, tmp
             with pytest.raises(BusyError, match="mirror follow"), collection.writer("index", wait=0):
                 pass
             world.add(range(200, 260))
-            world.add(range(40, 50), seed=9)
+            world.add(range(40, 50))
             world.remove([*range(30), 201])
             caption(world, range(90, 110), "second")
             upload(world, "replaced.png", 3)

@@ -55,6 +55,13 @@ def processes_of(node):
     return [process for parent in parents for process in (parent, *parent.children(recursive=True))]
 
 
+def detecting(process):
+    """Ray puts the running method in a worker's title."""
+    with suppress(psutil.Error):
+        return ".submit" in " ".join(process.cmdline())
+    return False
+
+
 class Gates:
     """Swaps photos for pipes, so that a worker is certain to be in the middle of one when it is killed."""
 
@@ -81,8 +88,8 @@ class Gates:
 
     def close(self):
         self.put_photos_back()
-        for pipe in self.pipes.values():
-            os.close(pipe)
+        while self.pipes:
+            os.close(self.pipes.popitem()[1])
 
 
 def contents(directory):
@@ -106,30 +113,38 @@ def test_losing_a_worker_and_then_a_node_changes_nothing(cluster, tiny_owlvit, t
     alone = index(tmp_path / "alone", photos, weights=tiny_owlvit)
     index(tmp_path / "ray", files[0], weights=tiny_owlvit)  # The run on Ray resumes this one.
     (second_node,) = cluster.worker_nodes
-    gates = []
+    gates, received = [], []
 
     def close_gates(stage, done, total):
+        received.append(done)
         if not gates:
-            gates.extend([Gates([files[2 * PER_TASK + 8]]), Gates(files[6 * PER_TASK + 8 :: PER_TASK])])
+            gates.append(Gates([files[2 * PER_TASK + 8]]))
+
+    def wait_until(condition):
+        while not condition() and not run.done():
+            time.sleep(0.1)
 
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(index, tmp_path / "ray", photos, progress=close_gates, distribute=on_ray(cluster.address))
         try:
-            while not gates and not run.done():
-                time.sleep(0.1)
+            wait_until(lambda: any(received))
             worker = gates[0].worker_held(cluster.list_all_nodes(), run)
             addresses = listening(cluster)
             assert addresses and all(address.is_loopback for address in addresses)
             gates[0].put_photos_back()
+            first_workers = [process for node in cluster.list_all_nodes() for process in processes_of(node)]
             worker.kill()
-            while "was lost" not in caplog.text and not run.done():
-                time.sleep(0.1)
+            wait_until(lambda: "was lost" in caplog.text and not any(map(detecting, first_workers)))
+
+            gates.append(Gates(files[6 * PER_TASK + 8 :: PER_TASK]))
             gates[1].worker_held([second_node], run)
             gates[1].put_photos_back()
             for process in processes_of(second_node):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
-            spread = run.result(timeout=600)
+            wait_until(lambda: caplog.text.count("was lost") > 1)
+            gates[1].close()  # The other node's worker is held too, and must finish before its CPU is free.
+            spread = run.result(timeout=1200)
         finally:
             for gate in gates:
                 gate.close()
