@@ -39,7 +39,7 @@ def feed_server(collection: Collection, host: str) -> uvicorn.Server:
         raise InvalidInputError(f"Anyone who reaches {host} could copy the collection. Set {KEY_VARIABLE} first.")
 
     def authorise(authorization: Annotated[str, Header()] = "") -> None:
-        if key and not hmac.compare_digest(authorization.encode("latin-1"), f"Bearer {key}".encode()):
+        if key and not hmac.compare_digest(authorization.encode(), f"Bearer {key}".encode()):
             raise HTTPException(401, f"{KEY_VARIABLE} must be the same at the mirror as at the primary.")
 
     app = FastAPI(openapi_url=None, dependencies=[Depends(authorise)])
@@ -88,7 +88,7 @@ class RemotePrimary:
     @contextmanager
     def _get(self, route: str, arguments: dict[str, Any]) -> Iterator[Any]:
         request = Request(f"{self._url}/mirror/{route}?{urlencode(arguments)}")
-        request.add_unredirected_header("Authorization", f"Bearer {os.environ.get(KEY_VARIABLE, '')}".strip().encode())
+        request.add_unredirected_header("Authorization", f"Bearer {os.environ.get(KEY_VARIABLE, '')}".strip())
         try:
             with urlopen(request, timeout=60) as response:
                 yield response

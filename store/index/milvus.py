@@ -22,7 +22,7 @@ from store.index.base import Projection, Segment
 from store.index.milvus_segment import MilvusSegment, rows_expected
 from store.index.milvus_server import Server, server_at
 from store.index.milvus_table import LISTS, Row, Table, expression, rows_of
-from store.index.tuning import FLAT_ROWS, RECALL_TARGET
+from store.index.tuning import FLAT_ROWS
 from store.manifest import IndexState
 from store.mirror_state import home_of
 from store.progress import Progress
@@ -31,7 +31,10 @@ FORMAT = 1
 URI_OPTION = "milvus_uri"
 GRACE_SECONDS = 600.0  # How long a replaced table is kept, for mirrors that have yet to hear of the new one.
 _ROWS_PER_REQUEST = 2000
-_TUNING_QUERIES = 64
+# Above the embedded index's, since the misses of the two add up when their answers are compared.
+RECALL_TARGET = 0.998
+_TUNING_QUERIES = 1024
+_FEWEST_PROBES = 32
 
 Item = TypeVar("Item")
 log = logging.getLogger("wordpatch")
@@ -186,7 +189,7 @@ def _tuned(details: Details, projection: Projection, stop: int, progress: Progre
     """The fewest lists with which real queries find their exact top 10."""
     table, queries = details.open(), projection.sample_queries[:_TUNING_QUERIES]
     truth = table.search(queries, 10, expression(stop), LISTS, timeout=3600)
-    probes = 8
+    probes = _FEWEST_PROBES
     while probes < LISTS:
         progress("Tuning the index", probes, 0)
         found = table.search(queries, 10, expression(stop), probes)
