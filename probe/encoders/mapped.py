@@ -125,5 +125,5 @@ def _read_checkpoint(path: Path) -> dict[str, Tensor]:
         ) from error
     if not isinstance(content, dict):
         raise InvalidInputError(f"{path} holds no named weights. Save the model's state_dict.")
-    content = next((content[key] for key in _WRAPPERS if isinstance(content.get(key), dict)), content)
-    return {str(key): value for key, value in content.items() if isinstance(value, Tensor)}
+    weights: Any = next((content[key] for key in _WRAPPERS if isinstance(content.get(key), dict)), content)
+    return {str(key): value for key, value in weights.items() if isinstance(value, Tensor)}

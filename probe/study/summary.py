@@ -117,7 +117,7 @@ def _scores(run: Run, split: Split) -> dict[str, float]:
 
 
 def _chance(dataset: Dataset, split: Split) -> dict[str, float]:
-    scores = {}
+    scores: dict[str, float] = {}
     for test in TESTS:
         gallery = len(split.rows[test])
         sizes = list(Counter(dataset.pairs[row].category for row in split.rows[test]).values())
