@@ -77,10 +77,11 @@ class Peer:
         """Score all the boxes of those photos, then apply NMS at 0.5 within each photo."""
         rows = [row for row, photo in enumerate(candidates.photos) if photo.id in among]
         distinct, inverse = queries.unique(dim=0, return_inverse=True)
-        per_photo = [self.logits(distinct, candidates.tokens[row]).topk(64, dim=1) for row in rows]
+        depth = min(64, candidates.tokens.shape[1])
+        per_photo = [self.logits(distinct, candidates.tokens[row]).topk(depth, dim=1) for row in rows]
         scores = torch.cat([top.values for top in per_photo], dim=1)
         columns = torch.cat([top.indices for top in per_photo], dim=1)
-        owners = torch.tensor(rows).repeat_interleave(64)
+        owners = torch.tensor(rows).repeat_interleave(depth)
         found: list[Found] = []
         for query_scores, query_columns in zip(scores, columns, strict=True):
             best, places = query_scores.topk(min(300, len(query_scores)))

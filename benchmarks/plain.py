@@ -23,8 +23,9 @@ from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection, Owl
 
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
-from probe import load_published
+from probe import Mention, load_published
 from probe.encoders import Encoded
+from probe.modifiers import described
 from probe.reading import Reading
 from store import Collection
 
@@ -42,7 +43,8 @@ class PlainSearch:
         self._index.add(features)
         if device == "cuda":
             self._index = faiss.index_cpu_to_all_gpus(self._index)
-        card = self._probe.card
+        card, tensors = self._probe.card, self._probe.tensors
+        self._to_features = (tensors["appearance"] @ tensors["likeness"]).T
         self._bert = (AutoTokenizer.from_pretrained(card.encoder), AutoModel.from_pretrained(card.encoder).to(device))
         self._tower = (
             AutoTokenizer.from_pretrained(card.text_tower),
@@ -56,11 +58,12 @@ class PlainSearch:
         states = self._bert[1](**inputs.to(self._device), output_hidden_states=True).hidden_states
         early, last = (states[layer][0].cpu().numpy() for layer in (2, self._probe.card.encoder_layers or -1))
         own = ((offsets[:, 0] < start + len(word)) & (offsets[:, 1] > start)).numpy()
-        texts = [f"a photo of a {word}", caption]
+        phrase = described(Mention(caption, (start, start + len(word))))
+        texts = [f"a photo of a {word}", caption, *([f"a photo of a {phrase}"] if phrase else [])]
         inputs = self._tower[0](texts, padding=True, truncation=True, max_length=16, return_tensors="pt")
-        tower = self._tower[1](**inputs.to(self._device)).pooler_output.cpu().numpy()
+        tower = self._tower[1](**inputs.to(self._device)).pooler_output.cpu().numpy()[[0, 1, 2 if phrase else 0]]
         reading = Reading([Encoded((), last[own], early[own].mean(axis=0), last[1:-1].mean(axis=0))], tower[None])
-        query = self._probe.queries(reading) @ self._probe.tensors["likeness"].T  # Back to the features' own width.
+        query = self._probe.queries(reading) @ self._to_features
         scores, rows = self._index.search(query, k)
         hits = zip(rows[0].tolist(), scores[0].tolist(), strict=True)
         return [{"image": self._records[row][0], "box": self._records[row][1], "score": score} for row, score in hits]

@@ -195,7 +195,7 @@ def cost_of_tuning(bench: Bench) -> None:
 
 
 def without_a_tower(bench: Bench) -> None:
-    """The same features under another space's name, as a Faster R-CNN's would be; then with labels and confidences hidden."""
+    """The same features under another space's name, so that they are treated as a Faster R-CNN's would be."""
     stored, rows = bench.collection.regions, []
 
     def hidden(photo: StoredPhoto) -> Regions:
@@ -229,9 +229,8 @@ def main() -> None:
     with Collection(arguments.collection) as collection, remembering_encoders():
         bench = Bench(collection, arguments.instances, arguments.work)
         classes = len({query.category for query in bench.queries})
-        print(
-            f"{len(bench.queries)} queries in {classes} classes over {len(bench.boxed)} photos; gallery of {len(bench.pairs)}.\n"
-        )
+        print(f"{len(bench.queries)} queries in {classes} classes over {len(bench.boxed)} photos.")
+        print(f"IR@1 is on a gallery of {len(bench.pairs)} pairs.\n")
         for part in arguments.parts:
             PARTS[part](bench)
 

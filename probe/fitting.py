@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import torch
@@ -13,7 +14,7 @@ from store.progress import Progress, silent
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": torch.optim.Adam,
-    "adamw": torch.optim.AdamW,
+    "fused-adam": partial(torch.optim.Adam, fused=True),
     "nadam": torch.optim.NAdam,
 }
 

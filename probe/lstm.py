@@ -22,8 +22,8 @@ class LstmProbe(nn.Module):
         self.linear = nn.Linear(units, visual_width)
 
     def hidden(self, sequences: Sequence[Floats]) -> Tensor:
-        packed = pack_sequence([torch.as_tensor(tokens) for tokens in sequences], enforce_sorted=False)
-        last: Tensor = self.lstm(packed.to(self.linear.weight.device))[1][0][0]
+        words = [torch.as_tensor(tokens, device=self.linear.weight.device) for tokens in sequences]
+        last: Tensor = self.lstm(pack_sequence(words, enforce_sorted=False))[1][0][0]
         return last
 
     def forward(self, sequences: Sequence[Floats]) -> Tensor:

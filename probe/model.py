@@ -71,7 +71,7 @@ class Probe(ABC):
 
     def appearance(self, features: np.ndarray) -> Floats:
         """Unit vectors whose cosine says how alike two regions look."""
-        return unit(features.astype(np.float32) - self.tensors["feature_mean"])
+        return unit((features.astype(np.float32) - self.tensors["feature_mean"]) @ self.tensors["appearance"])
 
     def query_like(self, feature: np.ndarray) -> Floats:
         """The query whose scores come closest to that cosine."""
@@ -95,7 +95,7 @@ def load_card(directory: Path) -> ProbeCard:
     fields = parse_versioned(path.read_bytes(), path, FORMAT, _CURE)
     del fields["format"]
     try:
-        return ProbeCard(**fields | {"space": FeatureSpace(**fields["space"])})
+        return ProbeCard(space=FeatureSpace(**fields.pop("space")), **fields)
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{path} is damaged ({error!r}). {_CURE}") from error
 

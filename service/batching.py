@@ -6,6 +6,8 @@ import time
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
+import faiss
+
 from probe.mentions import Mention
 from service.engine import Engine
 from service.metrics import Metrics
@@ -53,6 +55,7 @@ class Batcher:
         return [entry.answer for entry in waiting]
 
     def _work(self) -> None:
+        faiss.omp_set_num_threads(1)  # For this thread. A search is short, and idle OpenMP threads spin long after it.
         while True:
             taken = [self._queue.get()]
             while len(taken) < _LARGEST_BATCH and not self._queue.empty():

@@ -88,7 +88,14 @@ def suggest(collection: Collection) -> Suggestions:
         for caption in collection.captions(photo)[:1]:
             for mention, label in names.find(caption):
                 examples.setdefault(label, Example(caption=caption, word=mention.word))
-    for label, _ in Counter(photo.labels[0] for photo in photos if photo.labels and photo.labels[0]).most_common(40):
+    weights = Counter[str]()
+    for photo in photos[:: max(len(photos) // 200, 1)]:  # Large things that the detector is sure of make good examples.
+        for patch in filter(None, collection.patches(photo.patch_ids[:3])):
+            x1, y1, x2, y2 = patch.box
+            weights[patch.label] += round(
+                1000 * patch.confidence * (x2 - x1) * (y2 - y1) / (photo.width * photo.height or 1e6)
+            )
+    for label in [label for label, _ in weights.most_common(40) if label]:
         article = "" if label.endswith("s") else "an " if label[0] in "aeiou" else "a "
         examples.setdefault(label, Example(caption=f"a photo of {article}{label}", word=label))
     distinct = {example.caption: example for example in examples.values()}

@@ -57,7 +57,7 @@ class Searcher:
         return results
 
     def similar(self, feature: np.ndarray, options: SearchOptions, leave_out: int = -1) -> Patches:
-        """The index proposes, and the cosine of the detector's own centred features decides."""
+        """The index proposes, and the cosine of the regions' appearance decides."""
         query, appearance = self.probe.query_like(feature), self.probe.appearance(feature)
 
         def best(depth: int) -> Hits:

@@ -7,6 +7,7 @@ import threading
 import webbrowser
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from service.api import create_app
 from service.logs import log_as_json
@@ -48,6 +49,7 @@ def build_server(settings: Settings) -> uvicorn.Server:
 def serve(settings: Settings, listener: socket.socket) -> None:
     """Until SIGINT or SIGTERM, after which requests in flight are finished."""
     server = build_server(settings)
+    threadpool_limits(1, "blas")  # A query's products are small, and idle BLAS threads spin on the encoders' cores.
     log_as_json()
     log.info("Serving on %s", address_of(listener), extra={"fields": {"url": address_of(listener)}})
     if listener.getsockname()[0] not in ("127.0.0.1", "::1") and not settings.read_key:

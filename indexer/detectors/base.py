@@ -46,7 +46,7 @@ class DetectorOptions:
         precision: str | None = None,
     ) -> "DetectorOptions":
         """What is given now, over what the collection remembers, over the defaults."""
-        given = {
+        given: dict[str, Any] = {
             "detector": detector,
             "weights": str(Path(weights).resolve()) if weights and Path(weights).exists() else weights,
             "vocabulary": read_vocabulary(vocabulary) if vocabulary else None,

@@ -46,7 +46,7 @@ class TorchNetwork:
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.mask_id: int | None = tokenizer.mask_token_id
         self.longest, self.grounded = min(longest, tokenizer.model_max_length), grounded
-        if half and _has_bfloat16(self._device):
+        if half and has_bfloat16(self._device):
             self.module.to(torch.bfloat16)
         ones = torch.ones((1, 3), dtype=torch.int64).numpy()
         self.width: int = self(ones, ones)[1].shape[-1]
@@ -93,7 +93,7 @@ def _model_class(config: Any) -> Any:
     return transformers.AutoModelForTextEncoding if is_t5 else transformers.AutoModel
 
 
-def _has_bfloat16(device: str) -> bool:
+def has_bfloat16(device: str) -> bool:
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.folding import ridge
+from probe.folding import compact, ridge, whitening
 from probe.model import unit
 from store import Collection
 from store.errors import InvalidInputError
 from store.records import Floats
 
 MIN_PAIRS = 10
-_SAMPLE_QUERIES = 256
+_SAMPLE_QUERIES = 2048
+_APPEARANCE_WIDTH = 256
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,15 @@ def require_pairs(collection: Collection, found: int) -> None:
     )
 
 
-def search_aids(queries: Floats, features: np.ndarray, projected: Floats, seed: int) -> dict[str, Floats]:
-    """The tensors behind `sample_queries`, `appearance` and `query_like`, from samples in the indexed basis."""
+def search_aids(
+    queries: Floats, features: np.ndarray, projected: Floats, seed: int, appearance: Floats | None = None
+) -> dict[str, Floats]:
+    """The tensors behind `sample_queries`, `appearance` and `query_like`, from samples in the indexed basis.
+
+    Raw features are alike mostly in being confident, so without a better map they are whitened.
+    """
     mean = features.mean(axis=0, dtype=np.float32)
-    likeness = ridge(projected, unit(features - mean), 1e-4).T
-    chosen = np.random.default_rng(seed).permutation(len(queries))[:_SAMPLE_QUERIES]
-    return {"sample_queries": queries[chosen], "feature_mean": mean, "likeness": likeness}
+    appearance = compact(whitening(features - mean, _APPEARANCE_WIDTH)) if appearance is None else appearance
+    likeness = ridge(projected, unit((features - mean) @ appearance), 1e-5).T
+    chosen = compact(queries[np.random.default_rng(seed).permutation(len(queries))[:_SAMPLE_QUERIES]])
+    return {"sample_queries": chosen, "feature_mean": mean, "appearance": appearance, "likeness": compact(likeness)}

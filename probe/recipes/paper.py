@@ -29,7 +29,7 @@ class Model(Probe):
         weights = {
             name[5:]: torch.as_tensor(tensor) for name, tensor in self.tensors.items() if name.startswith("lstm.")
         }
-        network = LstmProbe(weights["weight_ih_l0"].shape[1], 1)
+        network = LstmProbe(weights["weight_ih_l0"].shape[1], 1, units=weights["weight_hh_l0"].shape[1])
         network.lstm.load_state_dict(weights)
         return network
 

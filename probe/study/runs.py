@@ -16,7 +16,7 @@ from probe.study.conditions import Condition
 from probe.study.config import StudyConfig
 from probe.study.data import TESTS, Split
 from probe.study.encodings import Encoding
-from probe.study.training import FUSED_ADAM, Words, train_probe
+from probe.study.training import Words, train_probe
 from probe.study.trials import Trials
 from store.files import write_atomically
 from store.records import Floats
@@ -61,7 +61,7 @@ class Run:
 
 
 def schedule_for(condition: Condition, split: Split, config: StudyConfig) -> Schedule:
-    fixed = replace(PAPER_SCHEDULE, optimizer=FUSED_ADAM, seed=split.seed)
+    fixed = replace(PAPER_SCHEDULE, optimizer="fused-adam", seed=split.seed)
     if condition.kind == "schedule":
         return fixed
     scaled = max(_SMALLEST_BATCH, -(-len(split.rows["train"]) // _STEPS_PER_EPOCH))

@@ -1,21 +1,17 @@
 """Training the method's probe quickly, since a study trains about a hundred of them."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from probe.encoders.torch_network import _has_bfloat16
-from probe.fitting import OPTIMIZERS, Fitted, Schedule, fit
+from probe.encoders.torch_network import has_bfloat16
+from probe.fitting import Fitted, Schedule, fit
 from probe.losses import LOSSES
 from probe.lstm import LstmProbe
 from store.records import Floats
-
-FUSED_ADAM = "fused-adam"
-OPTIMIZERS[FUSED_ADAM] = partial(torch.optim.Adam, fused=True)
 
 
 class Words:
@@ -59,7 +55,7 @@ def train_probe(
     torch.manual_seed(schedule.seed)
     model = LstmProbe(words.tokens.shape[1], features.shape[1]).to(device)
     targets = torch.as_tensor(features, device=device)
-    half = half and _has_bfloat16(device.type)
+    half = half and has_bfloat16(device.type)
 
     def loss_of(batch: Tensor) -> Tensor:
         with torch.autocast(device.type, torch.bfloat16, enabled=half):

@@ -86,7 +86,7 @@ class Grounder(nn.Module):
     def forward(self, language: int, captions: list[Tensor]) -> Tensor:
         reader = self.readers[language]
         assert isinstance(reader, LstmProbe)
-        packed = pack_sequence(captions, enforce_sorted=False).to(device=self.alignment.device)
+        packed = pack_sequence([caption.to(self.alignment.device) for caption in captions], enforce_sorted=False)
         words, places = packed.data.unique(return_inverse=True)
         aligned = (self._tables[language][words] @ self.alignment).index_select(0, places)
         predicted: Tensor = reader.linear(reader.lstm(packed._replace(data=aligned))[1][0][0])

@@ -121,4 +121,6 @@ def backup(
 
     with Collection(collection) as opened:
         copy(opened, destination)
+        if opened.manifest.options.get("backend", "faiss") != "faiss":
+            common.note("The index is on a server and is not copied. After a restore, run: wordpatch check --repair")
     common.say(f"Copied to {destination}. It is a collection like any other: use it with -c.")

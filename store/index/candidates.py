@@ -1,5 +1,6 @@
 """A FAISS index that proposes candidates, on the CPU or on the GPUs."""
 
+import math
 import sys
 import threading
 from functools import cache
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import faiss
-import numpy as np
 
 from store.devices import choose_device
 from store.records import Floats, Ids
@@ -39,7 +39,7 @@ class Candidates:
 
     def search(self, queries: Floats, count: int, widen: float = 1.0) -> Ids:
         """Positions, padded with -1. No selectors: on a GPU, FAISS accepts and ignores them."""
-        probes = min(int(np.ceil(self.probes * widen)), self._lists, GPU_LIMIT)
+        probes = min(math.ceil(self.probes * widen), self._lists, GPU_LIMIT)
         found: Ids
         if self._on_gpu:
             with GPU_LOCK:

@@ -14,6 +14,8 @@ from store.manifest import IndexState
 from store.parts import REPAIR
 from store.records import Floats
 
+_EVERYTHING = Filter()
+
 
 class LiveIndex:
     """Agrees with the records at every search, so a writer that dies before updating the index harms nothing."""
@@ -51,7 +53,7 @@ class LiveIndex:
                 f"A search needs a k of 1 or more and finite vectors of width {self._recent_vectors.shape[1]}."
             )
         self._catch_up()
-        found = [segment.search(queries, k, where or Filter(), exact) for segment in self._segments]
+        found = [segment.search(queries, k, where or _EVERYTHING, exact) for segment in self._segments]
         if len(found) == 1:
             return found[0]
         return [Hits.best([hits[row] for hits in found], k) for row in range(len(queries))]

@@ -16,6 +16,7 @@ from store.records import Floats, Ids
 _EVERYTHING = Filter()
 _NARROW_FILTER_ROWS = 4096  # Scanning this many costs less than a widened index search.
 _REMEMBERED_FILTERS = 8
+_DEEP = 256  # Up to this k the same lists are visited, so that pages join up.
 
 
 def candidates_for(k: int) -> int:
@@ -53,11 +54,19 @@ class LocalSegment:
         if self._candidates is None or exact or narrow or count > GPU_LIMIT:
             return self._scan(np.flatnonzero(allowed), queries, k)
         results = []
-        for query, found in zip(queries, self._candidates.search(queries, count, dilution), strict=True):
+        widen = dilution * (4 if k > _DEEP else 1)
+        for query, found in zip(queries, self._candidates.search(queries, count, widen), strict=True):
             usable = found[(found >= 0) & allowed[found]][: candidates_for(k)]
-            positions = np.sort(usable) if len(usable) >= min(k, matches) else np.flatnonzero(allowed)
-            results += self._scan(positions, query[None], k)
+            if len(usable) < min(k, matches):
+                results += self._scan(np.flatnonzero(allowed), query[None], k)
+            else:
+                results.append(self._rescore(np.sort(usable), query, k))
         return results
+
+    def _rescore(self, positions: Ids, query: Floats, k: int) -> Hits:
+        scores = np.vecdot(self._vectors.take(positions).astype(np.float32), query)
+        order = (-scores).argsort(kind="stable")[:k]
+        return Hits(self._ids[positions[order]], scores[order])
 
     def _scan(self, positions: Ids, queries: Floats, k: int) -> list[Hits]:
         scores, found = scan(self._vectors, positions, queries, k)

@@ -68,7 +68,7 @@ def test_onnx_agrees_with_torch_and_does_not_depend_on_the_batch(tiny_bert):
 @pytest.mark.parametrize(("runtime", "least"), [("torch", 0.99999), ("onnx", 0.995)])
 def test_the_text_tower_is_the_detectors_own(tiny_owlvit, runtime, least):
     inputs = AutoTokenizer.from_pretrained(tiny_owlvit)(
-        ["a photo of a cat", "a red cat"], padding=True, return_tensors="pt"
+        ["a photo of a cat", "a red cat", "a photo of a red cat"], padding=True, return_tensors="pt"
     )
     model = OwlViTForObjectDetection.from_pretrained(tiny_owlvit).owlvit.text_model
     stock = model(inputs.input_ids, inputs.attention_mask).pooler_output.numpy()

@@ -1,6 +1,7 @@
 import pytest
 
 from probe.mentions import Mention, locate, unbracket
+from probe.modifiers import described
 from probe.naming import Names
 from store.errors import InvalidInputError
 
@@ -65,3 +66,20 @@ def test_names_handle_phrases_plurals_and_case():
         ("knives", "knife"),
         ("buses", "Bus"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"),
+    [
+        ("a Black [cat] asleep", "Black cat"),
+        ("a black and white [cat]", "black and white cat"),
+        ("a red double decker [bus]", "red double decker bus"),
+        ("a red, white [kite]", "red, white kite"),
+        ("a red bus near a [car]", None),
+        ("a red bus and [car]", None),
+        ("the sky is blue. [Birds] fly", None),
+        ("a black dog chasing [sheep]", None),
+    ],
+)
+def test_only_words_that_describe_the_noun_go_with_it(text, phrase):
+    assert described(unbracket(text)) == phrase

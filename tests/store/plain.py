@@ -8,7 +8,7 @@ from tests.tiny import SPACE, random_regions
 
 class Identity:
     space = SPACE
-    sample_queries = np.random.default_rng(0).normal(size=(64, SPACE.width)).astype(np.float32)
+    sample_queries = np.random.default_rng(0).normal(size=(512, SPACE.width)).astype(np.float32)
 
     def project(self, regions):
         return regions.features.astype(np.float32)

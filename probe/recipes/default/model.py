@@ -12,6 +12,7 @@ from store import Regions
 from store.records import Floats
 
 Tensors = dict[str, Floats]
+_MOST_STRETCH = 2
 
 
 class Model(Probe):
@@ -27,8 +28,8 @@ class Model(Probe):
 
 
 def text_inputs(reading: Reading, tensors: Tensors) -> tuple[Floats, Floats, Floats]:
-    """The word's inputs, the caption's inputs, and the tower's prompts for both (of width 0 without a tower)."""
-    prompts = np.zeros((len(reading.encoded), 2, 0), np.float32)
+    """The word's inputs, the caption's inputs, and the tower's three vectors (of width 0 without a tower)."""
+    prompts = np.zeros((len(reading.encoded), 3, 0), np.float32)
     if reading.tower is not None:
         prompts = unit(reading.tower @ tensors["text_projection"])
     word = np.array([np.concatenate([encoded.early, encoded.sequence.mean(axis=0)]) for encoded in reading.encoded])
@@ -38,11 +39,14 @@ def text_inputs(reading: Reading, tensors: Tensors) -> tuple[Floats, Floats, Flo
 
 def query_blocks(reading: Reading, tensors: Tensors, context: Floats | float = 1.0) -> Floats:
     word, caption, prompts = text_inputs(reading, tensors)
-    caption_share, scene_weight = (context * weight for weight in tensors["context_weights"])
-    anchor = (1 - caption_share) * prompts[:, 0] + caption_share * prompts[:, 1]
+    caption_share, scene_weight, description_length = tensors["context_weights"]
+    # "Black" moves the prompt far less than "orange" does, so the step is evened out. A longer one loses the noun.
+    step = prompts[:, 2] - prompts[:, 0]
+    step *= np.minimum(description_length / (np.linalg.norm(step, axis=1, keepdims=True) + 1e-6), _MOST_STRETCH)
+    anchor = prompts[:, 0] + context * caption_share * (prompts[:, 1] - prompts[:, 0]) + np.minimum(context, 1) * step
     look = (word - tensors["word_mean"]) @ tensors["word_map"]
     scene = unit((caption - tensors["caption_mean"]) @ tensors["caption_map"])
-    return np.hstack([anchor, look, scene_weight * scene, np.ones((len(word), 1))], dtype=np.float32)
+    return np.hstack([anchor, look, context * scene_weight * scene, np.ones((len(word), 1))], dtype=np.float32)
 
 
 def scene_inputs(gist: Floats, presence: Floats, tensors: Tensors) -> Floats:

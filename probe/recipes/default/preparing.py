@@ -7,13 +7,12 @@ from sklearn.cluster import MiniBatchKMeans
 
 from probe.encoders.tower import TextTower
 from probe.examples import Examples
-from probe.folding import whitening
+from probe.folding import compact, whitening
 from probe.model import unit
 from probe.recipes.default.model import Tensors
 from probe.recipes.default.sight import Sight
 from store import Collection
 from store.errors import UnavailableError
-from store.records import Floats
 
 _LOOK_WIDTH = 256
 _SAMPLE_PHOTOS = 2000
@@ -77,9 +76,3 @@ def scene_tensors(sights: list[Sight]) -> Tensors:
         tensors[f"{name}_mean"] = rows.mean(axis=0)
         tensors[f"{name}_whitening"] = compact(whitening(rows - rows.mean(axis=0), _LOOK_WIDTH, power=0.25))
     return tensors
-
-
-def compact(tensor: Floats) -> Floats:
-    """Rounded now to what float16 can hold, so that the saved probe is half the size and the very same."""
-    fits = np.abs(tensor).max(initial=0) < np.finfo(np.float16).max
-    return np.ascontiguousarray(tensor.astype(np.float16) if fits else tensor, dtype=np.float32)

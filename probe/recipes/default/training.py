@@ -8,14 +8,13 @@ import torch
 from probe.encoders import DEFAULT_ENCODER
 from probe.encoders.torch_network import torch_device
 from probe.examples import Examples, gather
-from probe.folding import fold
+from probe.folding import compact, fold
 from probe.model import ProbeCard
 from probe.reading import Reader, Reading
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.recipes.default import preparing
 from probe.recipes.default.looks import fit_looks
 from probe.recipes.default.model import Model, Tensors, query_blocks, region_blocks, scene_inputs, text_inputs
-from probe.recipes.default.preparing import compact
 from probe.recipes.default.scenes import fit_scenes
 from probe.recipes.default.sight import Sight, see
 from probe.splits import Split, split_of
@@ -40,10 +39,11 @@ class Weights:
     look: float
     caption_share: float
     scene: float
+    description: float
 
 
-WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4)
-WITHOUT_TOWER = Weights(look=8.0, caption_share=0.0, scene=2.0)
+WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4, description=0.5)
+WITHOUT_TOWER = Weights(look=8.0, caption_share=0.0, scene=2.0, description=0.0)
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
@@ -106,7 +106,7 @@ def learn(tensors: Tensors, training: Examples, reading: Reading, options: Train
     looks = training.padded([sight.looks for sight in sights])
     word_map = fit_looks(training, (words - tensors["word_mean"]) / word_spread, looks, progress)
     tensors["word_map"] = compact(weights.look * word_map / word_spread[:, None])
-    tensors["context_weights"] = np.array([weights.caption_share, weights.scene], np.float32)
+    tensors["context_weights"] = np.array([weights.caption_share, weights.scene, weights.description], np.float32)
     tensors |= _basis(tensors, training, sights, reading, options.seed)
     return steps
 
@@ -129,10 +129,9 @@ def _basis(tensors: Tensors, examples: Examples, sights: list[Sight], reading: R
         balanced = np.concatenate([balanced, named])
     query_basis, region_basis = fold(balanced, regions, INDEX_WIDTH)
     features = np.concatenate([photo.features for photo in examples.regions[:_FOLDING_PHOTOS]])
-    aids = search_aids(queries @ query_basis, features, regions @ region_basis, seed)
-    return {
-        "query_basis": query_basis,
-        "region_basis": region_basis,
-        "likeness": compact(aids["likeness"]),
-        "sample_queries": compact(aids["sample_queries"]),
-    }
+    appearance = tensors["class_head"][:, :-2] if "class_head" in tensors else tensors["whitening"]
+    # The index is tuned on these. Rare words are the hardest for it, and users ask for more of them than captions do.
+    asked = np.random.default_rng(seed).choice(len(queries), min(len(queries), 4096), False, rarity / rarity.sum())
+    aids = search_aids(queries[asked] @ query_basis, features, regions @ region_basis, seed, appearance)
+    # The mean that the looks were made with must stay.
+    return aids | {"feature_mean": tensors["feature_mean"], "query_basis": query_basis, "region_basis": region_basis}
