@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from safetensors.torch import load, save
 from torch import Tensor
 from torchvision.ops import box_convert, nms
 from transformers import AutoTokenizer, OwlViTForObjectDetection
@@ -19,8 +20,9 @@ from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
+from store.cache import cache_folder
 from store.errors import UnavailableError
-from store.files import sha256
+from store.files import sha256, write_atomically
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 # Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
@@ -39,12 +41,13 @@ class OwlVit:
             self._tower = VisionTower(model, compute_type(device, options.precision))
         except (OSError, ValueError) as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
-        self._prompts = _embed_prompts(model, tokenizer, self._names)
+        identity = _identify(weights)
+        self._prompts = _cached_prompts(model, tokenizer, self._names, identity)
         self._class_head, self._box_head, self._box_bias = model.class_head, model.box_head, model.box_bias
         vision = model.config.vision_config
         self.longest_input_side: int = vision.image_size
         self.batch_size = 16 if device.type == "cuda" else 1
-        self.space = FeatureSpace("owlvit", _identify(weights), f"{vision.image_size} px square", vision.hidden_size)
+        self.space = FeatureSpace("owlvit", identity, f"{vision.image_size} px square", vision.hidden_size)
 
     def prepare(self, picture: Picture) -> Prepared:
         square = picture.image.resize((self.longest_input_side,) * 2, Image.Resampling.BICUBIC)
@@ -73,6 +76,14 @@ class OwlVit:
             labels=tuple(self._names[name] for name in names[kept].tolist()),
             features=tokens[kept].half().cpu().numpy(),
         )
+
+
+def _cached_prompts(model: Any, tokenizer: Any, names: list[str], identity: str) -> Tensor:
+    """Reading a vocabulary takes as long as detecting thirty photos."""
+    file = cache_folder("prompts") / f"{hashlib.sha256(repr((identity, names)).encode()).hexdigest()[:20]}.safetensors"
+    if not file.exists():
+        write_atomically(file, save({"prompts": _embed_prompts(model, tokenizer, names).cpu()}))
+    return load(file.read_bytes())["prompts"].to(model.device)
 
 
 def _embed_prompts(model: Any, tokenizer: Any, names: list[str]) -> Tensor:

@@ -45,8 +45,10 @@ def query_blocks(reading: Reading, tensors: Tensors, context: Floats | float = 1
     step *= np.minimum(description_length / (np.linalg.norm(step, axis=1, keepdims=True) + 1e-6), _MOST_STRETCH)
     anchor = prompts[:, 0] + context * caption_share * (prompts[:, 1] - prompts[:, 0]) + np.minimum(context, 1) * step
     look = (word - tensors["word_mean"]) @ tensors["word_map"]
-    scene = unit((caption - tensors["caption_mean"]) @ tensors["caption_map"])
-    return np.hstack([anchor, look, context * scene_weight * scene, np.ones((len(word), 1))], dtype=np.float32)
+    scene = scene_weight * unit((caption - tensors["caption_mean"]) @ tensors["caption_map"])
+    if "usual_scene_map" in tensors:  # What every photo of the thing shares cannot tell which one is meant.
+        scene -= (prompts[:, 0] - tensors["prompt_mean"]) @ tensors["usual_scene_map"]
+    return np.hstack([anchor, look, context * scene, np.ones((len(word), 1))], dtype=np.float32)
 
 
 def scene_inputs(gist: Floats, presence: Floats, tensors: Tensors) -> Floats:

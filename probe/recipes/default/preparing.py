@@ -18,8 +18,9 @@ _LOOK_WIDTH = 256
 _SAMPLE_PHOTOS = 2000
 _PROTOTYPES = 512
 _MOST_PROMPTS = 2000
-# Of Sight.evidence. Those with a tower come from a logistic fit to people's boxes on COCO's training photos.
-_PRIOR_WITH_TOWER = (1.0, -0.23, -0.42, -0.51, -0.17, -0.31, 0.05)
+# Of Sight.evidence. Those with a tower come from a logistic fit to people's boxes on COCO's training photos;
+# the three for redundancy were then doubled, which validation photos favoured.
+_PRIOR_WITH_TOWER = (1.0, -0.23, -0.42, -1.02, -0.34, -0.62, 0.05)
 _PRIOR_WITHOUT_TOWER = (0.4, 0.0)
 
 

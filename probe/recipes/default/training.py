@@ -8,8 +8,8 @@ import torch
 from probe.encoders import DEFAULT_ENCODER
 from probe.encoders.torch_network import torch_device
 from probe.examples import Examples, gather
-from probe.folding import compact, fold
-from probe.model import ProbeCard
+from probe.folding import compact, fold, ridge
+from probe.model import ProbeCard, unit
 from probe.reading import Reader, Reading
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.recipes.default import preparing
@@ -39,11 +39,12 @@ class Weights:
     look: float
     caption_share: float
     scene: float
-    description: float
+    usual_scene: float = 0.0
+    description: float = 0.0
 
 
-WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4, description=0.5)
-WITHOUT_TOWER = Weights(look=8.0, caption_share=0.0, scene=2.0, description=0.0)
+WITH_TOWER = Weights(look=2.0, caption_share=0.1, scene=1.4, usual_scene=2.0, description=0.5)
+WITHOUT_TOWER = Weights(look=8.0, caption_share=0.0, scene=2.0)
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Model:
@@ -89,7 +90,7 @@ def learn(tensors: Tensors, training: Examples, reading: Reading, options: Train
     device = torch_device(options.device)
     sights = [see(regions, tensors) for regions in training.regions]
     tensors |= preparing.scene_tensors(sights)
-    words, captions, _ = text_inputs(reading, tensors)
+    words, captions, prompts = text_inputs(reading, tensors)
     tensors["word_mean"], word_spread = _spread(words)
     tensors["caption_mean"], caption_spread = _spread(captions)
 
@@ -106,6 +107,11 @@ def learn(tensors: Tensors, training: Examples, reading: Reading, options: Train
     looks = training.padded([sight.looks for sight in sights])
     word_map = fit_looks(training, (words - tensors["word_mean"]) / word_spread, looks, progress)
     tensors["word_map"] = compact(weights.look * word_map / word_spread[:, None])
+    if weights.usual_scene:
+        tensors["prompt_mean"], spread = _spread(prompts[:, 0])
+        scenes = unit(photos @ tensors["scene_map"])[training.photo_of]
+        usual = ridge((prompts[:, 0] - tensors["prompt_mean"]) / spread, scenes, 0.3)
+        tensors["usual_scene_map"] = compact(weights.usual_scene * usual / spread[:, None])
     tensors["context_weights"] = np.array([weights.caption_share, weights.scene, weights.description], np.float32)
     tensors |= _basis(tensors, training, sights, reading, options.seed)
     return steps
