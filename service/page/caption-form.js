@@ -17,7 +17,8 @@ export function captionForm(suffix, name, onQuery) {
     go({ [`caption${suffix}`]: caption, [`span${suffix}`]: span?.join(), [`word${suffix}`]: null }, gesture);
   };
   const typed = debounced(() => element.isConnected && publish("typing"), TYPING_PAUSE);
-  const weighed = debounced(() => go({ [`context${suffix}`]: weight() === 1 ? null : weight() }, "context"), 120);
+  // With the value as it was set: another change of the address may put the slider back meanwhile.
+  const weighed = debounced((value) => go({ [`context${suffix}`]: value === 1 ? null : value }, "context"), 120);
   const weight = () => slider.valueAsNumber;
 
   const input = h("input.caption", {
@@ -51,7 +52,7 @@ export function captionForm(suffix, name, onQuery) {
   const shown = h("span.figure", { "aria-hidden": "true" });
   slider.oninput = () => {
     show();
-    weighed();
+    weighed(weight());
   };
   const title = "How much the rest of the caption counts";
   const context = h("label.context", { title }, "Context", slider, shown);

@@ -40,9 +40,9 @@ export function toast(message) {
 export function debounced(work, milliseconds) {
   let timer;
   const cancel = () => clearTimeout(timer);
-  const later = () => {
+  const later = (...values) => {
     cancel();
-    timer = setTimeout(work, milliseconds);
+    timer = setTimeout(work, milliseconds, ...values);
   };
   const now = () => {
     cancel();

@@ -21,8 +21,8 @@ const select = (name) => h("select", { onchange: ({ target }) => go({ [name]: ta
 const labels = h("datalist", { id: "labels" });
 const label = h("input", { type: "text", list: "labels", placeholder: "Any", autocomplete: "off", onchange: addLabel });
 const [root, folder, perPhoto] = ["root", "folder", "per_photo"].map(select);
-const slid = debounced(() => go({ min_confidence: confidence.valueAsNumber || null }, "confidence"), 120);
-const confidence = h("input", { type: "range", min: 0, max: 1, step: 0.05, oninput: slid });
+const slid = debounced((value) => go({ min_confidence: value || null }, "confidence"), 120);
+const confidence = h("input", { type: "range", min: 0, max: 1, step: 0.05, oninput: () => slid(confidence.valueAsNumber) });
 const exact = h("input", { type: "checkbox", onchange: () => go({ exact: exact.checked || null }) });
 
 const panel = h(

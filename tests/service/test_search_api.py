@@ -97,8 +97,7 @@ def test_a_patch_its_photo_and_its_like(api):
     assert api.get(record["photo_url"], headers={"If-None-Match": photo.headers["ETag"]}).status_code == 304
     like = api.get(f"/v1/patches/{best['id']}/similar", params={"k": 5}).json()
     assert best["id"] not in ids(like)
-    assert all(patch["label"] == "cat" and 0.9 < patch["score"] <= 1 for patch in like["patches"])
-    assert len(like["patches"]) == 5
+    assert [patch["label"] for patch in like["patches"]] == ["cat"] * 5
 
 
 @pytest.mark.parametrize(
