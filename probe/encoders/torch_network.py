@@ -60,7 +60,7 @@ class TorchNetwork:
             text_config = getattr(config, "text_config", config)
             if layers:
                 text_config.num_hidden_layers = min(layers, text_config.num_hidden_layers)
-            model = _model_class(config).from_pretrained(name, config=text_config, dtype=torch.float32)
+            model = _load_weights(_model_class(config), name, text_config)
         except (OSError, ValueError) as error:
             raise UnavailableError(f"The text encoder '{name}' cannot be loaded: {error}") from error
         with contextlib.suppress(AttributeError):
@@ -84,6 +84,19 @@ def load_tokenizer(name: str) -> Any:
     if not getattr(tokenizer, "is_fast", False):
         raise InvalidInputError(f"'{name}' has no fast tokenizer, which is needed to find a word's tokens.")
     return tokenizer
+
+
+def _load_weights(model_class: Any, name: str, config: Any) -> Any:
+    """Unused weights are expected, since we take one branch. Missing ones would be silently random."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, loaded = model_class.from_pretrained(name, config=config, dtype=torch.float32, output_loading_info=True)
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(key for key in loaded["missing_keys"] if "pooler" not in key):
+        raise ValueError(f"it has no weights for {missing[0]} and {len(missing) - 1} more")
+    return model
 
 
 def _model_class(config: Any) -> Any:

@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -74,3 +77,10 @@ def test_the_text_tower_is_the_detectors_own(tiny_owlvit, runtime, least):
     stock = model(inputs.input_ids, inputs.attention_mask).pooler_output.numpy()
     read = TextTower(load_network(tiny_owlvit, None, "cpu", runtime)).read(MENTIONS)
     assert (unit(read[0]) * unit(stock)).sum(axis=1).min() > least
+
+
+def test_an_encoder_with_missing_weights_is_refused(tiny_bert, tmp_path):
+    config = shutil.copytree(tiny_bert, tmp_path / "deeper") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 4}))
+    with pytest.raises(UnavailableError, match=r"no weights for encoder\.layer\.3"):
+        load_encoder(str(config.parent))
