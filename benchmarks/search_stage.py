@@ -16,6 +16,8 @@ from store.index.vectors import VectorFile
 from store.parts import verified_folder
 from store.records import Floats
 
+_PADDING = 16
+
 
 @dataclass(frozen=True)
 class Point:
@@ -28,14 +30,13 @@ class Point:
 class Curves:
     default: Point
     ours: list[Point]
-    usearch: dict[str, list[Point]]
+    usearch: list[Point]
     usearch_build_seconds: float
 
     def usearch_at(self, recall: float) -> Point:
         """Its fastest setting that reaches that recall or, failing that, its most accurate."""
-        points = [point for curve in self.usearch.values() for point in curve]
-        enough = [point for point in points if point.recall >= recall]
-        return min(enough, key=lambda p: p.milliseconds) if enough else max(points, key=lambda p: p.recall)
+        enough = [point for point in self.usearch if point.recall >= recall]
+        return min(enough, key=lambda p: p.milliseconds) if enough else max(self.usearch, key=lambda p: p.recall)
 
 
 def _point(setting: int, search: Callable[[Floats], np.ndarray], queries: Floats, truth: list[np.ndarray]) -> Point:
@@ -63,29 +64,34 @@ def measure(collection: Collection, queries: Floats, device: str) -> Curves:
     tuned = shard["probes"]
     curve = {probes: ours(probes) for probes in sorted({max(round(tuned * 2 ** (n / 2)), 1) for n in range(-6, 4)})}
     vectors = VectorFile(verified_folder(collection, state.parts[0]) / "vectors.f16", shard["width"])
-    graph, started = Index(ndim=shard["width"], metric="ip", dtype="bf16"), time.perf_counter()
-    for start in range(0, shard["rows"], 50_000):
-        rows = np.arange(start, min(start + 50_000, shard["rows"]))
-        graph.add(rows, vectors.take(rows).astype(np.float32))
-    build_seconds = time.perf_counter() - started
-
-    def rescored(query: Floats) -> np.ndarray:
-        rows = np.sort(graph.search(query, 20).keys.astype(np.int64))
-        best: np.ndarray = rows[np.argsort(-(vectors.take(rows).astype(np.float32) @ query))[:10]]
-        return best
-
-    theirs: dict[str, list[Point]] = {"usearch": [], "usearch, rescored": []}
-    for expansion in (16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 1024, 2048):
+    started = time.perf_counter()
+    graph = _graph(vectors, shard["rows"])
+    build_seconds, theirs = time.perf_counter() - started, []
+    padded = np.pad(queries, ((0, 0), (0, _PADDING)))
+    for expansion in (16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096):
         graph.expansion_search = expansion
-        theirs["usearch"].append(_point(expansion, lambda query: graph.search(query, 10).keys, queries, truth))
-        theirs["usearch, rescored"].append(_point(expansion, rescored, queries, truth))
+        theirs.append(_point(expansion, lambda query: graph.search(query, 10).keys, padded, truth))
     return Curves(curve[tuned], list(curve.values()), theirs, build_seconds)
+
+
+def _graph(vectors: VectorFile, count: int) -> Index:
+    """Centred, and lifted onto a sphere so that distance ranks as the inner product does.
+
+    That is usearch's best form here: its own inner-product graph stays under a recall of 0.75.
+    """
+    points = np.pad(vectors.take(np.arange(count)).astype(np.float32), ((0, 0), (0, _PADDING)))
+    points -= points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    squares = np.vecdot(points, points)
+    points[:, -1] = np.sqrt(squares.max() - squares)
+    graph = Index(ndim=points.shape[1], metric="l2sq", dtype="f16")
+    graph.add(np.arange(count), points)
+    return graph
 
 
 def plot(curves: Curves, title: str, path: Path) -> None:
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
-    for name, points in {"wordpatch": curves.ours, **curves.usearch}.items():
+    for name, points in {"wordpatch": curves.ours, "usearch": curves.usearch}.items():
         axes.plot([p.milliseconds for p in points], [p.recall for p in points], marker="o", markersize=3, label=name)
     axes.plot(curves.default.milliseconds, curves.default.recall, "k*", markersize=12, label="wordpatch's own choice")
     axes.set(xscale="log", xlabel="Median milliseconds a query", ylabel="Recall@10 against exact search", title=title)

@@ -7,7 +7,7 @@ import numpy as np
 from probe.encoders.transformer import Network, padded_batches
 from probe.encoders.windows import Windows
 from probe.mentions import Mention
-from probe.modifiers import described
+from probe.modifiers import described, specified
 from store.progress import Progress, silent
 from store.records import Floats
 
@@ -22,9 +22,9 @@ class TextTower:
 
     def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> Floats:
         """For each mention, before the tower's last projection: its word, its caption, and its word as described."""
-        words = [self._prompt(mention.word) for mention in mentions]
+        words = [self._prompt(specified(mention)) for mention in mentions]
         captions = [self._windows.around(mention, clip=True).ids for mention in mentions]
-        phrases = [self._prompt(described(mention) or mention.word) for mention in mentions]
+        phrases = [self._prompt(described(mention) or specified(mention)) for mention in mentions]
         return self._embed(words + captions + phrases, progress).reshape(3, len(mentions), -1).swapaxes(0, 1)
 
     def read_words(self, words: Sequence[str], progress: Progress = silent) -> Floats:

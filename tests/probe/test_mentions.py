@@ -1,7 +1,7 @@
 import pytest
 
 from probe.mentions import Mention, locate, unbracket
-from probe.modifiers import described
+from probe.modifiers import described, specified
 from probe.naming import Names
 from store.errors import InvalidInputError
 
@@ -83,3 +83,19 @@ def test_names_handle_phrases_plurals_and_case():
 )
 def test_only_words_that_describe_the_noun_go_with_it(text, phrase):
     assert described(unbracket(text)) == phrase
+
+
+@pytest.mark.parametrize(
+    ("text", "prompt"),
+    [
+        ("two [glasses] of red wine", "wine glasses"),
+        ("a computer [mouse]", "computer mouse"),
+        ("the [trunk] of a tree", "tree trunk"),
+        ("a man wearing [glasses]", "glasses"),
+        ("she wears [glasses]", "glasses"),
+        ("[bat]", "bat"),
+        ("a [bowl] of fruit", "bowl"),
+    ],
+)
+def test_a_homonym_is_specified_by_its_neighbours(text, prompt):
+    assert specified(unbracket(text)) == prompt
