@@ -218,6 +218,9 @@ def _make(directory: Path, manifest: Manifest) -> None:
     with writer_lock(directory, "create", wait=10.0):
         if Collection.exists(directory):
             return
+        data = directory / RECORDS / "data.mdb"
+        if data.exists() and data.stat().st_size <= 8192:  # Only a header, perhaps cut short by a full disk.
+            data.unlink()
         database = Database.acquire(directory / RECORDS)
         try:
             if database.read(lambda txn: txn.stat(database.tables["photos"])["entries"]):

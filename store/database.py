@@ -1,5 +1,7 @@
 """One LMDB environment per process, whose map grows by itself."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ import lmdb
 from store.errors import DamagedError, UnavailableError
 
 INITIAL_MAP_BYTES = 1 << 30
+_READERS = 1024
 TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
 
 Result = TypeVar("Result")
@@ -48,9 +51,10 @@ class Database:
         self._gate = threading.Condition()
         self._in_flight = 0
         self._waiting_alone = 0
+        _allocate_lock_file(directory)
         try:
             self._environment = lmdb.open(
-                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=len(TABLES), max_readers=1024, readahead=False
+                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=len(TABLES), max_readers=_READERS, readahead=False
             )
             self._refuse_truncated_file()
             self._environment.reader_check()  # Killed readers would keep their slots and pin old pages.
@@ -122,3 +126,11 @@ class Database:
             finally:
                 self._waiting_alone -= 1
                 self._gate.notify_all()
+
+
+def _allocate_lock_file(directory: Path) -> None:
+    """LMDB maps a sparse one, so on a full disk a new reader's slot would kill the process with SIGBUS."""
+    directory.mkdir(exist_ok=True)
+    if sys.platform == "linux":
+        with (directory / "lock.mdb").open("ab") as file:
+            os.posix_fallocate(file.fileno(), 0, 64 * (_READERS + 64))

@@ -18,7 +18,7 @@ def read_queries(path: Path) -> list[EvaluationQuery]:
         raise TooLargeError(
             f"{path} is over {_MAX_BYTES >> 20} MB; the limit is {limits.EVALUATION_QUERIES:,} queries."
         )
-    text, decoder = read_text(path).replace("\r\n", "\n").replace("\r", "\n"), json.JSONDecoder()
+    text, decoder = read_text(path), json.JSONDecoder(parse_float=_number)
     queries: list[EvaluationQuery] = []
     position = 0
     while position < len(text):
@@ -37,3 +37,8 @@ def read_queries(path: Path) -> list[EvaluationQuery]:
     if not queries:
         raise InvalidInputError(f"{path} holds no queries.")
     return queries
+
+
+def _number(text: str) -> float:
+    """Data frames write the id 12 as 12.0."""
+    return int(value) if (value := float(text)).is_integer() else value

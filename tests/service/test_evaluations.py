@@ -106,7 +106,7 @@ def test_only_the_latest_finished_jobs_are_kept(server, trained, monkeypatch):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n\r\n", "\r"])
 def test_a_queries_file_as_people_save_it(tmp_path, encoding, line_end):
-    query = {"caption": "un café noir", "word": "café", "patch_id": 3}
+    query = {"caption": "un café noir", "word": "café", "patch_id": 3.0}
     (tmp_path / "q.jsonl").write_bytes(line_end.join([json.dumps(query, ensure_ascii=False)] * 2).encode(encoding))
     assert [entry.model_dump(exclude_none=True) for entry in read_queries(tmp_path / "q.jsonl")] == [query] * 2
 
