@@ -18,6 +18,7 @@ import torch
 import uvicorn
 from fastapi import FastAPI
 from PIL import Image
+from threadpoolctl import threadpool_limits
 from torchvision.ops import box_convert, nms
 from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessor, OwlViTTextModel
 
@@ -33,6 +34,7 @@ from store import Collection
 class PlainSearch:
     def __init__(self, directory: Path, device: str = "cpu") -> None:
         self._device = device
+        threadpool_limits(1, "blas")  # As in our server: idle BLAS threads would spin on PyTorch's cores.
         with Collection(directory) as collection:
             self._probe = load_published(collection)
             self._index, self._records = faiss.IndexFlatIP(collection.space.width), []

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import faiss
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import clients
 from benchmarks.clients import Query
@@ -48,10 +50,12 @@ def report(directory: Path, queries: Sequence[Query], device: str) -> None:
     def timed(stage: str, work: Callable[[], object]) -> None:
         taken[stage].append(milliseconds(work))
 
-    with Engine(directory, device) as engine:
+    with Engine(directory, device) as engine, threadpool_limits(1, "blas"):
         searcher = engine.searcher()
         probe, reader, card = searcher.probe, searcher.encoder.reader, searcher.probe.card
         assert reader.tower and searcher.publication
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)  # As in the server.
         for fields in queries:
             query = SearchQuery(**fields)
             mentions, depth = [query.mention()], ranking.first_depth(query)
@@ -64,6 +68,7 @@ def report(directory: Path, queries: Sequence[Query], device: str) -> None:
                 "records",
                 partial(ranking.page, engine.collection, search(depth)[0], lambda n, s=search: s(n)[0], query),
             )
+        faiss.omp_set_num_threads(threads)
         reference = Reader.load(card.encoder, card.encoder_layers, card.text_tower, device, "torch")
         for fields in queries[:30]:
             timed("float32", partial(reference.read, [SearchQuery(**fields).mention()]))
@@ -90,10 +95,9 @@ def report(directory: Path, queries: Sequence[Query], device: str) -> None:
         [names[stage], f"{median[stage]:.2f}", f"{size / rate:.2f}", f"reading {size / 1e6:.0f} MB"]
         for stage, size in read.items()
     ]
-    rest = median["whole"] - sum(median[stage] for stage in (*read, "records"))
     rows += [
         ["Records", f"{median['records']:.2f}", "", ""],
-        ["HTTP, validation, queue and log (the remainder)", f"{rest:.2f}", f"{median['health']:.2f}", "`/healthz`"],
+        ["HTTP alone (`/healthz`)", f"{median['health']:.2f}", "", ""],
         ["A whole request", f"{median['whole']:.2f}", "", ""],
     ]
     table(("Stage", "Median ms", "Floor", f"The floor is (memory: {rate / 1e6:.0f} GB/s)"), rows)

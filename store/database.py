@@ -14,6 +14,8 @@ from store.errors import DamagedError, UnavailableError
 
 INITIAL_MAP_BYTES = 1 << 30
 _READERS = 1024
+# Reading a small record maps the features around it too. Mapping afresh keeps them out of resident memory.
+_READS_PER_MAP = 200
 TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
 
 Result = TypeVar("Result")
@@ -49,7 +51,7 @@ class Database:
         self._directory = directory
         self._users = 0
         self._gate = threading.Condition()
-        self._in_flight = 0
+        self._in_flight = self._reads = 0
         self._waiting_alone = 0
         _allocate_lock_file(directory)
         try:
@@ -73,6 +75,12 @@ class Database:
             raise DamagedError(f"{data} is cut short. Restore it from a backup.")
 
     def read(self, work: Callable[[Transaction], Result]) -> Result:
+        self._reads += 1
+        if self._reads > _READS_PER_MAP:
+            with self._gate:
+                if not self._in_flight:  # Never worth waiting for.
+                    self._reads = 0
+                    self._environment.set_mapsize(0)
         return self._run(work, write=False)
 
     def write(self, work: Callable[[Transaction], Result]) -> Result:
