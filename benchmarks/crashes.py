@@ -27,9 +27,15 @@ from store.verify import verify
 from tests import tiny
 
 PHOTOS = 60
-_PRELOADED = ["service.cli", "service.indexing", "service.training", "service.upkeep", "indexer.detectors.owlvit"]
+_PRELOADED = [
+    "service.cli",
+    "service.operations.indexing",
+    "service.operations.training",
+    "service.operations.maintenance",
+    "indexer.detectors.owlvit",
+]
 _PRELOADED += [
-    "probe.recipes.default.training",
+    "probe.recipes.default.learning",
     "probe.encoders.onnx_network",
     "transformers.models.bert.modeling_bert",
 ]

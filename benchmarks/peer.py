@@ -16,7 +16,7 @@ from transformers import AutoTokenizer, OwlViTForObjectDetection
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS, OwlVit
 from indexer.pictures import open_picture
 from probe import Mention
-from probe.box_precision import DEPTH, Found
+from probe.evaluation.box_precision import DEPTH, Found
 from store import Collection, StoredPhoto
 
 CAPTION_WEIGHTS = (0.0, 0.5, 1.0)

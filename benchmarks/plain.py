@@ -26,8 +26,8 @@ from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from probe import Mention, load_published
 from probe.encoders import Encoded
-from probe.modifiers import described
-from probe.reading import Reading
+from probe.encoders.text_features import TextFeatures
+from probe.text.modifiers import described
 from store import Collection
 
 
@@ -64,7 +64,7 @@ class PlainSearch:
         texts = [f"a photo of a {word}", caption, *([f"a photo of a {phrase}"] if phrase else [])]
         inputs = self._tower[0](texts, padding=True, truncation=True, max_length=16, return_tensors="pt")
         tower = self._tower[1](**inputs.to(self._device)).pooler_output.cpu().numpy()[[0, 1, 2 if phrase else 0]]
-        reading = Reading([Encoded((), last[own], early[own].mean(axis=0), last[1:-1].mean(axis=0))], tower[None])
+        reading = TextFeatures([Encoded((), last[own], early[own].mean(axis=0), last[1:-1].mean(axis=0))], tower[None])
         query = self._probe.queries(reading) @ self._to_features
         scores, rows = self._index.search(query, k)
         hits = zip(rows[0].tolist(), scores[0].tolist(), strict=True)

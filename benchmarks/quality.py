@@ -22,20 +22,22 @@ from benchmarks.remembering import remembering_encoders
 from benchmarks.reporting import say, table
 from indexer import DetectorOptions
 from indexer.detectors.owlvit import OwlVit
-from probe import Probe, QueryEncoder, box_precision, load_published
-from probe.box_precision import BoxQuery, BoxScores, Found
-from probe.judging import is_held_out
+from probe import Probe, QueryEncoder, load_published
+from probe.data.pairs import Pair, find_pairs, sample
+from probe.data.splits import position
+from probe.evaluation import box_precision
+from probe.evaluation.box_precision import BoxQuery, BoxScores, Found
+from probe.evaluation.recall import rank
+from probe.evaluation.selection import is_held_out
 from probe.model import recipe_module
-from probe.pairs import Pair, find_pairs, sample
-from probe.recall import rank
 from probe.recipes.base import TrainingOptions
-from probe.splits import position
 from service import Engine
 from service.evaluation.boxes import search_among
 from service.schemas import SearchQuery
 from store import Collection, FeatureSpace, Regions, StoredPhoto
 from store.boxes import overlaps
-from store.index import publish, tuning
+from store.index import publish
+from store.index.faiss import tuning
 from store.progress import silent
 
 FOLDS = 5

@@ -31,4 +31,4 @@ class _Remembering:
 
 
 def remembering_encoders() -> AbstractContextManager[object]:
-    return mock.patch("probe.reading.load_network", cache(lambda *key: _Remembering(load_network(*key))))
+    return mock.patch("probe.encoders.text_features.load_network", cache(lambda *key: _Remembering(load_network(*key))))

@@ -18,10 +18,10 @@ import httpx
 import numpy as np
 import typer
 
-from probe.naming import Names
+from probe.text.naming import Names
 from service import Engine
-from service.publishing import refresh_index
-from service.replica_backend import switch_backend
+from service.operations.backend import switch_backend
+from service.operations.publishing import refresh_index
 from service.schemas import SearchQuery
 from store import Collection, Photo, Regions
 from store.backup import backup

@@ -21,9 +21,10 @@ from indexer.detectors.base import Prepared
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS, MAX_OVERLAP, OwlVit
 from indexer.detectors.owlvit_vision import PIXEL_DEVIATION, PIXEL_MEAN
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
-from probe import Mention, box_precision
-from probe.box_precision import BoxQuery
-from probe.splits import split_of
+from probe import Mention
+from probe.data.splits import split_of
+from probe.evaluation import box_precision
+from probe.evaluation.box_precision import BoxQuery
 from store import Collection
 from store.boxes import overlaps
 

@@ -12,7 +12,7 @@ from usearch.index import Index
 from probe import load_published
 from store import Collection
 from store.index import LiveIndex
-from store.index.vectors import VectorFile
+from store.index.faiss.vectors import VectorFile
 from store.parts import verified_folder
 from store.records import Floats
 

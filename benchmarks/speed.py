@@ -25,8 +25,8 @@ from benchmarks.plain import PlainDetector, PlainSearch
 from benchmarks.reporting import hardware, say, spread, table
 from indexer import DetectorOptions, detect_sources, index_folder, load_detector
 from probe import QueryEncoder, load_published, locate
-from probe.pairs import label_names
-from probe.splits import split_of
+from probe.data.pairs import label_names
+from probe.data.splits import split_of
 from store import Collection
 
 ROUNDS = 3

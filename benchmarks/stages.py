@@ -13,9 +13,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import clients
 from benchmarks.clients import Query
 from benchmarks.reporting import table
-from probe.reading import Reader
-from service import Engine, ranking
+from probe.encoders.text_features import TextEncoders
+from service import Engine
 from service.schemas import SearchQuery
+from service.search import ranking
 
 
 def milliseconds(work: Callable[[], object]) -> float:
@@ -32,7 +33,7 @@ def _bytes_per_millisecond() -> float:
     return 4 * len(block) / min(milliseconds(block.sum) for _ in range(5))
 
 
-def _matrix_bytes(reader: Reader) -> list[int]:
+def _matrix_bytes(reader: TextEncoders) -> list[int]:
     """One byte a weight, of each float32 encoder's linear layers."""
     from torch import nn
 
@@ -69,7 +70,7 @@ def report(directory: Path, queries: Sequence[Query], device: str) -> None:
                 partial(ranking.page, engine.collection, search(depth)[0], lambda n, s=search: s(n)[0], query),
             )
         faiss.omp_set_num_threads(threads)
-        reference = Reader.load(card.encoder, card.encoder_layers, card.text_tower, device, "torch")
+        reference = TextEncoders.load(card.encoder, card.encoder_layers, card.text_tower, device, "torch")
         for fields in queries[:30]:
             timed("float32", partial(reference.read, [SearchQuery(**fields).mention()]))
         (shard,) = searcher.publication.index.details["shards"]

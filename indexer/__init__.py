@@ -1,7 +1,10 @@
 """Photos, caption files and feature files, into a collection."""
 
-from indexer.detection import detect_sources
 from indexer.detectors import Detector, DetectorOptions, load_detector
+from indexer.extractor import detect_sources
 from indexer.folder import IndexReport, index_folder
+from store.moved import redirect
+
+redirect({"indexer.ray_detection": "indexer.ray.extraction"})
 
 __all__ = ["Detector", "DetectorOptions", "IndexReport", "detect_sources", "index_folder", "load_detector"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.detection import Outcome
+from indexer.extractor import Outcome
 from indexer.pictures import SUFFIXES
 from indexer.sources import Skipped, Source, if_unchanged, printable, root_folders, walk
 from store import Photo, Regions, Writer

@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from indexer.text import read_text
 from store.errors import InvalidInputError, TooLargeError
+from store.text import read_text
 
 DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000

@@ -13,9 +13,9 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from probe.reading import Reading
+from probe.encoders.text_features import TextFeatures
 from store import FeatureSpace, Regions
-from store.errors import DamagedError, InvalidInputError
+from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import parse_versioned
 from store.records import Floats
 
@@ -63,7 +63,7 @@ class Probe(ABC):
         return self.tensors["sample_queries"]
 
     @abstractmethod
-    def queries(self, reading: Reading, context: Floats | float = 1.0) -> Floats:
+    def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
         """`context` weighs the rest of the caption: one number, or a column with one for each mention."""
 
     @abstractmethod
@@ -94,6 +94,10 @@ def load_card(directory: Path) -> ProbeCard:
     path = directory / "probe.json"
     fields = parse_versioned(path.read_bytes(), path, FORMAT, _CURE)
     del fields["format"]
+    unknown = sorted(fields.keys() - ProbeCard.__dataclass_fields__.keys())
+    if isinstance(recipe := fields.get("recipe"), str) and (unknown or recipe not in RECIPES):
+        novelty = f"field '{unknown[0]}'" if unknown else f"recipe '{recipe}'"
+        raise NewerFormatError(f"{path} has the {novelty}, which this wordpatch lacks. Upgrade wordpatch to open it.")
     try:
         return ProbeCard(space=FeatureSpace(**fields.pop("space")), **fields)
     except (KeyError, TypeError) as error:

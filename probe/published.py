@@ -35,3 +35,8 @@ def probe_in_use(collection: Collection, publication: Publication | None) -> Pro
 
 def load_published(collection: Collection) -> Probe:
     return probe_in_use(collection, collection.manifest.publication)
+
+
+def shipped_for(collection: Collection) -> Probe | None:
+    """The best shipped probe for the collection's features and embeddings."""
+    return shipped_probe(collection.space)

@@ -3,12 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from store.moved import redirect
+
 if TYPE_CHECKING:
     from service.engine import Engine
-    from service.indexing import index
-    from service.training import train
+    from service.operations.indexing import index
+    from service.operations.training import train
 
-_HOMES = {"Engine": "service.engine", "index": "service.indexing", "train": "service.training"}
+_HOMES = {"Engine": "service.engine", "index": "service.operations.indexing", "train": "service.operations.training"}
+
+redirect(
+    {
+        "service.indexing": "service.operations.indexing",
+        "service.searcher": "service.search.searcher",
+        "service.training": "service.operations.training",
+    }
+)
 
 __all__ = ["Engine", "index", "train"]
 

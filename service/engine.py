@@ -10,12 +10,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from probe import QueryEncoder, probe_in_use
-from probe.mentions import Mention, locate, unbracket
+from probe.text.mentions import Mention, locate, unbracket
 from service.schemas import PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, parse
-from service.searcher import Searcher, Timer
+from service.search.searcher import Searcher, Timer
 from store import Collection
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
-from store.index.candidates import faiss_device
+from store.index.faiss.candidates import faiss_device
 from store.manifest import Publication
 
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
-from probe.mentions import Mention, locate
+from probe.text.mentions import Mention, locate
 from service import limits
 from store import Patch
 from store.errors import InvalidInputError

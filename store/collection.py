@@ -9,9 +9,9 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, Self
 
-from store import codec
-from store.database import Database, Transaction
 from store.errors import DamagedError, InvalidInputError, NotFoundError, NotReadyError
+from store.lmdb import codec
+from store.lmdb.database import Database, Transaction
 from store.lock import LOCK_FILES, writer_lock
 from store.manifest import MANIFEST, Manifest
 from store.records import FeatureSpace, Patch, Photo, Regions, StoredPhoto

@@ -29,6 +29,13 @@ class DamagedError(WordpatchError):
     """Stored files that this release cannot read."""
 
 
+class NewerFormatError(DamagedError):
+    """Sound files that a later release wrote. Nothing may repair or replace them.
+
+    It derives from DamagedError because released programs catch that for these files.
+    """
+
+
 class BusyError(WordpatchError):
     """Another writer holds the collection."""
 

@@ -7,7 +7,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from store.errors import DamagedError
+from store.errors import DamagedError, NewerFormatError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -42,7 +42,7 @@ def parse_versioned(content: bytes, path: Path, newest: int, cure: str) -> dict[
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedError(f"{path} is damaged ({error}). {cure}") from error
     if version > newest:
-        raise DamagedError(
+        raise NewerFormatError(
             f"{path} has format version {version}, and this wordpatch reads up to {newest}. "
             "Upgrade wordpatch to open it."
         )

@@ -1,6 +1,7 @@
 """The values that a collection holds."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -12,6 +13,9 @@ from store.errors import InvalidInputError, SpaceMismatchError
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 Box = tuple[float, float, float, float]
+
+IMAGE_TEXT = "image_text"
+"""The name of the embeddings that a SigLIP or CLIP model makes, and that the shipped probe reads."""
 
 _COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?(0\d{11})", re.IGNORECASE)
 
@@ -36,15 +40,40 @@ class FeatureSpace:
             )
 
 
+@dataclass(frozen=True)
+class EmbeddingSpace:
+    """What made a set of embeddings. `revision` is a hub commit, or the digest of a folder's weights."""
+
+    model: str
+    revision: str
+    preprocessing: str
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.model} ({self.preprocessing}, {self.width}-d)"
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """One model's unit vectors of a photo: `photo` is (width,), and `regions` is (regions, width)."""
+
+    photo: NDArray[np.floating]
+    regions: NDArray[np.floating]
+
+
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """One photo's regions. Boxes are x1, y1, x2, y2 in pixels; an empty label means none is known."""
+    """One photo's regions. Boxes are x1, y1, x2, y2 in pixels; an empty label means none is known.
+
+    `embeddings` holds, by name, whichever of the collection's embeddings the photo has.
+    """
 
     boxes: Floats
     confidences: Floats
     labels: tuple[str, ...]
     features: NDArray[np.floating]
     attributes: tuple[str, ...] = ()
+    embeddings: Mapping[str, Embedding] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,7 +99,8 @@ class Photo:
     """A named root plus a relative path, or an imported key.
 
     `file` is the picture's path under the root, or None where there is no picture. `fingerprint`
-    tells an indexer whether the source has changed. A size of 0 means unknown.
+    tells an indexer whether the source has changed. A size of 0 means unknown. `taken` is the camera's
+    local time, as 2024-07-01T18:30:00.
     """
 
     root: str
@@ -79,6 +109,7 @@ class Photo:
     height: int
     file: str | None = None
     fingerprint: str = ""
+    taken: str | None = None
 
     @property
     def identity(self) -> str:

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 
-from store import codec
 from store.collection import Collection
-from store.database import Transaction
 from store.errors import NotFoundError, WordpatchError
 from store.index.base import load_backend
+from store.lmdb import codec
+from store.lmdb.database import Transaction
 from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
 from store.writer import Writer

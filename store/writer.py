@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from store import codec
-from store.database import Transaction
 from store.errors import InvalidInputError, NotFoundError
+from store.lmdb import codec
+from store.lmdb.database import Transaction
 from store.lock import writer_lock
 from store.records import Photo, Regions, StoredPhoto
 

@@ -8,7 +8,7 @@ import httpx
 
 @contextmanager
 def serving(directory, **options):
-    from service.server import address_of, build_server, listen
+    from service.api.server import address_of, build_server, listen
     from service.settings import Settings
 
     listener = listen("127.0.0.1", 0)

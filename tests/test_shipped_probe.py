@@ -2,7 +2,7 @@
 
 from PIL import Image
 
-from indexer.samples import sample_photos
+from indexer.datasets.samples import sample_photos
 from probe.published import SHIPPED
 from service import Engine, index
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from indexer.text import read_text
 from store.errors import InvalidInputError
+from store.text import read_text
 
 Captioned = Iterator[tuple[str, str]]
 """A photo's name with one caption."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from indexer.captions.document import Captioned
 from indexer.captions.names import is_picture
-from indexer.text import read_text
+from store.text import read_text
 
 
 def read(folder: Path, files: list[str]) -> Captioned:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from indexer.download import fetch
+from indexer.datasets.download import fetch
 from indexer.vocabulary import read_vocabulary, without_background
 from store.cache import cache_folder
 from store.errors import InvalidInputError, UnavailableError

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats
 

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from probe.encoders.transformer import Network, padded_batches
 from probe.encoders.windows import Windows
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.cache import cache_folder
 from store.files import write_atomically
 from store.records import Floats, Ids

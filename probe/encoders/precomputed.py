@@ -8,7 +8,7 @@ import numpy as np
 
 from probe.encoders.base import Encoded
 from probe.encoders.static import from_tokens
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from probe.encoders.base import Encoded
-from probe.mentions import Mention
-from probe.naming import WORD
-from probe.vector_files import read_vectors
+from probe.encoders.vector_files import read_vectors
+from probe.text.mentions import Mention
+from probe.text.naming import WORD
 from store.progress import Progress, silent
 from store.records import Floats
 

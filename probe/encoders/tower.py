@@ -6,8 +6,8 @@ import numpy as np
 
 from probe.encoders.transformer import Network, padded_batches
 from probe.encoders.windows import Windows
-from probe.mentions import Mention
-from probe.modifiers import described, specified
+from probe.text.mentions import Mention
+from probe.text.modifiers import described, specified
 from store.progress import Progress, silent
 from store.records import Floats
 
@@ -39,5 +39,5 @@ class TextTower:
         for batch, ids, mask in padded_batches(distinct):
             for sequence, states in zip(batch, self.network(ids, mask)[1], strict=True):
                 ends[sequence] = states[len(sequence) - 1].copy()
-            progress("Reading with the detector's text tower", len(ends), len(distinct))
+            progress("TextFeatures with the detector's text tower", len(ends), len(distinct))
         return np.array([ends[sequence] for sequence in sequences])

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 from probe.encoders.base import Encoded
 from probe.encoders.windows import Window, Windows
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats, Ids
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tokenizers import Tokenizer
 
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.errors import InvalidInputError
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.folding import compact, ridge, whitening
 from probe.model import unit
+from probe.training.linear import compact, ridge, whitening
 from store import Collection
 from store.errors import InvalidInputError
 from store.records import Floats

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from probe.data.pairs import find_pairs
+from probe.data.splits import split_of
+from probe.encoders.text_features import TextEncoders, TextFeatures
 from probe.encoders.torch_network import torch_device
-from probe.folding import fold
-from probe.lstm import PAPER_SCHEDULE, LstmProbe, fit_lstm
 from probe.model import Probe, ProbeCard
-from probe.pairs import find_pairs
-from probe.reading import Reader, Reading
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
-from probe.splits import split_of
+from probe.training.linear import low_rank_projection
+from probe.training.lstm import PAPER_SCHEDULE, LstmProbe, fit_lstm
 from store import Collection, Regions
 from store.progress import Progress
 from store.records import Floats
@@ -33,7 +33,7 @@ class Model(Probe):
         network.lstm.load_state_dict(weights)
         return network
 
-    def queries(self, reading: Reading, context: Floats | float = 1.0) -> Floats:
+    def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
         vectors: Floats = _hidden(self._network, [e.sequence for e in reading.encoded]) @ self.tensors["query_basis"]
         return vectors
 
@@ -46,7 +46,7 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
     pairs = find_pairs(collection, lambda photo: split_of(photo.identity, options.seed) == "train")
     pairs = [pair for pair in pairs if pair.category not in options.withheld]
     require_pairs(collection, len(pairs))
-    reader = Reader.load(options.encoder, None, None, options.device, "training")
+    reader = TextEncoders.load(options.encoder, None, None, options.device, "training")
     sequences = [encoded.sequence for encoded in reader.read([pair.mention for pair in pairs], progress).encoded]
     features = np.stack([pair.feature for pair in pairs])
     schedule = replace(PAPER_SCHEDULE, seed=options.seed)
@@ -56,7 +56,7 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
     step = max(len(pairs) // _SAMPLE, 1)
     hidden, sample = _hidden(network, sequences[::step]), features[::step].astype(np.float32)
     last_layer = np.column_stack([network.linear.weight.numpy(), network.linear.bias.numpy()])
-    query_basis, region_basis = fold(hidden, sample @ last_layer)
+    query_basis, region_basis = low_rank_projection(hidden, sample @ last_layer)
     tensors = {name: tensor.numpy() for name, tensor in network.state_dict().items() if name.startswith("lstm.")}
     tensors |= {"query_basis": query_basis, "region_map": last_layer @ region_basis}
     tensors |= search_aids(hidden @ query_basis, sample, sample @ tensors["region_map"], options.seed)

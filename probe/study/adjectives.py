@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import regex
 
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from store.errors import MissingExtraError
 
 _TOKEN = regex.compile(r"\w+(?:-\w+)*|[^\w\s]")

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, StrictInt
 from scipy import stats
 
+from probe.data.pairs import Pair
 from probe.encoders.documents import read_document
-from probe.pairs import Pair
 from probe.study.data import digest
 from probe.study.trials import Trials
 from store.errors import InvalidInputError, NotReadyError

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from probe.encoders import DEFAULT_ENCODER
 from probe.encoders.documents import checked, read_document
 from probe.encoders.specs import anchored
-from probe.losses import LOSSES
+from probe.training.losses import LOSSES
 
 METHOD_LOSS = "infonce"
 

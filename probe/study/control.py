@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from probe.pairs import Pair
+from probe.data.pairs import Pair
 from probe.study.data import TESTS, Dataset, Split
 from store import StoredPhoto
 

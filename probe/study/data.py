@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from probe.pairs import Pair, find_pairs
-from probe.splits import position
+from probe.data.pairs import Pair, find_pairs
+from probe.data.splits import position
 from store import Collection
 from store.errors import NotReadyError
 

@@ -11,9 +11,9 @@ from safetensors.numpy import load_file, save
 from probe.encoders import Encoded, Encoder, TransformerEncoder
 from probe.encoders.specs import load_spec, source_files
 from probe.encoders.windows import Window
-from probe.mentions import Mention
 from probe.study.conditions import Condition
 from probe.study.data import digest
+from probe.text.mentions import Mention
 from store.errors import InvalidInputError
 from store.files import write_atomically
 from store.progress import Progress

@@ -8,14 +8,14 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from probe.mentions import Mention
-from probe.pairs import Pair
+from probe.data.pairs import Pair
 from probe.study.data import Dataset
 from probe.study.findings import Finding
 from probe.study.runs import Run
 from probe.study.summary import Section
 from probe.study.tables import findings_table, remarks, section_tables
 from probe.study.trials import Trials
+from probe.text.mentions import Mention
 from store import Collection, Patch
 from store.errors import NotFoundError
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from probe.encoders.specs import require_source
-from probe.mentions import Mention
 from probe.study.adjectives import wants_adjectives
 from probe.study.answers import KEY, make_key
 from probe.study.conditions import plan, short_names
@@ -21,6 +20,7 @@ from probe.study.pages import Crop, Gallery, report_page, trials_page
 from probe.study.plots import draw_plots
 from probe.study.spreadsheet import as_csv
 from probe.study.summary import Section, summarise
+from probe.text.mentions import Mention
 from store import Collection
 from store.files import write_atomically
 from store.progress import Progress, silent

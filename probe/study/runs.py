@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from probe.fitting import Schedule
-from probe.lstm import PAPER_SCHEDULE, LstmProbe
-from probe.pairs import Pair
-from probe.recall import Ranks, rank
+from probe.data.pairs import Pair
+from probe.evaluation.recall import Ranks, rank
 from probe.study.conditions import Condition
 from probe.study.config import StudyConfig
 from probe.study.data import TESTS, Split
 from probe.study.encodings import Encoding
 from probe.study.training import Words, train_probe
 from probe.study.trials import Trials
+from probe.training.fitting import Schedule
+from probe.training.lstm import PAPER_SCHEDULE, LstmProbe
 from store.files import write_atomically
 from store.records import Floats
 

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from probe.encoders.specs import parse_spec
-from probe.recall import recall_at
+from probe.evaluation.recall import recall_at
 from probe.study.adjectives import has_adjective
 from probe.study.conditions import Condition
 from probe.study.data import TESTS, Dataset, Split

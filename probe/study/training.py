@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from probe.encoders.torch_network import has_bfloat16
-from probe.fitting import Fitted, Schedule, fit
-from probe.losses import LOSSES
-from probe.lstm import LstmProbe
+from probe.training.fitting import Fitted, Schedule, fit
+from probe.training.losses import LOSSES
+from probe.training.lstm import LstmProbe
 from store.records import Floats
 
 

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence
 
-from probe.fitting import Schedule, fit
-from probe.losses import LOSSES
-from probe.lstm import LstmProbe
+from probe.training.fitting import Schedule, fit
+from probe.training.losses import LOSSES
+from probe.training.lstm import LstmProbe
 from probe.words.sources import Source
 from probe.words.targets import Targets
 from store.errors import InvalidInputError

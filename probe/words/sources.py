@@ -12,9 +12,9 @@ import numpy as np
 
 import store
 from probe.encoders import TransformerEncoder
+from probe.encoders.vector_files import read_vectors
 from probe.encoders.windows import Windows
-from probe.mentions import Mention
-from probe.vector_files import read_vectors
+from probe.text.mentions import Mention
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
 from store.records import Floats

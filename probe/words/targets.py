@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from probe.splits import split_of
+from probe.data.splits import split_of
 from store import Collection, Regions, StoredPhoto
 from store.errors import NotReadyError
 from store.progress import Progress, silent

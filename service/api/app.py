@@ -9,8 +9,8 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from service.api import errors, evaluations, operations, page, patches, photos, search
-from service.api.gate import Gate
+from service.api import errors, evaluations, page, patches, photos, search, status
+from service.api.admission import AdmissionMiddleware
 from service.api.state import State
 from service.settings import Settings
 from store.errors import WordpatchError
@@ -20,7 +20,7 @@ log = logging.getLogger("wordpatch")
 
 class _Api(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """The gate checks keys before any route is reached, so FastAPI does not know of them."""
+        """The middleware checks keys before any route is reached, so FastAPI does not know of them."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{}, {"key": []}]
@@ -53,12 +53,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.wordpatch = state
     unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
-    for routes in (search, patches, photos, evaluations, operations):
+    for routes in (search, patches, photos, evaluations, status):
         app.include_router(routes.router, responses=errors.documented(401, 413, 422, 429, 503) | unparsable)
-    app.include_router(operations.health)
+    app.include_router(status.health)
     page.install(app)
     errors.install(app)
-    app.add_middleware(Gate, settings=state.settings, metrics=state.metrics)
+    app.add_middleware(AdmissionMiddleware, settings=state.settings, metrics=state.metrics)
     return app
 
 

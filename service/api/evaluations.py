@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from service.api.errors import documented
 from service.api.state import Server
 from service.evaluation import EvaluationRequest, Outcome
-from service.jobs import Job
+from service.evaluation.jobs import Job
 
 router = APIRouter(tags=["evaluations"])
 

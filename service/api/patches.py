@@ -7,10 +7,10 @@ from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 from PIL import Image
 
-from service import crops
 from service.api.errors import documented
 from service.api.parameters import FlatOptions
 from service.api.state import Server, State
+from service.pictures import crops
 from service.schemas import PatchDetails, Patches
 from store import Collection, Patch
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Form, Query
 
-from probe.mentions import Mention
+from probe.text.mentions import Mention
 from service.api.parameters import FlatQuery, PhotoQuery
 from service.api.state import Server
 from service.schemas import BatchRequest, BatchResult, Patches, SearchQuery, SearchResult, numbers

@@ -5,12 +5,12 @@ from typing import Annotated
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
 
-from service.batching import Batcher
+from service.api.batching import Batcher
+from service.api.metrics import Metrics
 from service.engine import Engine
-from service.jobs import Jobs
-from service.metrics import Metrics
+from service.evaluation.jobs import Jobs
+from service.operations.uploads import Uploads
 from service.settings import Settings
-from service.uploads import Uploads
 
 
 class State:

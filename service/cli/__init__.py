@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -22,8 +21,7 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 for _module in _MODULES:
-    if find_spec(f"service.cli.{_module}"):
-        import_module(f"service.cli.{_module}").register(app)
+    import_module(f"service.cli.{_module}").register(app)
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ def backend(
     """
     if (name, uri is not None) not in ((None, False), ("faiss", False), ("milvus", True)):
         raise InvalidInputError("Run either `wordpatch backend faiss` or `wordpatch backend milvus http://HOST:19530`.")
-    from service.replica_backend import describe_backend, switch_backend
+    from service.operations.backend import describe_backend, switch_backend
 
     if name:
         with common.progress_bar() as progress:
@@ -59,9 +59,9 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8001,
 ) -> None:
     """On the primary's host: offer the collection to mirrors."""
-    from service.logs import log_as_json
-    from service.replica_feed import feed_server, log
-    from service.server import address_of, listen
+    from service.api.logs import log_as_json
+    from service.api.mirror_feed import feed_server, log
+    from service.api.server import address_of, listen
     from store import Collection
 
     with Collection(collection) as opened:
@@ -82,9 +82,9 @@ def follow(
     wait: WaitOption = 10.0,
 ) -> None:
     """On another host: copy the primary to a local folder, and keep it level. Serve that folder as usual."""
-    from service import replica_feed
-    from service.logs import log_as_json
-    from store.mirror import open_mirror
+    from service.api import mirror_feed
+    from service.api.logs import log_as_json
+    from store.mirror.follower import open_mirror
 
     folders = {}
     for given in root or ():
@@ -92,11 +92,11 @@ def follow(
         if not folder or not Path(folder).expanduser().is_dir():
             raise InvalidInputError(f"--root takes a root's name and a folder that exists, as NAME=FOLDER, not {given}")
         folders[name] = Path(folder).expanduser()
-    with open_mirror(collection, replica_feed.RemotePrimary(primary), folders, wait) as mirror:
+    with open_mirror(collection, mirror_feed.RemotePrimary(primary), folders, wait) as mirror:
         if once:
             with common.progress_bar() as progress:
                 mirror.pull(progress=progress)
             common.say(f"{collection} is level with the primary.")
         else:
             log_as_json()
-            replica_feed.follow(mirror, every)
+            mirror_feed.follow(mirror, every)

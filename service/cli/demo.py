@@ -31,9 +31,10 @@ def demo(
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Index sample photos or a folder, answer a query, and serve the page."""
-    from indexer.samples import sample_photos
-    from service import Engine, index, server
-    from service.overview import suggest
+    from indexer.datasets.samples import sample_photos
+    from service import Engine, index
+    from service.api import server
+    from service.operations.overview import suggest
 
     # Samples stay out of the collection that the other commands use by default.
     collection = collection or (common.DEFAULT_COLLECTION if photos else Path("demo-collection"))

@@ -12,7 +12,7 @@ from service.cli.train import print_recall
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from probe.box_precision import BoxScores
+    from probe.evaluation.box_precision import BoxScores
     from service.evaluation import EvaluationResult
 
 

@@ -54,7 +54,7 @@ def import_(
     """Add region features that were extracted elsewhere. Run it again to resume."""
     from indexer.captions import attach_captions, read_captions
     from indexer.importing import FeatureSource, ImportOptions, Pictures, import_features
-    from service.publishing import keeping_index_fresh
+    from service.operations.publishing import keeping_index_fresh
     from store import Collection
 
     texts = read_captions(captions, column) if captions else None

@@ -59,7 +59,7 @@ def download(
     as_json: JsonOption = False,
 ) -> None:
     """Fetch a public data set of photos and captions."""
-    from indexer.download import download_dataset
+    from indexer.datasets.download import download_dataset
 
     with progress_bar() as progress:
         files = download_dataset(name, to or Path(name), mirror, progress)

@@ -14,7 +14,7 @@ from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
 
 if TYPE_CHECKING:
-    from service.indexing import Indexed
+    from service.operations.indexing import Indexed
 
 _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|[^/]+:\d+")
 
@@ -60,8 +60,8 @@ def index(
 
     Unchanged photos are skipped, and the collection remembers the detector's options.
     """
-    from indexer.ray_detection import on_ray
-    from service import indexing
+    from indexer.ray.extraction import on_ray
+    from service.operations import indexing
 
     distribute = None if ray is None else on_ray(ray or None, device.value)
     with redirect_stdout(sys.stderr), common.progress_bar() as progress:  # Ray prints its news of lost workers.

@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 
 def info(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: JsonOption = False) -> None:
     """Describe a collection."""
-    from service.overview import describe
+    from service.operations.overview import describe
     from store import Collection
 
     with Collection(collection) as opened:
@@ -58,10 +58,10 @@ def check(
 
     With --device cuda, also compare the GPU's results with the CPU's.
     """
-    from service import upkeep
+    from service.operations import maintenance
 
     with common.progress_bar() as progress:
-        checked = upkeep.check(collection, repair, device.value, wait, progress)
+        checked = maintenance.check(collection, repair, device.value, wait, progress)
     findings = checked.findings
     if as_json:
         common.print_json({"ok": checked.ok, **asdict(checked)})
@@ -88,10 +88,10 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Remove photos from a collection. Your own files are not touched."""
-    from service import upkeep
+    from service.operations import maintenance
 
     with common.progress_bar() as progress:
-        removed = upkeep.remove(collection, photos, root, device.value, wait, progress)
+        removed = maintenance.remove(collection, photos, root, device.value, wait, progress)
     if as_json:
         common.print_json({"removed": removed})
     else:
@@ -105,9 +105,9 @@ def relocate(
     wait: WaitOption = 10.0,
 ) -> None:
     """Point a root at its folder's new place."""
-    from service import upkeep
+    from service.operations import maintenance
 
-    found, total = upkeep.relocate(collection, root, folder, wait)
+    found, total = maintenance.relocate(collection, root, folder, wait)
     common.say(f"The root '{root}' is now {folder}, which holds {found} of its {total} photos.")
 
 

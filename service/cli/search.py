@@ -80,8 +80,8 @@ def similar(
     """Find patches like a patch, or like a box in a photo."""
     from indexer.pictures import MAX_PIXELS
     from service.engine import Engine
+    from service.operations.uploads import Uploads
     from service.schemas import SearchOptions, numbers, parse
-    from service.uploads import Uploads
 
     if (patch is None) == (photo is None) or (box and not photo):
         raise InvalidInputError("Give either a patch's id, or --photo FILE with an optional --box.")
@@ -100,7 +100,7 @@ def similar(
 
 def _show(engine: "Engine", result: "Patches", title: str, offset: int, sheet: Path | None, as_json: bool) -> None:
     if sheet:
-        from service.sheet import save_sheet
+        from service.pictures.sheet import save_sheet
 
         save_sheet(engine.collection, title, result.patches, sheet)
     if as_json:

@@ -31,7 +31,7 @@ def serve(
 
     WORDPATCH_READ_KEY makes the API ask for a key. WORDPATCH_WRITE_KEY turns on uploads and removals.
     """
-    from service import server
+    from service.api import server
 
     server.serve(read_settings(collection, device, runtime), server.listen(host, port))
 

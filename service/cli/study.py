@@ -63,7 +63,7 @@ def study(
     config = read_config(file, overrides | typed, defaults={"collection": collection})
 
     from probe.study.running import list_mentions, run_study
-    from service.crops import crop
+    from service.pictures.crops import crop
 
     if mentions:
         for mention in list_mentions(config):

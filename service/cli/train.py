@@ -27,7 +27,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a probe on the captions, report held-out recall, and publish it."""
-    from service import training
+    from service.operations import training
 
     with common.progress_bar() as progress:
         trained = training.train(

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from probe import Probe, box_precision
-from probe.box_precision import BoxScores, Found
-from probe.judging import is_held_out
-from service import ranking
+from probe import Probe
+from probe.evaluation import box_precision
+from probe.evaluation.box_precision import BoxScores, Found
+from probe.evaluation.selection import is_held_out
 from service.engine import Engine
 from service.schemas import SearchOptions
+from service.search import ranking
 from store import Collection, StoredPhoto
 from store.index import Hits
 from store.progress import Progress, silent

@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from indexer.text import read_text
 from service import limits
 from service.evaluation.schemas import EvaluationQuery
 from service.schemas import parse
 from store.errors import InvalidInputError, TooLargeError
+from store.text import read_text
 
 _MAX_BYTES = 64 << 20
 

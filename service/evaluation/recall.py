@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from probe import held_out_pairs
-from probe.mentions import Mention
-from probe.recall import MISS, rank, recall_at
+from probe.evaluation.recall import MISS, rank, recall_at
+from probe.text.mentions import Mention
 from service.engine import Engine
 from service.evaluation.schemas import EvaluationQuery, EvaluationRequest, EvaluationResult, Outcome
-from service.searcher import Searcher
+from service.search.searcher import Searcher
 from store import Collection, Patch
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError

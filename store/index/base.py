@@ -15,17 +15,22 @@ from store.progress import Progress
 from store.records import FeatureSpace, Floats, Ids, Regions
 
 # Each module offers the functions of `Backend`.
-BACKENDS = {"faiss": "store.index.local", "milvus": "store.index.milvus"}
+BACKENDS = {"faiss": "store.index.faiss.backend", "milvus": "store.index.milvus.backend"}
 
 
 @dataclass(frozen=True)
 class Filter:
-    """Which patches may be returned. Labels ignore case; a folder is a path under its root."""
+    """Which patches may be returned. Labels ignore case; a folder is a path under its root.
+
+    The two times are inclusive and in the form of `Photo.taken`. A photo without a date matches neither.
+    """
 
     labels: tuple[str, ...] = ()
     root: str | None = None
     folder: str | None = None
     min_confidence: float | None = None
+    taken_from: str | None = None
+    taken_to: str | None = None
 
     @property
     def path_prefix(self) -> str:
@@ -35,10 +40,11 @@ class Filter:
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """Best first; equal scores in order of id."""
+    """Best first; equal scores in order of id. `photos` is the id of each hit's photo, where the source knows it."""
 
     ids: Ids
     scores: Floats
+    photos: Ids | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

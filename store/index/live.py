@@ -7,9 +7,9 @@ import numpy as np
 from store.collection import Collection, Revision
 from store.errors import InvalidInputError
 from store.index.base import Filter, Hits, Projection, Segment, load_backend
-from store.index.rows import RowsBuilder
-from store.index.segment import LocalSegment
-from store.index.vectors import VectorsInMemory
+from store.index.faiss.rows import RowsBuilder
+from store.index.faiss.segment import LocalSegment
+from store.index.faiss.vectors import VectorsInMemory
 from store.manifest import IndexState
 from store.parts import REPAIR
 from store.records import Floats

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 from store.errors import UnavailableError
-from store.index.milvus_server import server_at
+from store.index.milvus.server import server_at
 
 
 def eventually(attempt, seconds=120):

@@ -7,8 +7,9 @@ import pytest
 
 from store import Collection
 from store.backup import backup
-from store.index import Filter, tuning
+from store.index import Filter
 from store.index.base import load_backend
+from store.index.faiss import tuning
 from store.verify import verify
 from tests.backends.world import FOLDERS, LABELS, ROOTS, Rotation, World
 

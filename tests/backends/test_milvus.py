@@ -9,15 +9,17 @@ import pytest
 from store import Collection
 from store.backup import backup
 from store.errors import InvalidInputError, UnavailableError
-from store.index import milvus as backend
-from store.index import milvus_server, milvus_table
+from store.index.milvus import backend
+from store.index.milvus import server as milvus_server
+from store.index.milvus import table as milvus_table
 from tests.backends.milvus_process import eventually
 from tests.backends.world import Rotation, World
 
 KILLED_WRITER = """
 import os, sys
 from store import Collection
-from store.index import milvus, milvus_table
+from store.index.milvus import backend as milvus
+from store.index.milvus import table as milvus_table
 from tests.backends.world import World
 
 def call(table, method, *arguments, real=milvus_table.Table.call, **options):

@@ -8,11 +8,12 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from service.replica_feed import RemotePrimary, feed_server
-from service.server import address_of, listen
-from store import Collection, Photo, mirror_source
+from service.api.mirror_feed import RemotePrimary, feed_server
+from service.api.server import address_of, listen
+from store import Collection, Photo
 from store.errors import BusyError, DamagedError, InvalidInputError, UnavailableError
-from store.mirror import open_mirror
+from store.mirror import source as mirror_source
+from store.mirror.follower import open_mirror
 from store.verify import verify
 from tests.backends.world import Rotation, World, entry
 from tests.tiny import draw_photo, random_regions
@@ -34,7 +35,7 @@ def feeding(collection):
 def small_answers(monkeypatch):
     monkeypatch.setattr(mirror_source, "BYTES_PER_ANSWER", 5000)
     monkeypatch.setattr(mirror_source, "REMOVALS_PER_ANSWER", 7)
-    for module in ("store.mirror_source", "store.mirror"):
+    for module in ("store.mirror.source", "store.mirror.follower"):
         monkeypatch.setattr(f"{module}.ROWS_PER_PAGE", 25)
 
 

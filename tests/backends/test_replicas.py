@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from service import train
 from store import Collection
-from store.index import milvus_server
+from store.index.milvus import server as milvus_server
 from tests.backends.milvus_process import eventually
 
 QUERY = {"caption": "a red cat near a blue dog", "word": "cat"}
@@ -56,7 +56,7 @@ def test_two_replicas_through_a_switch_an_update_and_an_outage(trained, milvus, 
 
 
 def test_no_query_fails_while_the_index_is_replaced(trained, milvus, server, cli, tiny_bert, monkeypatch):
-    monkeypatch.setattr("store.index.milvus.GRACE_SECONDS", 0)  # The old table goes at the moment of the switch.
+    monkeypatch.setattr("store.index.milvus.backend.GRACE_SECONDS", 0)  # The old table goes at the switch.
     assert cli("backend", "milvus", milvus.uri, "-c", trained).code == 0
     replicas, finished = [server(trained), server(trained)], threading.Event()
 

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 from PIL import Image
 
-from indexer import download
 from indexer.captions import read_captions
+from indexer.datasets import download
 from tests.indexer.local_site import serving
 
 PHOTO = "val2017/000000000139.jpg"

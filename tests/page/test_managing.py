@@ -148,7 +148,7 @@ def test_a_running_evaluation_shows_progress_and_can_be_cancelled(server, visit,
             report("Ranking", 3, 12)
             time.sleep(0.05)
 
-    monkeypatch.setattr("service.jobs.evaluate", endless)
+    monkeypatch.setattr("service.evaluation.jobs.evaluate", endless)
     page = visit(server(trained), "view=evaluations")
     button(page, "Start an evaluation").click()
     expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.25)

@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from probe.box_precision import BoxQuery, read_true_boxes, score_boxes
-from probe.mentions import Mention
-from probe.naming import Names
-from probe.pairs import photo_pairs
-from probe.recall import rank, recall_at
-from probe.splits import split_of
+from probe.data.pairs import photo_pairs
+from probe.data.splits import split_of
+from probe.evaluation.box_precision import BoxQuery, read_true_boxes, score_boxes
+from probe.evaluation.recall import rank, recall_at
+from probe.text.mentions import Mention
+from probe.text.naming import Names
 from store import Regions, StoredPhoto
 from store.errors import InvalidInputError
 

@@ -1,8 +1,8 @@
 import pytest
 
-from probe.mentions import Mention, locate, unbracket
-from probe.modifiers import described, specified
-from probe.naming import Names
+from probe.text.mentions import Mention, locate, unbracket
+from probe.text.modifiers import described, specified
+from probe.text.naming import Names
 from store.errors import InvalidInputError
 
 

@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from probe import QueryEncoder, held_out_pairs, load_probe, load_published, locate
-from probe.examples import gather
-from probe.fitting import Schedule, fit
-from probe.folding import fold
-from probe.judging import pair_recall
-from probe.lstm import PAPER_SCHEDULE
+from probe.data.examples import gather
+from probe.data.splits import split_of
+from probe.evaluation.selection import pair_recall
 from probe.recipes import default, paper
 from probe.recipes.base import TrainingOptions
-from probe.splits import split_of
+from probe.training.fitting import Schedule, fit
+from probe.training.linear import low_rank_projection
+from probe.training.lstm import PAPER_SCHEDULE
 from store import Collection, FeatureSpace, Photo
 from store.errors import DamagedError, InvalidInputError
 from store.progress import silent
@@ -83,7 +83,7 @@ def test_folding_drops_only_what_queries_never_ask():
     rng = np.random.default_rng(0)
     queries = (rng.normal(size=(500, 16)) @ rng.normal(size=(16, 64))).astype(np.float32)
     regions = rng.normal(size=(500, 64)).astype(np.float32)
-    for_queries, for_regions = fold(queries, regions, 16)
+    for_queries, for_regions = low_rank_projection(queries, regions, 16)
     assert (
         np.corrcoef((queries @ for_queries @ (regions @ for_regions).T).ravel(), (queries @ regions.T).ravel())[0, 1]
         > 0.999

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from indexer.ray_cluster import import_ray, without_dashboard
-from indexer.ray_detection import on_ray
+from indexer.ray.cluster import import_ray, without_dashboard
+from indexer.ray.extraction import on_ray
 from service import index
 from store import Collection
 from tests.tiny import draw_photo

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from indexer.detectors import DetectorOptions, load_detector
-from indexer.ray_detection import Pool, plan_pool
-from indexer.ray_worker import Worker, outcome_of, row_of
+from indexer.ray.extraction import Pool, plan_pool
+from indexer.ray.worker import Worker, outcome_of, row_of
 from indexer.sources import Skipped, Source
 from store.errors import InvalidInputError, UnavailableError
 from tests.tiny import draw_photo
@@ -48,7 +48,7 @@ def test_asking_for_gpus_that_the_cluster_lacks():
 def test_the_address_is_optional(arguments, asked, cli, monkeypatch, tmp_path):
     seen = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("indexer.ray_detection.on_ray", lambda address, device: seen.append(address))
+    monkeypatch.setattr("indexer.ray.extraction.on_ray", lambda address, device: seen.append(address))
     assert "no folder or photo at photos" in cli("index", *arguments).err
     assert seen == asked
 

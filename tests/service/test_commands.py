@@ -11,8 +11,10 @@ import pytest
 from PIL import Image
 
 from probe import load_published
-from service import Engine, training
-from store import Collection, codec, parts
+from service import Engine
+from service.operations import training
+from store import Collection, parts
+from store.lmdb import codec
 from store.manifest import Publication
 from tests.tiny import COLOURS
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from service import jobs
+from service.evaluation import jobs
 from service.evaluation.queries_file import read_queries
 from store.errors import InvalidInputError
 from tests.serving import serving

@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from service import Engine, train
-from service.gpu_check import compare_with_cpu
+from service.operations.gpu_check import compare_with_cpu
 from store import Collection
-from store.index import Filter, LiveIndex, publish, tuning
+from store.index import Filter, LiveIndex, publish
+from store.index.faiss import tuning
 from tests.store.plain import Identity, brute_force, entry
 from tests.tiny import SPACE
 

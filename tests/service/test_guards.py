@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from service.searcher import Searcher
+from service.search.searcher import Searcher
 
 CAT = {"caption": "a red cat", "word": "cat"}
 

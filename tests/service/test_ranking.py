@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from service import ranking
 from service.schemas import SearchOptions
+from service.search import ranking
 from store import Collection, Photo, Regions
 from store.index import Hits
 from tests.tiny import SPACE

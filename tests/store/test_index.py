@@ -6,7 +6,8 @@ import pytest
 
 from store import parts
 from store.errors import DamagedError, InvalidInputError
-from store.index import Filter, LiveIndex, publish, shard, tuning, update_index
+from store.index import Filter, LiveIndex, publish, update_index
+from store.index.faiss import shard, tuning
 from tests.store.plain import Identity, brute_force, entry
 
 QUERIES = np.random.default_rng(1).normal(size=(40, 32)).astype(np.float32)

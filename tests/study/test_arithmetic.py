@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from probe.losses import LOSSES
-from probe.lstm import LstmProbe
 from probe.study.findings import combined
 from probe.study.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score, chance, matched_recall, verdict
 from probe.study.training import Words
 from probe.study.trials import Trials
+from probe.training.losses import LOSSES
+from probe.training.lstm import LstmProbe
 
 
 def test_a_score_has_the_sample_deviation_of_the_splits_that_gave_one():

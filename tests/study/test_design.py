@@ -6,9 +6,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from probe.data.pairs import Pair
 from probe.encoders.windows import Window
-from probe.mentions import Mention, unbracket
-from probe.pairs import Pair
 from probe.study import data
 from probe.study.adjectives import has_adjective
 from probe.study.conditions import Condition, plan
@@ -20,6 +19,7 @@ from probe.study.findings import judge
 from probe.study.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score
 from probe.study.paper import published
 from probe.study.summary import Row, Section
+from probe.text.mentions import Mention, unbracket
 from store import Collection, StoredPhoto
 
 

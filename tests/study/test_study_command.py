@@ -10,7 +10,7 @@ import pytest
 from probe.study import encodings, measuring
 from probe.study.config import read_config
 from probe.study.running import run_study
-from service.crops import crop
+from service.pictures.crops import crop
 from store import Collection
 from tests import tiny
 from tests.page.conftest import browser as browser

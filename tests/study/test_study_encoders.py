@@ -8,9 +8,9 @@ from safetensors.torch import load_file, save_file
 
 from probe.encoders import mapped
 from probe.encoders.specs import load_spec
-from probe.mentions import Mention, unbracket
 from probe.study.conditions import Condition
 from probe.study.encodings import Encoding, Encodings
+from probe.text.mentions import Mention, unbracket
 from store.errors import InvalidInputError, WordpatchError
 from store.progress import silent
 from tests import tiny

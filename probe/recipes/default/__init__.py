@@ -10,6 +10,6 @@ __all__ = ["Model", "fit"]
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Probe:
-    from probe.recipes.default import training  # Searching needs no torch.
+    from probe.recipes.default import learning  # Searching needs no torch.
 
-    return training.fit(collection, options, progress)
+    return learning.fit(collection, options, progress)

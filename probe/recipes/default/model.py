@@ -5,9 +5,9 @@ Before folding, a region is [anchor, look, scene of its photo, prior], and a que
 
 import numpy as np
 
+from probe.encoders.text_features import TextFeatures
 from probe.model import Probe, unit
-from probe.reading import Reading
-from probe.recipes.default.sight import Sight, see
+from probe.recipes.default.visual_features import VisualFeatures, visual_features
 from store import Regions
 from store.records import Floats
 
@@ -16,18 +16,20 @@ _MOST_STRETCH = 2
 
 
 class Model(Probe):
-    def queries(self, reading: Reading, context: Floats | float = 1.0) -> Floats:
+    def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
         vectors: Floats = query_blocks(reading, self.tensors, context) @ self.tensors["query_basis"]
         return vectors
 
     def project(self, regions: Regions) -> Floats:
         if not len(regions):
             return self.sample_queries[:0]
-        vectors: Floats = region_blocks(see(regions, self.tensors), self.tensors) @ self.tensors["region_basis"]
+        vectors: Floats = (
+            region_blocks(visual_features(regions, self.tensors), self.tensors) @ self.tensors["region_basis"]
+        )
         return vectors
 
 
-def text_inputs(reading: Reading, tensors: Tensors) -> tuple[Floats, Floats, Floats]:
+def text_inputs(reading: TextFeatures, tensors: Tensors) -> tuple[Floats, Floats, Floats]:
     """The word's inputs, the caption's inputs, and the tower's three vectors (of width 0 without a tower)."""
     prompts = np.zeros((len(reading.encoded), 3, 0), np.float32)
     if reading.tower is not None:
@@ -37,7 +39,7 @@ def text_inputs(reading: Reading, tensors: Tensors) -> tuple[Floats, Floats, Flo
     return np.hstack([word, prompts[:, 0]]), np.hstack([caption, prompts[:, 1]]), prompts
 
 
-def query_blocks(reading: Reading, tensors: Tensors, context: Floats | float = 1.0) -> Floats:
+def query_blocks(reading: TextFeatures, tensors: Tensors, context: Floats | float = 1.0) -> Floats:
     word, caption, prompts = text_inputs(reading, tensors)
     caption_share, scene_weight, description_length = tensors["context_weights"]
     # "Black" moves the prompt far less than "orange" does, so the step is evened out. A longer one loses the noun.
@@ -57,8 +59,8 @@ def scene_inputs(gist: Floats, presence: Floats, tensors: Tensors) -> Floats:
     return np.concatenate(whitened, axis=-1)
 
 
-def region_blocks(sight: Sight, tensors: Tensors) -> Floats:
-    scene = unit(scene_inputs(sight.gist, sight.presence, tensors) @ tensors["scene_map"])
-    prior = sight.evidence @ tensors["prior_weights"]
+def region_blocks(visual: VisualFeatures, tensors: Tensors) -> Floats:
+    scene = unit(scene_inputs(visual.pooled, visual.presence, tensors) @ tensors["scene_map"])
+    prior = visual.prior_features @ tensors["prior_weights"]
     scenes = np.broadcast_to(scene, (len(prior), len(scene)))
-    return np.hstack([sight.anchors, sight.looks, scenes, prior[:, None]], dtype=np.float32)
+    return np.hstack([visual.class_embeddings, visual.whitened, scenes, prior[:, None]], dtype=np.float32)

@@ -5,21 +5,21 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
+from probe.data.examples import Examples
 from probe.encoders.tower import TextTower
-from probe.examples import Examples
-from probe.folding import compact, whitening
 from probe.model import unit
 from probe.recipes.default.model import Tensors
-from probe.recipes.default.sight import Sight
+from probe.recipes.default.visual_features import VisualFeatures
+from probe.training.linear import compact, whitening
 from store import Collection
 from store.errors import UnavailableError
 
-_LOOK_WIDTH = 256
+_WHITENED_WIDTH = 256
 _SAMPLE_PHOTOS = 2000
 _PROTOTYPES = 512
 _MOST_PROMPTS = 2000
-# Of Sight.evidence. Those with a tower come from a logistic fit to people's boxes on COCO's training photos;
-# the three for redundancy were then doubled, which validation photos favoured.
+# Weights of the prior's features. Those with a tower come from a logistic fit to people's boxes on COCO's
+# training photos; the three for redundancy were then doubled, which validation photos favoured.
 _PRIOR_WITH_TOWER = (1.0, -0.23, -0.42, -1.02, -0.34, -0.62, 0.05)
 _PRIOR_WITHOUT_TOWER = (0.4, 0.0)
 
@@ -35,11 +35,11 @@ def sample_features(examples: Examples) -> np.ndarray:
     return np.concatenate([regions.features for regions in examples.regions[:_SAMPLE_PHOTOS]])
 
 
-def look_tensors(examples: Examples) -> Tensors:
+def whitening_tensors(examples: Examples) -> Tensors:
     centred = sample_features(examples).astype(np.float32)
     mean = centred.mean(axis=0)
     centred -= mean
-    return {"feature_mean": mean, "whitening": compact(whitening(centred, _LOOK_WIDTH))}
+    return {"feature_mean": mean, "whitening": compact(whitening(centred, _WHITENED_WIDTH))}
 
 
 def tower_tensors(name: str, tower: TextTower, examples: Examples, withheld: frozenset[str]) -> Tensors:
@@ -62,18 +62,18 @@ def tower_tensors(name: str, tower: TextTower, examples: Examples, withheld: fro
     }
 
 
-def prototype_tensors(examples: Examples, looks: Tensors, seed: int) -> Tensors:
-    """Without a tower, clusters of looks stand in for the things that a photo may hold."""
-    sample = unit((sample_features(examples) - looks["feature_mean"]) @ looks["whitening"])
+def prototype_tensors(examples: Examples, whitened: Tensors, seed: int) -> Tensors:
+    """Without a tower, clusters of features stand in for the things that a photo may hold."""
+    sample = unit((sample_features(examples) - whitened["feature_mean"]) @ whitened["whitening"])
     clusters = MiniBatchKMeans(min(_PROTOTYPES, max(len(sample) // 8, 1)), n_init=1, max_iter=10, random_state=seed)
     prototypes = unit(clusters.fit(sample).cluster_centers_)
     return {"prototypes": compact(prototypes), "prior_weights": np.array(_PRIOR_WITHOUT_TOWER, np.float32)}
 
 
-def scene_tensors(sights: list[Sight]) -> Tensors:
+def scene_tensors(visuals: list[VisualFeatures]) -> Tensors:
     tensors = {}
     for name in ("gist", "presence"):
-        rows = np.array([getattr(sight, name) for sight in sights])
+        rows = np.array([getattr(visual, "pooled" if name == "gist" else name) for visual in visuals])
         tensors[f"{name}_mean"] = rows.mean(axis=0)
-        tensors[f"{name}_whitening"] = compact(whitening(rows - rows.mean(axis=0), _LOOK_WIDTH, power=0.25))
+        tensors[f"{name}_whitening"] = compact(whitening(rows - rows.mean(axis=0), _WHITENED_WIDTH, power=0.25))
     return tensors

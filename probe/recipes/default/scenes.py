@@ -5,8 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from probe.fitting import Schedule, fit
-from probe.folding import ridge
+from probe.training.fitting import Schedule, fit
+from probe.training.linear import ridge
 from store.progress import Progress
 from store.records import Floats, Ids
 

@@ -1,0 +1,1 @@
+"""What a probe learns from: pairs, examples and splits."""

@@ -1,0 +1,39 @@
+"""Running a probe's text encoders over mentions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from probe.encoders import Encoded, TransformerEncoder
+from probe.encoders.runtimes import load_network
+from probe.encoders.tower import TextTower
+from probe.text.mentions import Mention
+from store.progress import Progress, silent
+from store.records import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class TextFeatures:
+    """`tower` is the detector's own reading of each mention, where the probe uses one: see TextTower.read."""
+
+    encoded: list[Encoded]
+    tower: Floats | None = None
+
+
+@dataclass(frozen=True)
+class TextEncoders:
+    encoder: TransformerEncoder
+    tower: TextTower | None
+
+    @classmethod
+    def load(cls, encoder: str, layers: int | None, tower: str | None, device: str, runtime: str) -> "TextEncoders":
+        return cls(
+            TransformerEncoder(encoder, load_network(encoder, layers, device, runtime)),
+            TextTower(load_network(tower, None, device, runtime)) if tower else None,
+        )
+
+    def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> TextFeatures:
+        encoded = self.encoder.encode(mentions, progress)
+        return TextFeatures(encoded, self.tower.read(mentions, progress) if self.tower else None)
+
+
+Reading = TextFeatures  # Its released name.

@@ -1,0 +1,1 @@
+"""Training loops, losses and linear algebra that recipes share."""

@@ -1,0 +1,1 @@
+"""Answering queries from a published probe and index."""

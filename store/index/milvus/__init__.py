@@ -1,0 +1,1 @@
+"""The Milvus search back end."""

@@ -1,0 +1,1 @@
+"""The records' database, and the bytes of its keys and values."""

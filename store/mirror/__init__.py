@@ -1,0 +1,1 @@
+"""Read-only copies of a collection on other hosts."""

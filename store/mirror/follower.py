@@ -1,0 +1,175 @@
+"""A read-only copy of a collection on another host's disk, kept level with the primary while servers read it.
+
+Files arrive before the records that name them, and records before the manifest, so it may be killed anywhere.
+"""
+
+import json
+import shutil
+from base64 import b64decode
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+
+from store.collection import RECORDS, Collection, Revision
+from store.errors import DamagedError, InvalidInputError, NotFoundError
+from store.files import parse_versioned, sync, write_atomically
+from store.lmdb import codec
+from store.lmdb.database import Database
+from store.lock import writer_lock
+from store.manifest import MANIFEST, Manifest, Part
+from store.mirror.records import START_AGAIN, MirrorRecords
+from store.mirror.source import FORMAT, ROWS_PER_PAGE, Answer, digest_of, kept_inside, page_of
+from store.mirror.state import MIRROR_FILE, is_mirror
+from store.parts import PUBLISHED, remove_unused, seal
+from store.progress import Progress, silent
+from store.records import StoredPhoto
+
+
+class Primary(Protocol):
+    """A `Source`, somewhere else. A route is the name of one of its methods."""
+
+    def ask(self, route: str, **arguments: Any) -> Answer: ...
+
+    def download(self, target: Path, route: str, **arguments: Any) -> None: ...
+
+
+@contextmanager
+def open_mirror(directory: Path, primary: Primary, folders: dict[str, Path], wait: float) -> Iterator["Mirror"]:
+    """Holds the writer's lock throughout, which is what makes the mirror read-only."""
+    if not is_mirror(directory):
+        if directory.exists() and any(entry.name != "lost+found" for entry in directory.glob("[!.]*")):
+            raise InvalidInputError(f"{directory} is neither empty nor a mirror. Name a new folder with -c DIR.")
+        identity = _identity(primary.ask("state"))
+        directory.mkdir(parents=True, exist_ok=True)
+        write_atomically(directory / MIRROR_FILE, json.dumps(identity).encode())
+    with writer_lock(directory, "mirror follow", wait):
+        database = Database.acquire(directory / RECORDS)
+        try:
+            yield Mirror(directory.absolute(), database, primary, folders)
+        finally:
+            database.release()
+
+
+def _identity(state: Answer) -> Answer:
+    if state["format"] != FORMAT:
+        raise InvalidInputError("The primary runs a release of wordpatch that this one cannot follow. Upgrade both.")
+    return {"format": FORMAT, "id": json.loads(state["manifest"])["id"], "home": state["home"]}
+
+
+class Mirror:
+    """`folders` says where this host has a root's photos, if not where the primary has them."""
+
+    def __init__(self, directory: Path, database: Database, primary: Primary, folders: dict[str, Path]) -> None:
+        self._directory, self._database, self._primary = directory, database, primary
+        self._folders = {root: str(folder.resolve()) for root, folder in folders.items()}
+        self._records = MirrorRecords(database)
+        marker = directory / MIRROR_FILE
+        self._follows = parse_versioned(marker.read_bytes(), marker, FORMAT, START_AGAIN)
+        self._compared_version: int | None = None
+        self._comparing: Iterator[bool] = iter(())
+        self._roots: dict[str, str | None] = {}
+
+    def pull(self, pages: int | None = None, progress: Progress = silent) -> None:
+        """Take every new photo, removal, probe and index, and compare up to `pages` pages of the rest."""
+        state = self._primary.ask("state")
+        if _identity(state) != self._follows:
+            raise DamagedError(f"The primary is another collection, or was restored from a copy. {START_AGAIN}")
+        manifest = Manifest.parse(state["manifest"].encode(), Path(MANIFEST))
+        if unknown := self._folders.keys() - manifest.roots.keys():
+            raise InvalidInputError(f"There is no root '{min(unknown)}'. The roots are: {', '.join(manifest.roots)}.")
+        self._roots = manifest.roots
+        for part in manifest.publication.parts if manifest.publication else ():
+            self._fetch_part(part)
+        while self._take_changes():
+            progress("Copying records", self._records.revision().next_id, 0)
+        self._adopt(replace(manifest, roots=manifest.roots | self._folders))
+        try:
+            if not list(islice(self._comparing, pages)) and self._compared_version != state["version"]:
+                self._compared_version, self._comparing = state["version"], self._compare()
+                list(islice(self._comparing, pages))
+        except BaseException:
+            self._compared_version = None
+            raise
+
+    def _fetch_part(self, part: Part) -> None:
+        folder = self._inside(PUBLISHED, part.name)
+        if folder.is_dir():
+            return
+        draft = self._directory / PUBLISHED / "arriving"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        for name in part.files:
+            self._primary.download(self._inside(draft, name), "published_file", part=part.name, name=name)
+        if seal(draft).files != part.files:
+            raise DamagedError(f"{part.name} arrived damaged. On the primary, run: wordpatch check --repair")
+        draft.rename(folder)
+        sync(folder.parent)
+
+    def _take_changes(self) -> bool:
+        before = self._records.revision()
+        answer = self._primary.ask("changes", next_id=before.next_id, removals=before.removals)
+        reached = Revision(answer["next_id"], answer["removals"])
+        if reached.next_id < before.next_id or reached.removals < before.removals:
+            raise DamagedError(f"The primary has gone back to an earlier state. {START_AGAIN}")
+        if reached != before:
+            removed = [bytes.fromhex(ids) for ids in answer["removed"]]
+            photos = [[b64decode(value) for value in photo] for photo in answer["photos"]]
+            gone, arriving = self._records.photos(removed), [codec.decode_photo(*photo[:2]) for photo in photos]
+            fetched = self._fetch_pictures(arriving)
+            self._records.apply(removed, photos, reached)
+            for file in {file for photo in gone if (file := self._picture(photo))} - fetched:
+                file.unlink(missing_ok=True)
+        return bool(answer["more"])
+
+    def _fetch_pictures(self, photos: Iterable[StoredPhoto]) -> set[Path]:
+        wanted = {file: photo for photo in photos if (file := self._picture(photo))}
+        for file, photo in wanted.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft = self._directory / ".arriving"
+            with suppress(NotFoundError):  # Removed meanwhile, or missing there too.
+                self._primary.download(draft, "picture", photo_id=photo.id)
+                sync(draft)
+                draft.replace(file)
+        return set(wanted)
+
+    def _picture(self, photo: StoredPhoto) -> Path | None:
+        folder = kept_inside(photo.root, self._roots | self._folders)
+        return self._inside(folder, photo.file) if folder and photo.file else None
+
+    def _inside(self, folder: str | Path, name: str) -> Path:
+        path = self._directory / folder / name
+        if not path.resolve().is_relative_to(self._directory.resolve()):
+            raise DamagedError(f"The primary names a file outside the collection's folder: {name}")
+        return path
+
+    def _adopt(self, manifest: Manifest) -> None:
+        path = self._directory / MANIFEST
+        if not path.exists() or Manifest.parse(path.read_bytes(), path) != manifest:
+            manifest.save(self._directory)
+            with Collection(self._directory) as collection:
+                remove_unused(collection)
+
+    def _compare(self) -> Iterator[bool]:
+        """A step for each page, so that a large collection's new photos need not wait for all of it."""
+        for table in ("captions", "photos"):
+            start: bytes | None = b""
+            while start is not None:
+                start = self._compare_page(table, start)
+                yield True
+
+    def _compare_page(self, table: str, start: bytes) -> bytes | None:
+        ours = page_of(self._database, table, start)
+        sent = self._primary.ask("page", table=table, start=start.hex(), digest=digest_of(ours))["rows"]
+        rows = ours if sent is None else [(b64decode(key), b64decode(value)) for key, value in sent]
+        stop = rows[-1][0] + b"\0" if len(rows) == ROWS_PER_PAGE else None
+        if sent is not None and table == "captions":
+            self._records.replace_captions(start, stop, rows)
+        elif sent is not None:
+            here = {photo.id: photo.file for photo in self._records.photos([key for key, _ in rows])}
+            theirs = (codec.decode_photo(*row) for row in rows)
+            self._fetch_pictures(photo for photo in theirs if here.get(photo.id, photo.file) != photo.file)
+            self._records.amend(rows)
+        return stop

@@ -1,0 +1,47 @@
+"""Point at a word in a caption and get the image patches that it means.
+
+import wordpatch
+
+wordpatch.index("collection", "photos")
+with wordpatch.Engine("collection") as engine:
+    print(engine.search("he swings a [bat]").patches)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wordpatch.shadowing import require_own_packages
+
+if TYPE_CHECKING:
+    from service.engine import Engine as Engine
+    from service.operations.indexing import index as index
+    from service.operations.training import train as train
+    from service.schemas import *  # noqa: F403
+    from store.errors import *  # noqa: F403
+
+require_own_packages()
+
+_EXPORTS = {
+    "service.engine": "Engine",
+    "service.operations.indexing": "index Indexed",
+    "service.operations.training": "train Trained",
+    "service.schemas": "BatchRequest BatchResult Hit PatchDetails PatchFilter PatchRecord Patches ReadQuery "
+    "SearchOptions SearchQuery SearchResult",
+    "service.evaluation": "evaluate evaluate_boxes EvaluationQuery EvaluationRequest EvaluationResult Outcome",
+    "store.errors": "BusyError DamagedError InvalidInputError MissingExtraError NewerFormatError NotFoundError "
+    "NotReadyError OverloadedError SpaceMismatchError TooLargeError UnavailableError WordpatchError",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, since `wordpatch --help` imports this package and must stay quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordpatch' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
