@@ -43,6 +43,7 @@ def index_folder(
     prune: bool = False,
     redo: bool = False,
     progress: Progress = silent,
+    after_commit: Callable[[], None] = lambda: None,
 ) -> IndexReport:
     """Store the new and changed photos under `target`, which may also be one photo.
 
@@ -64,6 +65,7 @@ def index_folder(
                 waiting.append(outcome)
             if time.monotonic() - last_commit > SECONDS_PER_COMMIT:
                 _commit(writer, waiting, report)
+                after_commit()
                 last_commit = time.monotonic()
             progress("Detecting", done, len(sources))
     finally:

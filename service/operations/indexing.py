@@ -9,7 +9,7 @@ from indexer.captions import CaptionReport, attach_captions, read_captions
 from indexer.detectors import Detector, DetectorOptions, load_detector
 from indexer.extractor import detect_sources
 from indexer.folder import Detect, IndexReport, index_folder, require_photos
-from service.operations.publishing import keeping_index_fresh
+from service.operations.publishing import refresh_if_far_behind, refresh_index
 from store import Collection
 from store.errors import InvalidInputError
 from store.index.faiss.candidates import faiss_device
@@ -68,7 +68,8 @@ def index(
     detect = distribute(model, options) if distribute else partial(detect_sources, model)
     with Collection.create(directory, model.space, options.to_json()) as opened, opened.writer("index", wait) as writer:
         writer.update_manifest(options=opened.manifest.options | options.to_json())
-        with keeping_index_fresh(writer, device, progress) as reporting:
-            report = index_folder(writer, photos, detect, root, prune, redo, reporting)
+        after_commit = partial(refresh_if_far_behind, writer, device)
+        report = index_folder(writer, photos, detect, root, prune, redo, progress, after_commit)
+        refresh_index(writer, device, progress)
         captioned = attach_captions(writer, texts, report.root) if texts is not None else None
         return Indexed(report, captioned, searchable=opened.manifest.publication is not None)

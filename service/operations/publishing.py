@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from probe import load_published, shipped_probe
+from probe.published import shipped_for
 from store import Writer
 from store.errors import DamagedError, InvalidInputError
 from store.index import publish, update_index
@@ -21,12 +22,17 @@ def refresh_index(writer: Writer, device: str = "auto", progress: Progress = sil
     collection = writer.collection
     publication, revision = collection.manifest.publication, collection.revision()
     if publication is None:
-        if probe := shipped_probe(collection.space):
+        if probe := shipped_for(collection):
             publish(writer, probe, device, progress)
         return
     added, removed = revision.next_id - publication.index.stop, revision.removals - publication.index.removals
     if added > slack or (removed and not slack):
         update_index(writer, load_published(collection), device, progress)
+
+
+def refresh_if_far_behind(writer: Writer, device: str = "auto") -> None:
+    """For the `after_commit` of a long run, which ends with `refresh_index`."""
+    refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
 
 
 @contextmanager
