@@ -15,6 +15,8 @@ class Settings(BaseSettings):
     runtime: str = "auto"
     read_key: SecretStr | None = None
     write_key: SecretStr | None = None
+    allowed_hosts: str = ""  # Names or patterns such as *.example.org, separated by commas.
+    originals: bool = False
     max_body_bytes: int = Field(4 << 20, ge=1)
     max_upload_bytes: int = Field(32 << 20, ge=1)
     max_upload_pixels: int = Field(50_000_000, ge=1)

@@ -9,8 +9,9 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from service.api import errors, evaluations, page, patches, photos, search, status
-from service.api.admission import AdmissionMiddleware
+from service.api import errors
+from service.api.guards.admission import AdmissionMiddleware
+from service.api.routes import evaluations, page, patches, photos, search, status
 from service.api.state import State
 from service.settings import Settings
 from store.errors import WordpatchError

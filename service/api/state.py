@@ -5,8 +5,8 @@ from typing import Annotated
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
 
-from service.api.batching import Batcher
 from service.api.metrics import Metrics
+from service.api.scheduling.batching import Batcher
 from service.engine import Engine
 from service.evaluation.jobs import Jobs
 from service.operations.uploads import Uploads

@@ -23,7 +23,7 @@ from store.files import write_atomically
 
 KEPT_FINISHED = 100
 _UNFINISHED = ("queued", "running")
-_SECONDS_BETWEEN_LOOKS = 2.0
+_POLL_SECONDS = 2.0
 _SECONDS_BETWEEN_SAVES = 0.25
 log = logging.getLogger("wordpatch")
 
@@ -41,6 +41,11 @@ class Job(BaseModel):
     progress: JobProgress = JobProgress()
     result: EvaluationResult | None = None
     error: str | None = None
+    name: str | None = Field(None, description="What the client called it, such as its file's name.")
+    gallery: str | None = None
+    queries: int | None = Field(None, description="How many were sent; null for the held-out pairs.")
+    pairs: int | None = Field(None, description="How many held-out pairs at most; null if queries were sent.")
+    probe: str | None = Field(None, description="The recipe and origin of the probe that was measured.")
 
 
 class _InterruptedError(Exception):
@@ -65,7 +70,7 @@ class Jobs:
         self._wake.set()
         self._worker.join(timeout=10)
 
-    def submit(self, request: EvaluationRequest) -> Job:
+    def submit(self, request: EvaluationRequest, name: str | None = None) -> Job:
         self._engine.searcher()  # If there is nothing to evaluate yet, say so now.
         with self._submitting:
             jobs = self.all()
@@ -73,7 +78,8 @@ class Jobs:
                 raise OverloadedError(f"{self._max_unfinished} evaluations are already waiting or running.")
             for old in [job for job in jobs if job.status not in _UNFINISHED][KEPT_FINISHED - 1 :]:
                 shutil.rmtree(self._folder / old.id, ignore_errors=True)
-            job = Job()
+            size = {"queries": len(request.queries)} if request.queries else {"pairs": request.pairs}
+            job = Job.model_validate({"name": name, "gallery": request.gallery, **size})
             (self._folder / job.id).mkdir(parents=True)
             write_atomically(self._folder / job.id / "request.json", request.model_dump_json().encode())
             self._save(job)
@@ -127,7 +133,7 @@ class Jobs:
                 elif not self._stopping.is_set():
                     self._claim(job.id)
             finished &= present
-            self._wake.wait(_SECONDS_BETWEEN_LOOKS)
+            self._wake.wait(_POLL_SECONDS)
 
     def _claim(self, job_id: str) -> None:
         """A job marked as running whose lock is free lost its server."""
@@ -158,6 +164,9 @@ class Jobs:
 
         try:
             request = EvaluationRequest.model_validate_json(self._file(job.id, "request.json").read_bytes())
+            card = self._engine.searcher().probe.card
+            origin = "shipped" if card.shipped else f"trained on {len(card.trained_on):,} photos"
+            job.probe = f"{card.recipe} recipe, {origin}"
             job.result, outcomes = evaluate(self._engine, request, report)
             ranks = json.dumps([outcome.model_dump() for outcome in outcomes])
             write_atomically(self._file(job.id, "ranks.json"), ranks.encode())

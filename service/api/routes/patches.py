@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from PIL import Image
 
 from service.api.errors import documented
-from service.api.parameters import FlatOptions
+from service.api.routes.parameters import FlatOptions
 from service.api.state import Server, State
 from service.pictures import crops
 from service.schemas import PatchDetails, Patches

@@ -1,14 +1,18 @@
 """Routes for evaluation jobs."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
+from service import limits
 from service.api.errors import documented
 from service.api.state import Server
 from service.evaluation import EvaluationRequest, Outcome
 from service.evaluation.jobs import Job
 
 router = APIRouter(tags=["evaluations"])
+RunName = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, description="Shown in the list of runs.")]
 
 
 class JobList(BaseModel):
@@ -20,9 +24,9 @@ class RankList(BaseModel):
 
 
 @router.post("/v1/evaluations", status_code=202)
-def start_evaluation(request: EvaluationRequest, response: Response, server: Server) -> Job:
+def start_evaluation(request: EvaluationRequest, response: Response, server: Server, name: RunName = None) -> Job:
     """Queue an evaluation. An empty object evaluates the held-out pairs."""
-    job = server.jobs.submit(request)
+    job = server.jobs.submit(request, name)
     response.headers["Location"] = f"/v1/evaluations/{job.id}"
     return job
 

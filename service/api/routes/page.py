@@ -34,7 +34,7 @@ class _Files(StaticFiles):
 
 def install(app: FastAPI) -> None:
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse to run.
-    files = _Files(directory=Path(__file__).parents[1] / "page")
+    files = _Files(directory=Path(__file__).parents[2] / "page")
     app.mount("/static", files)
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)

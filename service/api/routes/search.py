@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Form, Query
 
 from probe.text.mentions import Mention
-from service.api.parameters import FlatQuery, PhotoQuery
+from service.api.routes.parameters import FlatQuery, PhotoQuery
 from service.api.state import Server
 from service.schemas import BatchRequest, BatchResult, Patches, SearchQuery, SearchResult, numbers
 from store.errors import InvalidInputError

@@ -1,0 +1,1 @@
+"""Sharing the engine between clients."""
