@@ -7,9 +7,9 @@ from typing import Any
 
 from store.errors import DamagedError
 from store.files import parse_versioned, write_atomically
-from store.records import FeatureSpace
+from store.records import EmbeddingSpace, FeatureSpace
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 _CURE = "Restore it from a backup."
 
@@ -55,14 +55,21 @@ class Publication:
 
 @dataclass(frozen=True)
 class Manifest:
+    """`format` stays 1, which every release opens, until the collection holds something that needs 2."""
+
     id: str
     space: FeatureSpace
     options: dict[str, Any] = field(default_factory=dict)
     roots: dict[str, str | None] = field(default_factory=dict)
     publication: Publication | None = None
+    embeddings: dict[str, EmbeddingSpace] = field(default_factory=dict)
+    format: int = 1
 
     def save(self, directory: Path) -> None:
-        write_atomically(directory / MANIFEST, json.dumps({"format": FORMAT, **asdict(self)}, indent=1).encode())
+        fields = {"format": self.format, **asdict(self)}
+        if self.format == 1:
+            del fields["embeddings"]
+        write_atomically(directory / MANIFEST, json.dumps(fields, indent=1).encode())
 
     @classmethod
     def parse(cls, content: bytes, path: Path) -> "Manifest":
@@ -70,8 +77,16 @@ class Manifest:
         try:
             published = fields["publication"]
             publication = _parse_publication(published) if published else None
-            return cls(fields["id"], FeatureSpace(**fields["space"]), fields["options"], fields["roots"], publication)
-        except (KeyError, TypeError, ValueError) as error:
+            return cls(
+                fields["id"],
+                FeatureSpace(**fields["space"]),
+                fields["options"],
+                fields["roots"],
+                publication,
+                {name: EmbeddingSpace(**space) for name, space in fields.get("embeddings", {}).items()},
+                int(fields["format"]),
+            )
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DamagedError(f"{path} is damaged ({error!r}). {_CURE}") from error
 
 

@@ -10,6 +10,7 @@ from store.files import sha256, sync
 from store.manifest import Part
 
 PUBLISHED = "published"
+SET_ASIDE = "set-aside"
 REPAIR = "Run: wordpatch check --repair"
 
 
@@ -38,6 +39,19 @@ def verified_folder(collection: Collection, part: Part, checksums: bool = False)
         if checksums and sha256(file) != digest:
             raise DamagedError(f"{file} does not match its checksum. {REPAIR}")
     return folder
+
+
+def set_aside(collection: Collection, part: Part) -> Path | None:
+    """Keep what is left of a damaged part where `remove_unused` cannot delete it. None if nothing is left.
+
+    It is copied, so that the collection is as it was should publishing another then fail.
+    """
+    folder, kept = (collection.directory / place / part.name for place in (PUBLISHED, SET_ASIDE))
+    if not folder.is_dir():
+        return None
+    shutil.copytree(folder, kept, dirs_exist_ok=True)
+    seal(kept)
+    return kept
 
 
 def remove_unused(collection: Collection) -> None:

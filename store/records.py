@@ -1,6 +1,7 @@
 """The values that a collection holds."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -13,6 +14,8 @@ from store.errors import InvalidInputError, SpaceMismatchError
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int64]
 Box = tuple[float, float, float, float]
+Name = tuple[str, str]
+"""A photo's root and path."""
 
 IMAGE_TEXT = "image_text"
 """The name of the embeddings that a SigLIP or CLIP model makes, and that the shipped probe reads."""
@@ -60,6 +63,13 @@ class Embedding:
     photo: NDArray[np.floating]
     regions: NDArray[np.floating]
 
+    def validate(self, count: int, width: int) -> None:
+        shapes = (self.photo.shape, self.regions.shape)
+        if shapes != ((width,), (count, width)):
+            raise InvalidInputError(f"expected embeddings of the shapes {(width,), (count, width)}, not {shapes}")
+        if not (_fits_float16(self.photo) and _fits_float16(self.regions)):
+            raise InvalidInputError("an embedding is NaN, infinite or too large for float16")
+
 
 @dataclass(frozen=True, eq=False)
 class Regions:
@@ -88,9 +98,7 @@ class Regions:
             )
         if not (np.isfinite(self.boxes).all() and np.isfinite(self.confidences).all()):
             raise InvalidInputError("a box or a confidence is NaN or infinite")
-        limit = float(np.finfo(np.float16).max)
-        # NaN fails both comparisons.
-        if count and not (self.features.max() <= limit and self.features.min() >= -limit):
+        if not _fits_float16(self.features):
             raise InvalidInputError("a feature is NaN, infinite or too large for float16")
 
 
@@ -120,12 +128,20 @@ class Photo:
 
 @dataclass(frozen=True, kw_only=True)
 class StoredPhoto(Photo):
-    """A photo in a collection. Its patches have the ids from `id` to `id + len(labels) - 1`."""
+    """A photo in a collection. Its patches have the ids from `id` to `id + len(labels) - 1`.
+
+    `origin` is the identity that a moved photo had under its first name.
+    """
 
     id: int
     labels: tuple[str, ...] = field(repr=False)
     attributes: tuple[str, ...] = field(default=(), repr=False)
     checksum: int = field(default=0, repr=False)
+    origin: str | None = field(default=None, repr=False)
+
+    @property
+    def identity(self) -> str:
+        return self.origin or super().identity
 
     @property
     def patch_ids(self) -> range:
@@ -140,6 +156,25 @@ class Patch:
     label: str
     confidence: float
     attribute: str = ""
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """A removed photo that indexing passes over, under this name or with these bytes."""
+
+    root: str
+    path: str
+    fingerprint: str
+
+
+def normal_form(name: str) -> str:
+    """Names are compared in this form, because systems differ in how they store accents."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _fits_float16(values: NDArray[np.floating]) -> bool:
+    limit = float(np.finfo(np.float16).max)
+    return not values.size or bool(values.max() <= limit and values.min() >= -limit)  # NaN fails both.
 
 
 def coco_id(path: str) -> int | None:

@@ -1,157 +1,254 @@
 """Changing a collection. Each call is one transaction: all of it is stored, or none."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
-from store.errors import InvalidInputError, NotFoundError
+from store.changes import Change
+from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
 from store.lmdb import codec
-from store.lmdb.database import Transaction
-from store.lock import writer_lock
-from store.records import Photo, Regions, StoredPhoto
+from store.lmdb.editing import Editor
+from store.lmdb.spellings import normal_name
+from store.reader import UPLOADS, Reader
+from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
+from store.roots import location_of, root_name
 
-if TYPE_CHECKING:
-    from store.collection import Collection
+__all__ = ["UPLOADS", "Writer"]
 
-UPLOADS = "uploads"
+_AMENDED = ("file", "fingerprint", "width", "height")
 
-
-@contextmanager
-def open_writer(collection: "Collection", purpose: str, wait: float) -> Iterator["Writer"]:
-    with writer_lock(collection.directory, purpose, wait):
-        yield Writer(collection)
+Result = TypeVar("Result")
 
 
 class Writer:
-    def __init__(self, collection: "Collection") -> None:
-        self.collection = collection
-        self._database = collection.database
-        self._tables = collection.database.tables
+    def __init__(self, collection: Reader) -> None:
+        self.collection: Any = collection  # The `Collection` that made this writer, whose module imports this one.
+        self._reader = collection
 
-    def put(self, photos: Sequence[tuple[Photo, Regions]]) -> list[int]:
-        """Add photos and return their ids. One of the same name is replaced and keeps its captions."""
-        for photo, regions in photos:
-            try:
-                regions.validate(self.collection.space.width)
-            except InvalidInputError as error:
-                raise InvalidInputError(f"{photo.path}: {error}") from None
-        encoded = [(photo, len(regions), codec.encode_photo(photo, regions)) for photo, regions in photos]
-        return self._database.write(lambda txn: [self._put(txn, *entry) for entry in encoded])
+    def put(
+        self, photos: Sequence[tuple[Photo, Regions]], captions: Sequence[Sequence[str] | None] | None = None
+    ) -> list[int]:
+        """Add photos and return their ids. Of their embeddings, those that the collection declares are stored.
 
-    def _put(self, txn: Transaction, photo: Photo, size: int, values: tuple[bytes, bytes, bytes]) -> int:
-        name = codec.name_key(photo.root, photo.path)
-        self._delete(txn, name)
-        photo_id = self._count(txn, "next_id", max(size, 1))  # A photo without regions needs an id too.
-        for table, value in zip(("photos", "boxes", "features"), values, strict=True):
-            txn.put(codec.number_key(photo_id), value, append=True, db=self._tables[table])
-        txn.put(name, codec.encode_name(photo_id, photo), db=self._tables["names"])
-        self._count(txn, "photos", 1)
-        self._count(txn, "regions", size)
-        return photo_id
+        A photo of the same name is replaced. It keeps its captions, unless its entry in `captions` is a list.
+        """
+        spaces, entries = self._reader.manifest.embeddings, []
+        for (photo, regions), texts in zip(photos, captions or [None] * len(photos), strict=True):
+            with _naming(photo):
+                regions.validate(self._reader.space.width)
+                declared = spaces.keys() & regions.embeddings.keys()
+                embeddings = {name: _encode(regions.embeddings[name], len(regions), spaces[name]) for name in declared}
+            entries.append(
+                (photo, self._name_replaced_by(photo), codec.encode_photo(photo, regions), embeddings, texts)
+            )
+
+        def work(editor: Editor) -> list[int]:
+            ids = []
+            for (photo, old_name, (record, *arrays), embeddings, texts), (_, regions) in zip(
+                entries, photos, strict=True
+            ):
+                name = (photo.root, photo.path)
+                if old := editor.photo_named(name) or editor.photo_named(old_name):
+                    texts = editor.captions((old.root, old.path)) if texts is None else texts
+                    _remove(editor, old)
+                    if old.origin:
+                        record = codec.encode_record(json.loads(record) | {"origin": old.origin})
+                ids.append(editor.count("next_id", max(len(regions), 1)))  # A photo without regions needs an id too.
+                editor.add_photo(ids[-1], (record, *arrays), embeddings)
+                editor.set_taken(ids[-1], photo.taken)
+                if texts is not None:
+                    editor.set_captions(name, list(dict.fromkeys(texts)))
+            return ids
+
+        return self._write(work)
+
+    def _name_replaced_by(self, photo: Photo) -> Name:
+        """Its name in the stored Unicode form, unless the disk holds a file of its own under each form."""
+        stored = self._reader.find(photo.root, photo.path)
+        if stored is None or (stored.root, stored.path) == (photo.root, photo.path):
+            return photo.root, photo.path
+        with suppress(NotFoundError):
+            if not self._reader.photo_file(stored).samefile(self._reader.photo_file(photo)):
+                return photo.root, photo.path
+        return stored.root, stored.path
 
     def amend(self, photos: Iterable[StoredPhoto]) -> None:
-        """Store a new `file`, `fingerprint` or size for photos whose regions, and so ids, stay."""
-        changed = list(photos)
+        """Store a new `file`, `fingerprint`, size or `taken` for photos whose regions, and so ids, stay."""
+        self._update(list(photos), _AMENDED)
 
-        def work(txn: Transaction) -> None:
-            for photo in changed:
-                key = codec.number_key(photo.id)
-                record = json.loads(txn.get(key, db=self._tables["photos"]))
-                record |= {name: getattr(photo, name) for name in ("file", "fingerprint", "width", "height")}
-                txn.put(key, json.dumps(record).encode(), db=self._tables["photos"])
+    def move(self, photos: Iterable[StoredPhoto]) -> None:
+        """As `amend`, with a new `root` and `path` too. Ids, captions and `identity` stay. Names may be swapped."""
+        moving = {photo.id: photo for photo in photos}
+        owners: dict[Name, int] = {}
+        for photo in moving.values():
+            name, holder = (photo.root, photo.path), self._reader.find(photo.root, photo.path)
+            held = holder and holder.id not in moving and (holder.root, holder.path) == name
+            if held or owners.setdefault(name, photo.id) != photo.id:
+                raise InvalidInputError(f"Another photo has the name {photo.root}/{photo.path}. Nothing was moved.")
+        if moving:
+            self.require_format_2()
+            self._update(list(moving.values()), (*_AMENDED, "root", "path"))
 
-        self._database.write(work)
+    def _update(self, photos: list[StoredPhoto], fields: Sequence[str]) -> None:
+        def work(editor: Editor) -> None:
+            records = {}
+            for photo in photos:
+                if (old := editor.photo(photo.id)) is None:
+                    raise NotFoundError(f"{photo.root}/{photo.path} is no longer in the collection.")
+                record = json.loads(editor.get("photos", codec.number_key(photo.id)) or b"")
+                record |= {name: getattr(photo, name) for name in fields}
+                if (record["root"], record["path"]) != (old.root, old.path):
+                    record["origin"] = old.identity
+                    editor.log(Change("moved", old.patch_ids))
+                if photo.taken != old.taken:
+                    editor.set_taken(photo.id, photo.taken)
+                    editor.log(Change("dated", old.patch_ids))
+                records[photo.id] = codec.encode_record(record)
+            editor.set_records(records)
 
-    def remove(self, names: Iterable[tuple[str, str]]) -> int:
+        self._write(work)
+
+    def declare_embedding(self, name: str, space: EmbeddingSpace) -> None:
+        """Say what makes the embeddings of this name. That cannot change while a photo has one."""
+        spaces = self._reader.manifest.embeddings
+        if not (name.isascii() and name.isidentifier() and len(name) <= 64):
+            raise InvalidInputError(f"{name!r} cannot name an embedding. Use up to 64 letters, digits and underscores.")
+        if spaces.get(name, space) != space and self._reader.embedded(name):
+            raise SpaceMismatchError(
+                f"The collection's '{name}' embeddings were made by {spaces[name]} at {spaces[name].revision}, "
+                f"not by {space} at {space.revision}. Use that model, or another collection (-c DIR)."
+            )
+        if spaces.get(name) != space:
+            self.require_format_2()
+            self.update_manifest(embeddings=spaces | {name: space})
+
+    def attach(self, name: str, embeddings: Iterable[tuple[StoredPhoto, Embedding]]) -> int:
+        """Give stored photos a declared embedding, keeping their ids. Returns how many of them are still stored."""
+        space, values = self._reader.manifest.embeddings.get(name), []
+        if space is None:
+            raise InvalidInputError(f"The collection declares no embedding '{name}'.")
+        for photo, embedding in embeddings:
+            with _naming(photo):
+                values.append((photo, _encode(embedding, len(photo.labels), space)))
+
+        def work(editor: Editor) -> int:
+            stored = [(photo, value) for photo, value in values if editor.has("photos", codec.number_key(photo.id))]
+            for photo, value in stored:
+                editor.set_embedding(photo.id, name, value)
+                editor.log(Change("attached", photo.patch_ids, name))
+            return len(stored)
+
+        return self._write(work)
+
+    def remove(self, names: Iterable[Name]) -> int:
         """Forget the photos with those roots and paths. Only an upload's file is deleted."""
-        keys = [codec.name_key(root, path) for root, path in names]
+        return self._forget(self._stored(names), exclude=False)
 
-        def work(txn: Transaction) -> list[StoredPhoto]:
-            for key in keys:
-                self._set_captions(txn, key, [])
-            return [photo for key in keys if (photo := self._delete(txn, key))]
+    def exclude(self, names: Iterable[Name]) -> int:
+        """As `remove`, and list the photos in `Collection.excluded` until they are readmitted."""
+        if photos := self._stored(names):
+            self.require_format_2()
+        return self._forget(photos, exclude=True)
 
-        removed = self._database.write(work)
-        for photo in removed:
+    def readmit(self, names: Iterable[Name]) -> int:
+        """Let indexing add those photos again. Returns how many had been excluded."""
+        prefixes = {codec.name_key(*normal_name(name)) for name in names}
+
+        def work(editor: Editor) -> int:
+            keys = [key for prefix in prefixes for key, _ in editor.rows_under("excluded", prefix)]
+            return sum(editor.delete("excluded", key) for key in keys)
+
+        return self._write(work)
+
+    def _stored(self, names: Iterable[Name]) -> list[StoredPhoto]:
+        return list({photo.id: photo for name in names if (photo := self._reader.find(*name))}.values())
+
+    def _forget(self, photos: list[StoredPhoto], exclude: bool) -> int:
+        def work(editor: Editor) -> None:
+            for photo in photos:
+                _remove(editor, photo)
+                if exclude:
+                    key = codec.name_key(*normal_name((photo.root, photo.path))) + codec.number_key(photo.id)
+                    exclusion = Exclusion(photo.root, photo.path, photo.fingerprint)
+                    editor.put("excluded", key, codec.encode_record(asdict(exclusion)))
+
+        self._write(work)
+        for photo in photos:
             if photo.root == UPLOADS and photo.file:
-                (self.collection.directory / UPLOADS / photo.file).unlink(missing_ok=True)
-        return len(removed)
-
-    def _delete(self, txn: Transaction, name: bytes) -> StoredPhoto | None:
-        entry = txn.pop(name, db=self._tables["names"])
-        if entry is None:
-            return None
-        key = entry[:8]
-        photo = codec.decode_photo(key, txn.pop(key, db=self._tables["photos"]))
-        txn.delete(key, db=self._tables["boxes"])
-        txn.delete(key, db=self._tables["features"])
-        number = codec.number_key(self._count(txn, "removals", 1))
-        txn.put(number, key + codec.number_key(photo.patch_ids.stop), db=self._tables["removals"])
-        self._count(txn, "photos", -1)
-        self._count(txn, "regions", -len(photo.labels))
-        return photo
+                with suppress(OSError):  # The photo is removed all the same; `check --repair` clears such files.
+                    (self._reader.directory / UPLOADS / photo.file).unlink()
+        return len(photos)
 
     def add_captions(self, captions: Iterable[tuple[Photo, Sequence[str]]], replace: bool = False) -> int:
         """Give stored photos captions, and return how many were new. Repeating a call changes nothing."""
-        keyed = [(codec.name_key(photo.root, photo.path), texts) for photo, texts in captions]
+        found = ((self._reader.find(photo.root, photo.path), texts) for photo, texts in captions)
+        named = [((photo.root, photo.path), texts) for photo, texts in found if photo]
 
-        def work(txn: Transaction) -> int:
+        def work(editor: Editor) -> int:
             added = 0
-            for key, texts in keyed:
-                if txn.get(key, db=self._tables["names"]) is not None:
-                    old = json.loads(txn.get(key, b"[]", db=self._tables["captions"]))
-                    added += len(set(texts) - set(old))
-                    self._set_captions(txn, key, list(dict.fromkeys([*([] if replace else old), *texts])))
+            for name, texts in named:
+                old = editor.captions(name)
+                added += len(set(texts) - set(old))
+                editor.set_captions(name, list(dict.fromkeys([*([] if replace else old), *texts])))
             return added
 
-        return self._database.write(work)
+        return self._write(work)
 
-    def _set_captions(self, txn: Transaction, key: bytes, texts: list[str]) -> None:
-        old = json.loads(txn.pop(key, db=self._tables["captions"]) or b"[]")
-        if texts:
-            txn.put(key, json.dumps(texts).encode(), db=self._tables["captions"])
-        self._count(txn, "captions", len(texts) - len(old))
+    def require_format_2(self) -> None:
+        """Call this before storing anything that a format-1 program would misread. It then refuses the collection."""
+        if self._reader.manifest.format < 2:
+            self.update_manifest(format=2)
+        self._write(Editor.mark_format_2)
 
-    def _count(self, txn: Transaction, name: str, step: int) -> int:
-        """Move a counter and return where it stood."""
-        before = int(txn.get(name.encode(), b"0", db=self._tables["counters"]))
-        txn.put(name.encode(), str(before + step).encode(), db=self._tables["counters"])
-        return before
+    def _write(self, work: Callable[[Editor], Result]) -> Result:
+        database = self._reader.database
+
+        def tracked(editor: Editor) -> Result:
+            before = editor.revision()
+            result = work(editor)
+            if editor.revision() != before:
+                editor.extend_lineage(before.position)
+            return result
+
+        return database.write(lambda transaction: tracked(Editor(transaction, database.tables)))
 
     def update_manifest(self, **changes: Any) -> None:
-        replace(self.collection.manifest, **changes).save(self.collection.directory)
+        replace(self._reader.manifest, **changes).save(self._reader.directory)
 
     def add_root(self, folder: Path | None, name: str | None = None) -> str:
         """Name a folder of photos; a known folder keeps its name. None is a root without pictures."""
-        roots = self.collection.manifest.roots
-        location = None if folder is None else self._location(folder)
-        if name is None:
-            known = [root for root, stored in roots.items() if location and stored == location]
-            base = (folder.resolve().name.encode(errors="replace").decode() if folder else "") or "imported"
-            choices = (base if number == 1 else f"{base}-{number}" for number in count(1))
-            name = known[0] if known else next(root for root in choices if root not in {*roots, UPLOADS})
-        elif name == UPLOADS or not name.strip() or not name.isprintable() or "/" in name:
-            raise InvalidInputError(f"{name!r} cannot name a root: it is reserved, empty or holds a '/'.")
-        elif location and roots.get(name) not in (None, location):
-            raise InvalidInputError(
-                f"The root '{name}' is {roots[name]}. If it has moved, run: wordpatch relocate {name} {folder}"
-            )
+        roots = self._reader.manifest.roots
+        name = root_name(roots, self._reader.directory, folder, name)
+        location = folder and location_of(folder, self._reader.directory)
         self.update_manifest(roots=roots | {name: location or roots.get(name)})
         return name
 
     def relocate(self, root: str, folder: Path) -> None:
-        roots = self.collection.manifest.roots
+        roots = self._reader.manifest.roots
         if root not in roots:
             raise NotFoundError(f"There is no root '{root}'. The roots are: {', '.join(roots) or 'none'}.")
         if not folder.is_dir():
             raise InvalidInputError(f"{folder} is not a folder.")
-        self.update_manifest(roots=roots | {root: self._location(folder)})
+        self.update_manifest(roots=roots | {root: location_of(folder, self._reader.directory)})
 
-    def _location(self, folder: Path) -> str:
-        """A folder inside the collection is stored relative to it, so that the two move together."""
-        folder, home = folder.resolve(), self.collection.directory.resolve()
-        return str(folder.relative_to(home) if folder.is_relative_to(home) else folder)
+
+def _remove(editor: Editor, photo: StoredPhoto) -> None:
+    editor.set_captions((photo.root, photo.path), [])
+    editor.delete_photo(photo)
+    editor.log(Change("removed", photo.patch_ids))
+
+
+def _encode(embedding: Embedding, regions: int, space: EmbeddingSpace) -> bytes:
+    embedding.validate(regions, space.width)
+    return codec.encode_embedding(embedding)
+
+
+@contextmanager
+def _naming(photo: Photo) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{photo.path}: {error}") from None

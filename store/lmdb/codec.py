@@ -3,13 +3,18 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Mapping
+from typing import Any, cast
 
 import numpy as np
 
-from store.records import Floats, Photo, Regions, StoredPhoto
+from store.changes import Change, ChangeKind
+from store.records import Embedding, Floats, Photo, Regions, StoredPhoto
 
 # LMDB keys end at 511 bytes. Starting with the path makes a folder one run of keys.
 _PATH_PREFIX_BYTES = 440
+# Format 1 reads the first 16 bytes of a log entry as a removed range. This one is empty, and is no photo's.
+_NOTHING_REMOVED = ((1 << 63) - 1).to_bytes(8, "big") * 2
 
 
 def number_key(number: int) -> bytes:
@@ -44,13 +49,17 @@ def encode_photo(photo: Photo, regions: Regions) -> tuple[bytes, bytes, bytes]:
     features = regions.features.astype("<f2", copy=False).tobytes()
     record = {name: getattr(photo, name) for name in Photo.__dataclass_fields__ if name != "taken"}
     record |= {"labels": regions.labels, "attributes": regions.attributes, "checksum": checksum(boxes, features)}
-    return json.dumps(record, separators=(",", ":")).encode(), boxes, features
+    return encode_record(record), boxes, features
 
 
-def decode_photo(key: bytes, value: bytes) -> StoredPhoto:
+def encode_record(record: dict[str, Any]) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode()
+
+
+def decode_photo(key: bytes, value: bytes, taken: bytes | None = None) -> StoredPhoto:
     record = json.loads(value)
     record["labels"], record["attributes"] = tuple(record["labels"]), tuple(record["attributes"])
-    return StoredPhoto(id=key_number(key), **record)
+    return StoredPhoto(id=key_number(key), taken=taken.decode() if taken else None, **record)
 
 
 def decode_boxes(value: bytes) -> Floats:
@@ -58,11 +67,44 @@ def decode_boxes(value: bytes) -> Floats:
     return np.frombuffer(value, "<f4").reshape(-1, 5)
 
 
-def decode_regions(photo: StoredPhoto, boxes: bytes, features: bytes, width: int) -> Regions:
+def decode_regions(
+    photo: StoredPhoto, boxes: bytes, features: bytes, width: int, embeddings: Mapping[str, bytes] | None = None
+) -> Regions:
     rows = decode_boxes(boxes)
     vectors = np.frombuffer(features, "<f2").reshape(-1, width)
-    return Regions(rows[:, :4], rows[:, 4], photo.labels, vectors, photo.attributes)
+    decoded = {name: decode_embedding(value, len(rows)) for name, value in (embeddings or {}).items()}
+    return Regions(rows[:, :4], rows[:, 4], photo.labels, vectors, photo.attributes, decoded)
 
 
 def checksum(boxes: bytes, features: bytes) -> int:
     return zlib.crc32(features, zlib.crc32(boxes))
+
+
+def embedding_key(name: str, photo_id: int) -> bytes:
+    return name.encode() + b"\0" + number_key(photo_id)
+
+
+def encode_embedding(embedding: Embedding) -> bytes:
+    """A CRC-32 in 8 bytes, then the photo's vector, then each region's."""
+    vectors = np.vstack([embedding.photo, embedding.regions]).astype("<f2").tobytes()
+    return number_key(zlib.crc32(vectors)) + vectors
+
+
+def decode_embedding(value: bytes, regions: int) -> Embedding:
+    vectors = np.frombuffer(value, "<f2", offset=8).reshape(regions + 1, -1)
+    return Embedding(vectors[0], vectors[1:])
+
+
+def embedding_is_sound(value: bytes) -> bool:
+    return len(value) > 8 and key_number(value) == zlib.crc32(memoryview(value)[8:])
+
+
+def encode_change(change: Change) -> bytes:
+    ids = number_key(change.ids.start) + number_key(change.ids.stop)
+    return ids if change.kind == "removed" else _NOTHING_REMOVED + ids + f"{change.kind} {change.name}".encode()
+
+
+def decode_change(value: bytes) -> Change:
+    value = value.removeprefix(_NOTHING_REMOVED)
+    kind, _, name = value[16:].decode().partition(" ")
+    return Change(cast(ChangeKind, kind or "removed"), range(key_number(value), key_number(value[8:])), name)

@@ -3,20 +3,20 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import lmdb
 
 from store.errors import DamagedError, UnavailableError
+from store.lmdb.gate import Gate
 
 INITIAL_MAP_BYTES = 1 << 30
 _READERS = 1024
-# Reading a small record maps the features around it too. Mapping afresh keeps them out of resident memory.
-_READS_PER_MAP = 200
-TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
+_FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
+# Made at the first write, so that reading leaves an older collection as it is.
+_LATER_TABLES = ("dates", "lineage", "embeddings", "excluded")
 
 Result = TypeVar("Result")
 Transaction = Any
@@ -44,23 +44,21 @@ class Database:
             self._users -= 1
             if not self._users:
                 del self._opened[self._directory]
-                with self._alone():
+                with self._gate.exclusive():
                     self._environment.close()
 
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._users = 0
-        self._gate = threading.Condition()
-        self._in_flight = self._reads = 0
-        self._waiting_alone = 0
+        self._gate = Gate()
         _allocate_lock_file(directory)
         try:
             self._environment = lmdb.open(
-                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=len(TABLES), max_readers=_READERS, readahead=False
+                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=16, max_readers=_READERS, readahead=False
             )
             self._refuse_truncated_file()
             self._environment.reader_check()  # Killed readers would keep their slots and pin old pages.
-            self.tables = {name: self._environment.open_db(name.encode()) for name in TABLES}
+            self.tables = {name: self._environment.open_db(name.encode()) for name in _FIRST_TABLES}
         except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
             raise DamagedError(f"The records cannot be read ({error}). Restore them from a backup.") from error
         except lmdb.Error as error:
@@ -75,18 +73,12 @@ class Database:
             raise DamagedError(f"{data} is cut short. Restore it from a backup.")
 
     def read(self, work: Callable[[Transaction], Result]) -> Result:
-        self._reads += 1
-        if self._reads > _READS_PER_MAP:
-            with self._gate:
-                if not self._in_flight:  # Never worth waiting for.
-                    self._reads = 0
-                    self._environment.set_mapsize(0)
         return self._run(work, write=False)
 
     def write(self, work: Callable[[Transaction], Result]) -> Result:
         try:
             result = self._run(work, write=True)
-            with self._alone():
+            with self._gate.exclusive():
                 self._environment.set_mapsize(0)  # Mapping afresh keeps a long import's resident memory flat.
             return result
         except lmdb.Error as error:
@@ -96,44 +88,25 @@ class Database:
             ) from error
 
     def copy(self, destination: Path) -> None:
-        with self._shared():
+        with self._gate.shared():
             self._environment.copy(str(destination), compact=True)
 
     def _run(self, work: Callable[[Transaction], Result], write: bool) -> Result:
         while True:
             try:
-                with self._shared(), self._environment.begin(write=write) as transaction:
-                    return work(transaction)
+                with self._gate.shared(), self._environment.begin(write=write) as transaction:
+                    unopened = [name for name in _LATER_TABLES if name not in self.tables]
+                    unopened = [name for name in unopened if write or transaction.get(name.encode())]
+                    if not unopened:
+                        return work(transaction)
+                with self._gate.exclusive():
+                    self.tables.update({name: self._environment.open_db(name.encode()) for name in unopened})
             except lmdb.MapFullError:
-                with self._alone():
+                with self._gate.exclusive():
                     self._environment.set_mapsize(2 * self._environment.info()["map_size"])
             except lmdb.MapResizedError:
-                with self._alone():
+                with self._gate.exclusive():
                     self._environment.set_mapsize(0)  # Adopts the size that another process chose.
-
-    @contextmanager
-    def _shared(self) -> Iterator[None]:
-        with self._gate:
-            self._gate.wait_for(lambda: not self._waiting_alone)
-            self._in_flight += 1
-        try:
-            yield
-        finally:
-            with self._gate:
-                self._in_flight -= 1
-                self._gate.notify_all()
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """Resizing kills every open transaction of the process, so wait until there is none."""
-        with self._gate:
-            self._waiting_alone += 1
-            try:
-                self._gate.wait_for(lambda: not self._in_flight)
-                yield
-            finally:
-                self._waiting_alone -= 1
-                self._gate.notify_all()
 
 
 def _allocate_lock_file(directory: Path) -> None:

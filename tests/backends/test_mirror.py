@@ -53,7 +53,7 @@ def pull(url, directory, primary=RemotePrimary):
 def everything(collection):
     database = collection.database
     tables = {name: database.read(lambda txn, t=t: dict(txn.cursor(db=t))) for name, t in database.tables.items()}
-    del tables["counters"]
+    tables = {name: rows for name, rows in tables.items() if rows and name not in ("counters", "lineage")}
     files = {
         path.relative_to(collection.directory): path.read_bytes()
         for folder in ("published", "uploads")

@@ -1,0 +1,103 @@
+"""Changing the tables within one transaction. A collection's writer and a mirror both write through this."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+
+from store.changes import Change
+from store.lmdb import codec
+from store.lmdb.tables import EMBEDDED, Tables
+from store.records import Name, StoredPhoto
+
+_FORMAT_2_MARK = b"(format 2: upgrade wordpatch)"
+
+
+class Editor(Tables):
+    """Keeps names and counts in step with the rows. The caller hands out ids and says what to log."""
+
+    def put(self, table: str, key: bytes, value: bytes) -> None:
+        self._transaction.put(key, value, db=self._handles[table])
+
+    def delete(self, table: str, key: bytes) -> bool:
+        return bool(self._transaction.delete(key, db=self._handles[table]))
+
+    def count(self, name: str, step: int) -> int:
+        """Move a counter and return where it stood."""
+        number, space, mark = (self.get("counters", name.encode()) or b"0").partition(b" ")
+        self.put("counters", name.encode(), b"%d%b%b" % (int(number) + step, space, mark))
+        return int(number)
+
+    def mark_format_2(self) -> None:
+        """Stops a format-1 program that opened the collection earlier, and so never saw the new manifest.
+
+        It must parse one of these counters to add or remove a photo or a caption, and now cannot.
+        """
+        for name in ("photos", "captions"):
+            self.put("counters", name.encode(), b"%d %b" % (self.counter(name), _FORMAT_2_MARK))
+
+    def log(self, change: Change) -> None:
+        self.put("removals", codec.number_key(self.count("removals", 1)), codec.encode_change(change))
+
+    def extend_lineage(self, position: int) -> None:
+        """Give a random token to what was written from `position` on. Records that part ways get different ones."""
+        self.put("lineage", codec.number_key(position), secrets.token_bytes(8))
+
+    def add_photo(self, photo_id: int, values: Sequence[bytes], embeddings: Mapping[str, bytes]) -> None:
+        """`values` are as `codec.encode_photo` gives them. The id must be the highest so far."""
+        key = codec.number_key(photo_id)
+        for table, value in zip(("photos", "boxes", "features"), values, strict=True):
+            self._transaction.put(key, value, append=True, db=self._handles[table])
+        photo = codec.decode_photo(key, values[0])
+        self._name(photo)
+        self.count("photos", 1)
+        self.count("regions", len(photo.labels))
+        for name, value in embeddings.items():
+            self.set_embedding(photo_id, name, value)
+
+    def delete_photo(self, photo: StoredPhoto) -> None:
+        """Its captions stay, for a photo that replaces it."""
+        self._unname(photo)
+        for table in ("photos", "boxes", "features", "dates"):
+            self.delete(table, codec.number_key(photo.id))
+        for name in self.embedding_names():
+            self.count(EMBEDDED + name, -self.delete("embeddings", codec.embedding_key(name, photo.id)))
+        self.count("photos", -1)
+        self.count("regions", -len(photo.labels))
+
+    def set_records(self, records: Mapping[int, bytes]) -> None:
+        """Replace stored photos' records, all at once, so that names may be swapped. Captions follow their photos."""
+        moved = []
+        for photo_id, record in records.items():
+            old, new = self.photo(photo_id), codec.decode_photo(codec.number_key(photo_id), record)
+            self.put("photos", codec.number_key(photo_id), record)
+            if old and (old.root, old.path) != (new.root, new.path):
+                moved.append((new, self.captions((old.root, old.path))))
+                self.set_captions((old.root, old.path), [])
+                self._unname(old)
+        for photo, captions in moved:
+            self._name(photo)
+            self.set_captions((photo.root, photo.path), captions)
+
+    def set_taken(self, photo_id: int, taken: str | None) -> None:
+        if taken:
+            self.put("dates", codec.number_key(photo_id), taken.encode())
+        else:
+            self.delete("dates", codec.number_key(photo_id))
+
+    def set_embedding(self, photo_id: int, name: str, value: bytes) -> None:
+        key = codec.embedding_key(name, photo_id)
+        self.count(EMBEDDED + name, not self.has("embeddings", key))
+        self.put("embeddings", key, value)
+
+    def set_captions(self, name: Name, texts: Sequence[str]) -> None:
+        self.count("captions", len(texts) - len(self.captions(name)))
+        if texts:
+            self.put("captions", codec.name_key(*name), json.dumps(list(texts)).encode())
+        else:
+            self.delete("captions", codec.name_key(*name))
+
+    def _name(self, photo: StoredPhoto) -> None:
+        self.put("names", codec.name_key(photo.root, photo.path), codec.encode_name(photo.id, photo))
+
+    def _unname(self, photo: StoredPhoto) -> None:
+        self.delete("names", codec.name_key(photo.root, photo.path))

@@ -1,0 +1,200 @@
+"""Reading a collection. Any number of threads and processes may do so while one writes."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from store.changes import Change, Revision
+from store.errors import NotFoundError
+from store.lmdb import codec
+from store.lmdb.database import Database
+from store.lmdb.spellings import Spellings
+from store.lmdb.tables import EMBEDDED, Tables
+from store.manifest import MANIFEST, Manifest
+from store.records import Embedding, Exclusion, Floats, Patch, Photo, Regions, StoredPhoto
+
+RECORDS = "records"
+UPLOADS = "uploads"
+PHOTOS_PER_READ = 64  # Short transactions let LMDB reuse pages and grow its map.
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Counts:
+    photos: int
+    regions: int
+    captions: int
+
+
+class Reader:
+    """The reading half of `Collection`. Names match in any Unicode form."""
+
+    database: Database
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory.absolute()
+        self._parsed: tuple[bytes, Manifest] | None = None
+        self._spellings = Spellings()
+        self.space = self.manifest.space
+
+    @property
+    def manifest(self) -> Manifest:
+        """As it is on disk now. The object stays the same until the file changes."""
+        path = self.directory / MANIFEST
+        content, parsed = path.read_bytes(), self._parsed
+        if parsed is None or parsed[0] != content:
+            parsed = self._parsed = (content, Manifest.parse(content, path))
+        return parsed[1]
+
+    def read(self, work: Callable[[Tables], Result]) -> Result:
+        """Run `work` on one snapshot of the records. For the store's own modules."""
+        return self.database.read(lambda transaction: work(Tables(transaction, self.database.tables)))
+
+    def counts(self) -> Counts:
+        return self.read(lambda tables: Counts(*map(tables.counter, ("photos", "regions", "captions"))))
+
+    def revision(self) -> Revision:
+        return self.read(Tables.revision)
+
+    def last_write(self) -> int:
+        """A number that changes with every write to the records, captions and exclusions included."""
+        return int(self.database.read(lambda transaction: transaction.id()))
+
+    def changes(self, start: int, stop: int) -> list[Change]:
+        """Those entries of the log of what has happened to stored photos."""
+        return self.read(lambda tables: tables.changes(start, stop))
+
+    def removals(self, start: int, stop: int) -> list[range]:
+        """The patch ids that each of those changes took away."""
+        return [change.ids if change.kind == "removed" else range(0) for change in self.changes(start, stop)]
+
+    def lineage(self, revision: Revision) -> str | None:
+        """A token of the writes that led to `revision`, which later writes leave alone.
+
+        Records that were restored and then written to give another token, and None until they reach the revision.
+        """
+
+        def work(tables: Tables) -> str | None:
+            now = tables.revision()
+            if now.next_id < revision.next_id or now.changes < revision.changes:
+                return None
+            row = tables.row_before("lineage", codec.number_key(revision.position))
+            return row[1].hex() if row else ""
+
+        return self.read(work)
+
+    def find(self, root: str, path: str) -> StoredPhoto | None:
+        return self.read(lambda tables: tables.photo_named(self._spellings.resolve(tables, (root, path))))
+
+    def names(self, prefix: str = "") -> list[tuple[int, str, str]]:
+        """The id, root and path of each photo whose path starts with `prefix`."""
+        return self.read(lambda tables: self._spellings.under(tables, prefix))
+
+    def photo(self, photo_id: int) -> StoredPhoto | None:
+        return self.read(lambda tables: tables.photo(photo_id)) if 0 <= photo_id < 1 << 63 else None
+
+    def photos(self, start: int = 0, stop: int | None = None) -> Iterator[StoredPhoto]:
+        """The photos with ids in that range, oldest first."""
+
+        def work(tables: Tables) -> list[StoredPhoto]:
+            rows = islice(tables.rows("photos", codec.number_key(start)), PHOTOS_PER_READ)
+            return [tables.decode_photo(*row) for row in rows if stop is None or codec.key_number(row[0]) < stop]
+
+        while batch := self.read(work):
+            yield from batch
+            start = batch[-1].id + 1
+
+    def taken_between(self, first: str | None, last: str | None) -> list[int]:
+        """The ids of the photos taken from `first` to `last`, inclusive. Both are in the form of `Photo.taken`."""
+        low, high = (first or "").encode(), last.encode() if last else b"\xff"
+        return self.read(
+            lambda tables: [codec.key_number(key) for key, taken in tables.rows("dates") if low <= taken <= high]
+        )
+
+    def boxes(self, photo_id: int) -> Floats | None:
+        """(regions, 5): x1, y1, x2, y2 and confidence. None if there is no such photo."""
+        value = self.read(lambda tables: tables.get("boxes", codec.number_key(photo_id)))
+        return None if value is None else codec.decode_boxes(value)
+
+    def regions(self, photo: StoredPhoto) -> Regions:
+        key = codec.number_key(photo.id)
+        boxes, features, embeddings = self.read(
+            lambda tables: (tables.get("boxes", key), tables.get("features", key), tables.embeddings(photo.id))
+        )
+        if boxes is None or features is None:
+            raise NotFoundError(f"{photo.root}/{photo.path} is no longer in the collection.")
+        return codec.decode_regions(photo, boxes, features, self.space.width, embeddings)
+
+    def scan(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[StoredPhoto, Regions]]:
+        """Photos with their regions, passing over any that are removed meanwhile."""
+        for photo in self.photos(start, stop):
+            try:
+                regions = self.regions(photo)
+            except NotFoundError:
+                continue
+            yield photo, regions
+
+    def embedding(self, name: str, photo: StoredPhoto) -> Embedding | None:
+        value = self.read(lambda tables: tables.get("embeddings", codec.embedding_key(name, photo.id)))
+        return None if value is None else codec.decode_embedding(value, len(photo.labels))
+
+    def embedded(self, name: str) -> int:
+        """How many photos have that embedding."""
+        return self.read(lambda tables: tables.counter(EMBEDDED + name))
+
+    def lacking(self, name: str) -> Iterator[StoredPhoto]:
+        """The photos without that embedding, oldest first."""
+
+        def has_it(photo: StoredPhoto) -> bool:
+            return self.read(lambda tables: tables.has("embeddings", codec.embedding_key(name, photo.id)))
+
+        return (photo for photo in self.photos() if not has_it(photo))
+
+    def captions(self, photo: Photo) -> list[str]:
+        return self.read(lambda tables: tables.captions(self._spellings.resolve(tables, (photo.root, photo.path))))
+
+    def excluded(self) -> list[Exclusion]:
+        """The removed photos that indexing must pass over, in order of path."""
+        return self.read(lambda tables: [Exclusion(**json.loads(value)) for _, value in tables.rows("excluded")])
+
+    def patches(self, patch_ids: Iterable[int]) -> list[Patch | None]:
+        """Each id's record, or None where there is no such patch."""
+        wanted = [int(patch_id) for patch_id in patch_ids]
+        return self.read(lambda tables: [_read_patch(tables, patch_id) for patch_id in wanted])
+
+    def patch(self, patch_id: int) -> Patch:
+        (patch,) = self.patches([patch_id])
+        if patch is None:
+            raise NotFoundError(f"There is no patch {patch_id}.")
+        return patch
+
+    def root_folder(self, root: str) -> Path | None:
+        if root == UPLOADS:
+            return self.directory / UPLOADS
+        folder = self.manifest.roots.get(root)
+        return None if folder is None else self.directory / folder
+
+    def photo_file(self, photo: Photo) -> Path:
+        folder = self.root_folder(photo.root)
+        if folder is None or photo.file is None:
+            raise NotFoundError(f"{photo.path} was imported without its picture. Import it with --images DIR.")
+        if not (folder / photo.file).is_file():
+            raise NotFoundError(
+                f"The photo {photo.file} is missing from the root '{photo.root}'. "
+                f"If its folder has moved, run: wordpatch relocate {photo.root} NEW_FOLDER"
+            )
+        return folder / photo.file
+
+
+def _read_patch(tables: Tables, patch_id: int) -> Patch | None:
+    found = tables.row_before("photos", codec.number_key(patch_id + 1)) if 0 <= patch_id < 1 << 63 else None
+    if found is None or patch_id not in (photo := tables.decode_photo(*found)).patch_ids:
+        return None
+    row = patch_id - photo.id
+    x1, y1, x2, y2, confidence = codec.decode_boxes(tables.get("boxes", found[0]) or b"")[row].tolist()
+    attribute = photo.attributes[row] if photo.attributes else ""
+    return Patch(patch_id, photo, (x1, y1, x2, y2), photo.labels[row], confidence, attribute)
