@@ -15,6 +15,7 @@ MAX_PIXELS = 120_000_000
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".bmp", ".gif"}
 )
+RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 # Pillow would also hand some formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -30,6 +31,7 @@ class Picture:
     image: Image.Image
     width: int
     height: int
+    taken: str | None = None
 
 
 def open_picture(source: Path | BinaryIO, max_pixels: int = MAX_PIXELS, enough: int | None = None) -> Picture:
@@ -62,3 +64,8 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
+
+
+def unread_kind(file: Path) -> str | None:
+    """What to call a file that a library's owner may expect to be indexed, but that we do not read."""
+    return "video" if file.suffix.lower() in (".mp4", ".mov") else None

@@ -84,6 +84,7 @@ class Regions:
     features: NDArray[np.floating]
     attributes: tuple[str, ...] = ()
     embeddings: Mapping[str, Embedding] = field(default_factory=dict)
+    preview: bytes = field(default=b"", repr=False)  # For `Writer.put` to keep under previews/; never read back.
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PRECISIONS = ("auto", "float32")
+DEFAULT_REGIONS = 36
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class DetectorOptions:
     detector: str = "owlvit"
     weights: str | None = None
     vocabulary: list[str] | None = None
-    regions: int = 36
+    regions: int = DEFAULT_REGIONS
     precision: str = "auto"
 
     def __post_init__(self) -> None:

@@ -22,7 +22,8 @@ from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
 from store.cache import cache_folder
 from store.errors import UnavailableError
-from store.files import sha256, write_atomically
+from store.files import write_atomically
+from store.hub import model_folder, revision_of
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 # Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
@@ -34,14 +35,15 @@ class OwlVit:
         weights = options.weights or DEFAULT_WEIGHTS
         self._device, self._regions = device, options.regions
         self._names = list(dict.fromkeys(options.vocabulary or read_vocabulary(DEFAULT_VOCABULARY)))
+        folder = model_folder(weights)
         try:
-            model: Any = OwlViTForObjectDetection.from_pretrained(weights, dtype=torch.float32)
-            tokenizer = AutoTokenizer.from_pretrained(weights)
+            model: Any = OwlViTForObjectDetection.from_pretrained(folder, dtype=torch.float32)
+            tokenizer = AutoTokenizer.from_pretrained(folder)
             model.to(device).eval().requires_grad_(False)
             self._tower = VisionTower(model, compute_type(device, options.precision))
         except (OSError, ValueError) as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
-        identity = _identify(weights)
+        identity = revision_of(weights, folder) if Path(weights).is_dir() else weights
         self._prompts = _cached_prompts(model, tokenizer, self._names, identity)
         self._class_head, self._box_head, self._box_bias = model.class_head, model.box_head, model.box_bias
         vision = model.config.vision_config
@@ -95,11 +97,3 @@ def _embed_prompts(model: Any, tokenizer: Any, names: list[str]) -> Tensor:
         inputs = {name: inputs[name].to(model.device) for name in ("input_ids", "attention_mask")}
         embedded.append(model.owlvit.text_projection(model.owlvit.text_model(**inputs).pooler_output))
     return F.normalize(torch.cat(embedded), dim=-1)
-
-
-def _identify(weights: str) -> str:
-    """A hub name stands for itself. A folder is known by its content, so it may move."""
-    if not Path(weights).is_dir():
-        return weights
-    files = sorted(file for file in Path(weights).iterdir() if file.suffix in (".safetensors", ".bin"))
-    return "sha256:" + hashlib.sha256("".join(map(sha256, files)).encode()).hexdigest()[:16]

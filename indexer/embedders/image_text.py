@@ -1,0 +1,87 @@
+"""A SigLIP or CLIP model as an embedder. One pass over the photo gives its vector and those of all its regions."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+import transformers
+from PIL import Image
+from safetensors import SafetensorError
+from torch import Tensor
+
+from indexer.detectors.hardware import compute_type
+from indexer.embedders.towers import ClipTower, SiglipTower
+from indexer.pictures import Picture
+from store.errors import InvalidInputError, UnavailableError
+from store.hub import model_folder, revision_of
+from store.records import Embedding, EmbeddingSpace, Floats
+
+# By the model_type of config.json. To add a family, write its tower and add a line.
+TOWERS: dict[str, type[SiglipTower | ClipTower]] = {"siglip": SiglipTower, "clip": ClipTower}
+
+
+class ImageTextEmbedder:
+    def __init__(self, model: str, revision: str | None, precision: str, device: torch.device) -> None:
+        folder = model_folder(model, revision)
+        try:
+            config: Any = transformers.AutoConfig.from_pretrained(folder)
+            if config.model_type not in TOWERS:
+                raise InvalidInputError(
+                    f"The embedder must be a SigLIP or CLIP model with a fixed input size, "
+                    f"but '{model}' is of the type {config.model_type}."
+                )
+            tower = TOWERS[config.model_type]
+            settings = tower.PREPROCESSING | _preprocessing(folder)
+            network = _load_strictly(tower.NETWORK, folder, tower.vision_config(config)).to(device)
+            dtype = compute_type(device, precision)
+            self._tower = tower(network, settings["image_mean"], settings["image_std"], dtype)
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise UnavailableError(f"The embedder '{model}' cannot be loaded: {error}") from error
+        self._device, self._resampling = device, Image.Resampling(settings["resample"])
+        self.longest_input_side: int = config.vision_config.image_size
+        self.batch_size = 32 if device.type == "cuda" else 1
+        # A folder is known by its weights alone, so that it may move.
+        name = f"a {config.model_type} folder" if Path(model).is_dir() else model
+        preprocessing = f"{self.longest_input_side} px square"
+        self.space = EmbeddingSpace(name, revision_of(model, folder), preprocessing, self._tower.width)
+
+    def prepare(self, picture: Picture) -> Tensor:
+        """Squashed, not cropped, so that every box is in view."""
+        return torch.from_numpy(np.array(picture.image.resize((self.longest_input_side,) * 2, self._resampling)))
+
+    @torch.inference_mode()
+    def embed(self, batch: Sequence[Tensor], boxes: Sequence[Floats]) -> list[Embedding]:
+        embeddings = []
+        for states, own in zip(self._tower.encode(torch.stack(list(batch)).to(self._device)), boxes, strict=True):
+            whole_and_own = states.new_tensor([[0, 0, 1, 1], *own.tolist()])
+            vectors = F.normalize(self._tower.pool(states, whole_and_own), dim=-1).half().cpu().numpy()
+            embeddings.append(Embedding(vectors[0], vectors[1:]))
+        return embeddings
+
+
+def _preprocessing(folder: Path) -> dict[str, Any]:
+    """transformers saves these settings in a file of their own or, since version 5, within the processor's."""
+    for name in ("preprocessor_config.json", "processor_config.json"):
+        if (folder / name).is_file():
+            settings: dict[str, Any] = json.loads((folder / name).read_bytes())
+            return dict(settings.get("image_processor", settings))
+    return {}
+
+
+def _load_strictly(network_class: str, folder: Path, config: Any) -> Any:
+    """transformers would fill in missing weights at random. Its report on the unused text tower is silenced."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        network, loaded = getattr(transformers, network_class).from_pretrained(
+            folder, config=config, dtype=torch.float32, output_loading_info=True
+        )
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if missing := sorted(loaded["missing_keys"]):
+        raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
+    return network.eval().requires_grad_(False)

@@ -1,0 +1,123 @@
+"""The vision towers of SigLIP and CLIP.
+
+Both end with one query that attends to the grid of cells. A region's vector comes from that same step, with the
+logarithm of the share of each cell that its box covers added to the attention logits. The box of the whole photo adds
+nothing, and so gives the model's own output.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import torch
+from PIL import Image
+from torch import Tensor
+from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+
+from indexer.towers.blocks import Block, FeedForward, PatchEmbedding
+
+_LEAST_SHARE = 1e-6
+_POOLED_ROWS = 64  # About how many boxes a photo has; it only guides the layout of weights.
+
+
+class SiglipTower:
+    NETWORK = "SiglipVisionModel"
+    PREPROCESSING: ClassVar = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "resample": Image.Resampling.BILINEAR}
+
+    @staticmethod
+    def vision_config(config: Any) -> Any:
+        return config.vision_config
+
+    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], dtype: torch.dtype) -> None:
+        vision = getattr(network, "vision_model", network)  # Early versions of transformers 5 nest it.
+        self.width: int = vision.config.hidden_size
+        self._positions: Tensor = vision.embeddings.position_embedding.weight
+        rows, head = len(self._positions), vision.head
+        self._patches = PatchEmbedding(vision.embeddings.patch_embedding, mean, deviation, dtype, rows)
+        self._blocks = [Block(layer, dtype, rows) for layer in vision.encoder.layers]
+        self._norm, self._attention = vision.post_layernorm, head.attention
+        weights, biases = head.attention.in_proj_weight.chunk(3), head.attention.in_proj_bias.chunk(3)
+        self._query = head.probe[0, 0] @ weights[0].T + biases[0]
+        self._key_weight, self._value_weight, self._value_bias = weights[1], weights[2], biases[2]
+        self._feed_forward = FeedForward(head.layernorm, head.mlp, dtype, _POOLED_ROWS)
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        """(photos, side, side, 3) bytes to (photos, cells, width) states."""
+        states = self._patches(pixels) + self._positions
+        for block in self._blocks:
+            states = block(states)
+        normalised: Tensor = self._norm(states)
+        return normalised
+
+    def pool(self, states: Tensor, boxes: Tensor) -> Tensor:
+        """One photo's states and its (boxes, 4) shares to (boxes, width) vectors."""
+        values = torch.addmm(self._value_bias, states, self._value_weight.T)
+        shares = covered_shares(boxes, math.isqrt(len(states)))
+        attended = attend(self._query, self._key_weight, states, values, shares, self._attention.num_heads)
+        pooled: Tensor = self._attention.out_proj(attended)
+        return pooled + self._feed_forward(pooled)
+
+
+class ClipTower:
+    """CLIP has no pooling head. Its query is the class token's in the last layer."""
+
+    NETWORK = "CLIPVisionModelWithProjection"
+    PREPROCESSING: ClassVar = {
+        "image_mean": OPENAI_CLIP_MEAN,
+        "image_std": OPENAI_CLIP_STD,
+        "resample": Image.Resampling.BICUBIC,
+    }
+
+    @staticmethod
+    def vision_config(config: Any) -> Any:
+        config.vision_config.projection_dim = config.projection_dim  # Only the outer one is sure to be set.
+        return config.vision_config
+
+    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], dtype: torch.dtype) -> None:
+        vision = network.vision_model
+        self.width: int = network.visual_projection.out_features
+        self._positions: Tensor = vision.embeddings.position_embedding.weight
+        self._class_token: Tensor = vision.embeddings.class_embedding
+        rows, (*layers, self._last) = len(self._positions), vision.encoder.layers
+        self._patches = PatchEmbedding(vision.embeddings.patch_embedding, mean, deviation, dtype, rows)
+        self._blocks = [Block(layer, dtype, rows) for layer in layers]
+        self._first_norm = vision.pre_layrnorm
+        self._projection = torch.nn.Sequential(vision.post_layernorm, network.visual_projection)
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        """(photos, side, side, 3) bytes to the (photos, 1 + cells, width) states that enter the last layer."""
+        states = torch.cat([self._class_token.expand(len(pixels), 1, -1), self._patches(pixels)], dim=1)
+        states = self._first_norm(states + self._positions)
+        for block in self._blocks:
+            states = block(states)
+        return states
+
+    def pool(self, states: Tensor, boxes: Tensor) -> Tensor:
+        """The class token stands for the whole photo, so a box covers as much of it as of the photo."""
+        attention, normalised = self._last.self_attn, self._last.layer_norm1(states)
+        shares = covered_shares(boxes, math.isqrt(len(states) - 1))
+        shares = torch.cat([shares.mean(dim=1, keepdim=True), shares], dim=1)
+        query, values = attention.q_proj(normalised[0]), attention.v_proj(normalised)
+        attended = attend(query, attention.k_proj.weight, normalised, values, shares, attention.num_heads)
+        pooled = states[0] + attention.out_proj(attended)
+        projected: Tensor = self._projection(pooled + self._last.mlp(self._last.layer_norm2(pooled)))
+        return projected
+
+
+def covered_shares(boxes: Tensor, side: int) -> Tensor:
+    """(boxes, side * side): how much of each cell of the grid, row by row, each box covers."""
+    starts = torch.arange(side, device=boxes.device)
+    edges = (boxes[:, :, None] * side - starts).clamp(0, 1)
+    across, down = (edges[:, 2:] - edges[:, :2]).clamp(min=0).unbind(dim=1)
+    return (down[:, :, None] * across[:, None, :]).flatten(1)
+
+
+def attend(query: Tensor, key_weight: Tensor, states: Tensor, values: Tensor, shares: Tensor, heads: int) -> Tensor:
+    """One (width,) query over (tokens, width) states, once for each row of the (boxes, tokens) shares.
+
+    With a single query no keys are needed: it is multiplied into their weights, and their bias cancels in the softmax.
+    """
+    queries = query.view(heads, 1, -1) * (len(query) // heads) ** -0.5
+    logits = queries @ key_weight.unflatten(0, (heads, -1)) @ states.T  # (heads, 1, tokens)
+    weights = (logits + shares.clamp(min=_LEAST_SHARE).log()).softmax(dim=-1)  # (heads, boxes, tokens)
+    return (weights @ values.unflatten(1, (heads, -1)).transpose(0, 1)).transpose(0, 1).flatten(1)
