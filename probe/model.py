@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -13,7 +14,10 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from probe.encoders.text_features import TextFeatures
+from probe.encoders.text_features import TextEncoders, TextFeatures, TextReader
+from probe.retrieval.base import Example, Scorer, WordScorer
+from probe.retrieval.calibration import Calibration
+from probe.retrieval.scorers import DotProductScorer, LikenessScorer
 from store import FeatureSpace, Regions
 from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import parse_versioned
@@ -47,9 +51,16 @@ class ProbeCard:
     def seen_photos(self) -> frozenset[str]:
         return frozenset(self.trained_on + self.validated_on)
 
+    @property
+    def calibrated(self) -> bool:
+        return "calibration" in self.metrics
+
 
 class Probe(ABC):
-    """A patch's score is the dot product of a row of `queries` with a row of `project`."""
+    """The index scores a patch by the dot product of a row of `queries` with a row of `project`.
+
+    That is the final score too, unless a recipe brings its own `scorers`. `tensors` is the form that is saved.
+    """
 
     def __init__(self, card: ProbeCard, tensors: dict[str, Floats]) -> None:
         self.card, self.tensors = card, tensors
@@ -68,6 +79,26 @@ class Probe(ABC):
 
     @abstractmethod
     def project(self, regions: Regions) -> Floats: ...
+
+    def text_encoders(self, device: str, runtime: str) -> TextReader:
+        return TextEncoders.load(self.card.encoder, self.card.encoder_layers, self.card.text_tower, device, runtime)
+
+    def scorers(self, text: TextFeatures, context: Sequence[float]) -> Sequence[WordScorer]:
+        """One for each mention."""
+        fitted = self.card.metrics.get("calibration")
+        calibration = Calibration(**fitted) if fitted else None
+        vectors = self.queries(text, np.array(context, np.float32)[:, None])
+        return [DotProductScorer(vector, self.project, self.query_like, calibration) for vector in vectors]
+
+    def photo_scorers(self, text: TextFeatures) -> Sequence[Scorer]:
+        """One for each mention, whose hits are the photos that its whole caption describes."""
+        raise InvalidInputError(
+            "Searching whole photos needs image-text embeddings and a probe that reads them. Run: wordpatch upgrade"
+        )
+
+    def similar_scorer(self, example: Example) -> Scorer:
+        feature = example.regions.features[example.row]
+        return LikenessScorer(self.query_like(feature), self.appearance(feature), self.appearance)
 
     def appearance(self, features: np.ndarray) -> Floats:
         """Unit vectors whose cosine says how alike two regions look."""

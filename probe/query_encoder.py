@@ -1,15 +1,17 @@
 """From mentions to query vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from probe.encoders.text_features import TextEncoders
 from probe.model import Probe
+from probe.retrieval.base import WordScorer
 from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats
+
+_MENTIONS_PER_STEP = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +24,17 @@ class QueryEncoder:
     """A probe with its text encoders. `runtime` is `torch` (float32, the reference), `onnx` or `auto`."""
 
     def __init__(self, probe: Probe, device: str = "auto", runtime: str = "auto") -> None:
-        card = probe.card
         self.probe = probe
-        self.reader = TextEncoders.load(card.encoder, card.encoder_layers, card.text_tower, device, runtime)
+        self.reader = probe.text_encoders(device, runtime)
 
     def require_readable(self, mention: Mention) -> None:
-        self.reader.encoder.windows.around(mention)
+        self.reader.require_readable(mention)
+
+    def scorers(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[WordScorer]:
+        """Encoded a few at a time, as they are asked for."""
+        for start in range(0, len(mentions), _MENTIONS_PER_STEP):
+            step = mentions[start : start + _MENTIONS_PER_STEP]
+            yield from self.probe.scorers(self.reader.read(step), [context] * len(step))
 
     def encode(
         self, mentions: Sequence[Mention], context: Sequence[float] | None = None, progress: Progress = silent

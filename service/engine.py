@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -10,10 +10,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from probe import QueryEncoder, probe_in_use
-from probe.text.mentions import Mention, locate, unbracket
-from service.schemas import PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, parse
-from service.search.searcher import Searcher, Timer
-from store import Collection
+from probe.retrieval.base import Example, no_pause
+from probe.text.mentions import Mention
+from service.schemas import Hit, PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, WordQuery, parse
+from service.search.searcher import Pause, Searcher, Timer
+from service.search.words import pointed_at
+from store import Collection, Regions
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
 from store.index.faiss.candidates import faiss_device
 from store.manifest import Publication
@@ -59,25 +61,45 @@ class Engine:
         self.close()
 
     def search(self, caption: str, word: str | None = None, **options: Any) -> SearchResult:
-        """`search("he swings a [bat]")` or `search("he swings a bat", "bat")`, with SearchQuery's fields as options."""
-        if word is None and options.get("span") is None:
-            if options.get("occurrence") is not None:
-                raise InvalidInputError("An occurrence needs a word; brackets already say which one is meant.")
-            marked = unbracket(caption)
-            caption, options = marked.caption, options | {"span": marked.span}
+        """`search("he swings a [bat]")` or `search("he swings a bat", "bat")`, with SearchQuery's fields as options.
+
+        Without brackets or a word, the first word that names a thing is taken, and the answer says which.
+        """
         return self.search_many([parse(SearchQuery, {"caption": caption, "word": word, **options})])[0]
 
     def search_many(
-        self, queries: Sequence[SearchQuery], mentions: Sequence[Mention] | None = None
+        self,
+        queries: Sequence[SearchQuery],
+        mentions: Sequence[Mention] | None = None,
+        pause: Pause | None = None,
     ) -> list[SearchResult]:
-        """In order, each as it would be alone. `mentions` spares finding the words a second time."""
-        located = mentions or [locate(query.caption, query.word, query.occurrence, query.span) for query in queries]
-        return self._with_searcher(lambda searcher: searcher.search(queries, located) if queries else [])
+        """In order, each as it would be alone. `mentions` spares finding the words a second time.
 
-    def similar(self, patch_id: int, options: SearchOptions | None = None) -> Patches:
+        `pause` is called between bounded steps of the work. It may block, or raise to cancel.
+        """
+        located = mentions or [self.locate(query) for query in queries]
+        return self._with_searcher(lambda searcher: searcher.search(queries, located, pause or no_pause))
+
+    def locate(self, query: WordQuery) -> Mention:
+        """The word that a query points at. Guessing it may take a pass of the text encoder."""
+        return pointed_at(query) or self.searcher().guess(query.caption)
+
+    def matches(self, query: SearchQuery, pause: Pause | None = None) -> Iterator[Hit]:
+        """Every hit in order, past any page: `k` and `offset` are ignored. Records are read as they are needed."""
+        return self.searcher().matches(query, self.locate(query), pause or no_pause)
+
+    def similar(self, patch_id: int, options: SearchOptions | None = None, pause: Pause | None = None) -> Patches:
         photo = self.collection.patch(patch_id).photo
-        feature = self.collection.regions(photo).features[patch_id - photo.id]
-        return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions(), patch_id))
+        example = Example(self.collection.regions(photo), patch_id - photo.id, photo.id)
+        asked = (example, options or SearchOptions(), patch_id, pause or no_pause)
+        return self._with_searcher(lambda searcher: searcher.similar_to(*asked))
+
+    def similar_to_region(
+        self, regions: Regions, row: int, options: SearchOptions | None = None, pause: Pause | None = None
+    ) -> Patches:
+        """Patches like one region of a photo that is not stored, as the extractor describes it."""
+        asked = (Example(regions, row), options or SearchOptions(), -1, pause or no_pause)
+        return self._with_searcher(lambda searcher: searcher.similar_to(*asked))
 
     def similar_to_feature(self, feature: np.ndarray, options: SearchOptions | None = None) -> Patches:
         return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions()))

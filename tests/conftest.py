@@ -14,6 +14,7 @@ from tests.serving import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ["WORDPATCH_EMBEDDER"] = "none"  # Tests that want one name a tiny model.
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 

@@ -1,7 +1,7 @@
 """Every mention in a set of captioned photos, with the regions that it may mean."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,18 +10,10 @@ from numpy.typing import NDArray
 
 from probe.data.splits import position
 from probe.text.mentions import Mention
-from probe.text.naming import WORD, Names
+from probe.text.naming import Names
+from probe.text.words import content_words
 from store import Collection, Regions, StoredPhoto
 from store.records import Ids
-
-_FUNCTION_WORDS = frozenset(
-    WORD.findall(
-        "about above across after against all along among and another are around been behind being below beside "
-        "between both but down during each few for four from front has have her him his inside into its many near "
-        "next not off one onto other out outside over several some that the their them there these they this those "
-        "three through top two under very was were where which while who with"
-    )
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +82,12 @@ def gather(
         for caption in collection.captions(photo):
             if withheld and any(banned.find(caption)):
                 continue
-            for mention, name in names.find(caption) if labelled else _content_words(caption):
+            for mention, name in (
+                names.find(caption) if labelled else ((word, word.word.casefold()) for word in content_words(caption))
+            ):
                 number = numbers.setdefault(name, len(numbers))
                 if every_name or not labelled or number in labels[row]:
                     found.append((mention, row, number))
     photo_of, categories = (np.array([entry[column] for entry in found], np.int64) for column in (1, 2))
     regions = [collection.regions(photo) for photo in photos]
     return Examples(photos, regions, labels, [entry[0] for entry in found], photo_of, categories, labelled)
-
-
-def _content_words(caption: str) -> Iterator[tuple[Mention, str]]:
-    for word in WORD.finditer(caption):
-        if 2 < len(word[0]) < 30 and word[0].casefold() not in _FUNCTION_WORDS:
-            yield Mention(caption, word.span()), word[0].casefold()

@@ -47,4 +47,26 @@ def photo_pairs(photo: StoredPhoto, regions: Regions, captions: Sequence[str], n
 def sample(pairs: Sequence[Pair], size: int, seed: int = 0) -> list[Pair]:
     """A seeded choice that does not depend on the order in which photos were indexed."""
     ordered = sorted(pairs, key=lambda pair: (pair.photo.identity, pair.category))
-    return [ordered[row] for row in np.sort(np.random.default_rng(seed).permutation(len(ordered))[:size])]
+    return [ordered[row] for row in _draw(len(ordered), size, seed)]
+
+
+def sample_pairs(collection: Collection, wanted: Callable[[StoredPhoto], bool], size: int) -> list[Pair]:
+    """What `sample` would draw from `find_pairs`, but only the chosen pairs' photos are ever held."""
+    names, keys = label_names(collection), []
+    for photo in filter(wanted, collection.photos()):
+        named = {name.casefold() for caption in collection.captions(photo) for _, name in names.find(caption)}
+        labels = {label.casefold(): label for label in reversed(photo.labels)}
+        keys += [(photo.identity, labels[name], photo.id) for name in named & labels.keys()]
+    keys.sort()
+    chosen = [keys[row] for row in _draw(len(keys), size, 0)]
+    found = {
+        (photo.id, pair.category.casefold()): pair
+        for photo_id in {photo_id for *_, photo_id in chosen}
+        for photo, regions in collection.scan(photo_id, photo_id + 1)
+        for pair in photo_pairs(photo, regions, collection.captions(photo), names)
+    }
+    return [pair for _, label, photo_id in chosen if (pair := found.get((photo_id, label.casefold())))]
+
+
+def _draw(count: int, size: int, seed: int) -> list[int]:
+    return sorted(np.random.default_rng(seed).permutation(count)[:size].tolist())

@@ -1,7 +1,8 @@
 """Running a probe's text encoders over mentions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 from probe.encoders import Encoded, TransformerEncoder
 from probe.encoders.runtimes import load_network
@@ -18,9 +19,26 @@ class TextFeatures:
     encoded: list[Encoded]
     tower: Floats | None = None
 
+    def only(self, row: int) -> Self:
+        rows = slice(row, row + 1)
+        return replace(self, encoded=self.encoded[rows], tower=None if self.tower is None else self.tower[rows])
+
+
+class TextReader(Protocol):
+    """A recipe's text encoders."""
+
+    def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> TextFeatures: ...
+
+    def require_readable(self, mention: Mention) -> None: ...
+
+    def things(self, caption: str) -> list[Mention] | None:
+        """The words that name things, or None if the encoders cannot tell."""
+
 
 @dataclass(frozen=True)
 class TextEncoders:
+    """A transformer over the caption and, for OWL-ViT's features, that detector's own text tower."""
+
     encoder: TransformerEncoder
     tower: TextTower | None
 
@@ -34,6 +52,12 @@ class TextEncoders:
     def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> TextFeatures:
         encoded = self.encoder.encode(mentions, progress)
         return TextFeatures(encoded, self.tower.read(mentions, progress) if self.tower else None)
+
+    def require_readable(self, mention: Mention) -> None:
+        self.encoder.windows.around(mention)
+
+    def things(self, caption: str) -> None:
+        return None
 
 
 Reading = TextFeatures  # Its released name.

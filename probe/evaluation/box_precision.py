@@ -4,10 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from probe.retrieval.base import Gallery, Scope, Scorer
+from probe.retrieval.pipeline import ranking
 from probe.text.mentions import Mention
 from probe.text.naming import Names
 from store import Collection, StoredPhoto
@@ -98,6 +101,12 @@ def box_queries(collection: Collection, photos: Iterable[StoredPhoto], truth: Tr
             f"in all. {len(boxed_photos(truth))} held-out photo(s) have boxes in that file."
         )
     return list(queries.values())
+
+
+def found_boxes(scorer: Scorer, gallery: Gallery, k: int) -> Found:
+    """What a search with the default options shows."""
+    hits = ((hit, gallery.boxes(hit.photo)) for hit in islice(ranking(scorer, Scope(gallery)), k))
+    return [(hit.photo, tuple(boxes[hit.id - hit.photo].tolist())) for hit, boxes in hits if boxes is not None]
 
 
 def score_boxes(queries: Sequence[BoxQuery], found: Sequence[Found], truth: TrueBoxes) -> BoxScores:

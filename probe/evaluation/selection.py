@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from probe.data.examples import Examples, gather
-from probe.data.pairs import Pair, find_pairs, sample
+from probe.data.pairs import Pair, sample_pairs
 from probe.data.splits import split_of
-from probe.evaluation.recall import rank, recall_at
+from probe.evaluation.places import Target, TargetGallery
+from probe.evaluation.recall import MISS, recall_at
 from probe.model import Probe
 from probe.query_encoder import QueryEncoder
+from probe.retrieval.base import Scope
+from probe.retrieval.galleries import MemoryGallery
+from probe.retrieval.pipeline import FIRST_DEPTH, ranking
 from store import Collection, StoredPhoto
 from store.errors import NotReadyError
-from store.records import Floats
 
 _VALIDATION_PHOTOS = 500
 _VALIDATION_QUERIES = 1500
@@ -24,47 +28,29 @@ def is_held_out(photo: StoredPhoto, probe: Probe) -> bool:
 
 
 def held_out_pairs(collection: Collection, probe: Probe, limit: int = 1000) -> list[Pair]:
-    pairs = find_pairs(collection, lambda photo: is_held_out(photo, probe))
+    pairs = sample_pairs(collection, lambda photo: is_held_out(photo, probe), limit)
     if not pairs:
         raise NotReadyError(
             "There are no held-out pairs: no caption of a test photo (one photo in four) names a label of its regions. "
             "Add captions with `wordpatch captions FILE`, or evaluate queries of your own."
         )
-    return sample(pairs, limit)
+    return pairs
 
 
 def pair_recall(
     collection: Collection, encoder: QueryEncoder, pairs: Sequence[Pair], ks: Sequence[int] = (1, 5, 10)
 ) -> dict[str, object]:
     """IR@k and CR@k among the pairs' own regions."""
-    probe = encoder.probe
-    gallery = np.array([probe.project(collection.regions(p.photo))[p.patch_id - p.photo.id] for p in pairs])
-    queries = encoder.encode([pair.mention for pair in pairs]).vectors
-    ranks = rank(queries, gallery, range(len(pairs)), [pair.category for pair in pairs])
+    targets = {pair.patch_id: Target(pair.patch_id, pair.photo.id, pair.category) for pair in pairs}
+    among = TargetGallery(collection, encoder.probe, targets.values())
+    scorers = encoder.scorers([pair.mention for pair in pairs])
+    places = [among.places(scorer, targets[pair.patch_id]) for scorer, pair in zip(scorers, pairs, strict=True)]
+    instance, category = (np.array([getattr(each, name) or MISS for each in places]) for name in ("own", "category"))
     return {
-        "instance_recall": {str(k): share for k, share in recall_at(ranks.instance, ks).items()},
-        "category_recall": {str(k): share for k, share in recall_at(ranks.category, ks).items()},
+        "instance_recall": {str(k): share for k, share in recall_at(instance, ks).items()},
+        "category_recall": {str(k): share for k, share in recall_at(category, ks).items()},
         "gallery_size": len(pairs),
     }
-
-
-def search_score(scores: Floats, examples: Examples) -> float:
-    """How good search is, from 0 to 1, given each example's score for every region of the examples' photos.
-
-    The mean of two figures: the reciprocal rank of the first region that the example means, and the share of
-    the top ten that are of its kind, as far as there are any. Without labels there is only the first.
-    """
-    scores = np.where(examples.valid_mask.reshape(1, -1), scores, -np.inf)
-    own = scores.reshape(len(scores), *examples.valid_mask.shape)[np.arange(len(scores)), examples.photo_of]
-    best_own = np.where(examples.positive_mask, own, -np.inf).max(axis=1, keepdims=True)
-    instance = float(np.mean(1 / ((scores > best_own).sum(axis=1) + (scores == best_own).sum(axis=1))))
-    if not examples.labelled:
-        return instance
-    labels, depth = examples.labels.reshape(-1), min(10, scores.shape[1])
-    top = np.argpartition(-scores, depth - 1, axis=1)[:, :depth]
-    available = np.bincount(labels[labels >= 0])[examples.categories].clip(1, depth)
-    kind = float(np.mean((labels[top] == examples.categories[:, None]).sum(axis=1) / available))
-    return (instance + kind) / 2
 
 
 @dataclass(frozen=True)
@@ -86,10 +72,23 @@ def compare(collection: Collection, new: QueryEncoder, in_use: QueryEncoder) -> 
     if not len(examples):
         return Comparison(0, None, None)
 
-    def score(encoder: QueryEncoder) -> float:
-        regions = examples.padded([encoder.probe.project(regions) for regions in examples.regions])
-        return search_score(
-            encoder.encode(examples.mentions).vectors @ regions.reshape(-1, regions.shape[-1]).T, examples
-        )
+    return Comparison(len(examples), search_score(new, examples), search_score(in_use, examples))
 
-    return Comparison(len(examples), score(new), score(in_use))
+
+def search_score(encoder: QueryEncoder, examples: Examples) -> float:
+    """How good search is among the examples' photos, from 0 to 1.
+
+    The mean of two figures: the reciprocal rank of the first hit that the mention means, and the share of the top
+    ten that are of its kind, as far as there are any. Without labels there is only the first.
+    """
+    stored = sorted(zip(examples.photos, examples.regions, strict=True), key=lambda entry: entry[0].id)
+    scope, rows = Scope(MemoryGallery(encoder.probe, stored)), {p.id: row for row, p in enumerate(examples.photos)}
+    available, figures = np.bincount(examples.labels[examples.labels >= 0]), []
+    for number, scorer in enumerate(encoder.scorers(examples.mentions)):
+        hits = [(rows[hit.photo], hit.id - hit.photo) for hit in islice(ranking(scorer, scope), FIRST_DEPTH)]
+        photo, category = examples.photo_of[number], examples.categories[number]
+        own = [row == photo and examples.positive_mask[number, region] for row, region in hits]
+        figures.append(1 / (own.index(True) + 1) if True in own else 0)
+        if examples.labelled:
+            figures.append(sum(examples.labels[hit] == category for hit in hits[:10]) / min(available[category], 10))
+    return float(np.mean(figures))

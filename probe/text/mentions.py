@@ -10,8 +10,9 @@ import regex
 from store.errors import InvalidInputError
 
 # Scripts written without spaces have no word edges to respect.
-_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
-_JOINED = regex.compile(f"{_LETTER}{_LETTER}", regex.V1)
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]")
+LETTER = rf"[\w--{UNSPACED.pattern}]"
+_JOINED = regex.compile(f"{LETTER}{LETTER}", regex.V1)
 _BRACKETED = regex.compile(r"\[([^\[\]]*)\]")
 
 
@@ -59,15 +60,17 @@ def locate(
     return Mention(caption, found[-1])
 
 
-def unbracket(text: str) -> Mention:
-    """Read "he swings a [bat]". A single word needs no brackets."""
+def unbracket(text: str) -> Mention | None:
+    """Read "he swings a [bat]". A single word needs no brackets; several without any give None."""
     marked = list(_BRACKETED.finditer(text))
-    if not marked and len(text.split()) == 1:
-        return Mention.alone(text.strip())
-    if len(marked) != 1:
-        raise InvalidInputError('Put one word or phrase in brackets, as in "he swings a [bat]", or use --word.')
+    if not marked:
+        return Mention.alone(text.strip()) if len(text.split()) == 1 and not UNSPACED.search(text) else None
+    if len(marked) > 1:
+        raise InvalidInputError('Put only one word or phrase in brackets, as in "he swings a [bat]".')
     (start, stop), word = marked[0].span(), marked[0][1]
-    return locate(text[:start] + word + text[stop:], span=(start, start + len(word)))
+    if not word.strip():
+        raise InvalidInputError('The brackets are empty. Put a word in them, as in "he swings a [bat]".')
+    return Mention(text[:start] + word + text[stop:], (start, start + len(word)))
 
 
 @lru_cache(maxsize=4096)

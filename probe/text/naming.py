@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from probe.text.mentions import Mention
+from probe.text.mentions import LETTER, UNSPACED, Mention
 
 WORD = regex.compile(r"\w+")
+# A word, or in a script without spaces one character, so that a name is found wherever it stands.
+UNIT = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}", regex.V1)
 _GAP = regex.compile(r"[\s\-]*")
 _IRREGULAR = {
     "man": "men",
@@ -41,7 +43,7 @@ class Names:
     """The longest name wins, so a hot dog is no dog; and a name beats a plural, so glasses are no glass."""
 
     def __init__(self, categories: Iterable[str]) -> None:
-        exact = {tuple(WORD.findall(name.casefold().replace("_", " "))): name for name in sorted(set(categories))}
+        exact = {tuple(UNIT.findall(name.casefold().replace("_", " "))): name for name in sorted(set(categories))}
         exact.pop((), None)
         inflected = {(*words[:-1], form): name for words, name in exact.items() for form in plurals(words[-1])}
         self._categories = inflected | exact
@@ -49,7 +51,7 @@ class Names:
 
     def find(self, caption: str) -> Iterator[tuple[Mention, str]]:
         """Each mention with its category, from left to right."""
-        matches = list(WORD.finditer(caption))
+        matches = list(UNIT.finditer(caption))
         words = [match[0].casefold() for match in matches]
         first = 0
         while first < len(words):

@@ -1,26 +1,30 @@
 """Recall of the held-out pairs, or of a user's queries."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from probe import held_out_pairs
-from probe.evaluation.recall import MISS, rank, recall_at
+from probe.evaluation.places import Places, Target, TargetGallery, places_in
+from probe.evaluation.recall import MISS, recall_at
+from probe.retrieval.base import Scope, Scorer
+from probe.retrieval.pipeline import ranking
 from probe.text.mentions import Mention
 from service.engine import Engine
 from service.evaluation.schemas import EvaluationQuery, EvaluationRequest, EvaluationResult, Outcome
 from service.search.searcher import Searcher
+from service.search.words import pointed_at
 from store import Collection, Patch
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
-from store.records import Floats
 
 _SAME_OBJECT = 0.5
 _COLLECTION_DEPTH = 100
-_QUERIES_PER_STEP = 8  # Small steps let a job be cancelled, and give way to searches.
+_QUERIES_PER_STEP = 8
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,9 @@ def evaluate(
     ]
     outcomes = [Outcome(query=row, caption=query.caption, word=query.word) for row, query in enumerate(queries)]
     cases = [case for entry in zip(queries, outcomes, strict=True) if (case := _resolve(searcher, *entry))]
-    vectors = np.zeros((len(cases), searcher.probe.sample_queries.shape[1]), np.float32)
-    for start in range(0, len(cases), _QUERIES_PER_STEP):
-        step = slice(start, start + _QUERIES_PER_STEP)
-        vectors[step] = searcher.encoder.encode([case.mention for case in cases[step]]).vectors
-        if request.gallery == "collection":
-            _rank_in_collection(searcher, cases[step], vectors[step], request)
-        progress("Evaluating", start + len(cases[step]), len(cases))
     among_targets = request.gallery == "targets"
-    size = _rank_among_targets(searcher, cases, vectors) if among_targets else searcher.collection.counts().regions
+    rank = _rank_among_targets if among_targets else partial(_rank_in_collection, request=request)
+    size = rank(searcher, cases, progress)
     misses = [case.outcome for case in cases if case.outcome.rank != 1 and not case.outcome.problem]
     unanswered = [outcome for outcome in outcomes if outcome.problem]
     seen = searcher.probe.card.seen_photos
@@ -75,8 +73,8 @@ def _recall(ranks: Sequence[int | None], ks: Sequence[int]) -> dict[str, float]:
 
 def _resolve(searcher: Searcher, query: EvaluationQuery, outcome: Outcome) -> _Case | None:
     try:
-        mention = query.mention()
-        outcome.word, outcome.span = mention.word, mention.span
+        mention = pointed_at(query) or searcher.guess(query.caption)
+        outcome.caption, outcome.word, outcome.span = mention.caption, mention.word, mention.span
         searcher.encoder.require_readable(mention)
         target = _target(searcher.collection, query)
     except (InvalidInputError, NotFoundError) as error:
@@ -103,37 +101,35 @@ def _target(collection: Collection, query: EvaluationQuery) -> Patch:
     return collection.patch(photo.id + int(fit.argmax()))
 
 
-def _rank_among_targets(searcher: Searcher, cases: Sequence[_Case], vectors: Floats) -> int:
-    gallery: dict[int, tuple[Floats, str]] = {}
-    for photo, targets in groupby(sorted((case.target for case in cases), key=lambda p: p.id), key=lambda p: p.photo):
-        try:
-            projected = searcher.probe.project(searcher.collection.regions(photo))
-        except NotFoundError:
-            continue
-        gallery |= {target.id: (projected[target.id - photo.id], target.label) for target in targets}
-    for case in cases:
-        if case.target.id not in gallery:
+def _rank_among_targets(searcher: Searcher, cases: Sequence[_Case], progress: Progress) -> int:
+    targets = [Target(case.target.id, case.target.photo.id, case.target.label) for case in cases]
+    among = TargetGallery(searcher.collection, searcher.probe, targets)
+    for (case, scorer), target in zip(_scored(searcher, cases, progress), targets, strict=True):
+        _record(case.outcome, among.places(scorer, target))
+        if case.outcome.rank is None:
             case.outcome.problem = "Its photo was removed during the evaluation."
-    ids, rows = list(gallery), {patch_id: row for row, patch_id in enumerate(gallery)}
-    if kept := [row for row, case in enumerate(cases) if case.target.id in rows]:
-        regions, labels = zip(*gallery.values(), strict=True)
-        ranks = rank(vectors[kept], np.array(regions), [rows[cases[row].target.id] for row in kept], labels)
-        for row, own, category, best in zip(kept, ranks.instance, ranks.category, ranks.best, strict=True):
-            outcome = cases[row].outcome
-            outcome.rank, outcome.category_rank, outcome.best_patch_id = int(own), int(category), ids[best]
-    return len(gallery)
+    return len(among)
 
 
 def _rank_in_collection(
-    searcher: Searcher, cases: Sequence[_Case], vectors: Floats, request: EvaluationRequest
-) -> None:
-    found = searcher.index.search(vectors, max(_COLLECTION_DEPTH, *request.ks), exact=request.exact)
-    for case, hits in zip(cases, found, strict=True):
-        outcome, target = case.outcome, case.target
-        patches = [patch for patch in searcher.collection.patches(hits.ids.tolist()) if patch]
-        outcome.best_patch_id = patches[0].id if patches else None
-        for place, patch in reversed(list(enumerate(patches, start=1))):
-            if patch.id == target.id:
-                outcome.rank = place
-            if patch.id == target.id or (target.label and patch.label == target.label):
-                outcome.category_rank = place
+    searcher: Searcher, cases: Sequence[_Case], progress: Progress, request: EvaluationRequest
+) -> int:
+    scope, depth = Scope(searcher.gallery, exact=request.exact), max(_COLLECTION_DEPTH, *request.ks)
+    for case, scorer in _scored(searcher, cases, progress):
+        patches = searcher.collection.patches(hit.id for hit in islice(ranking(scorer, scope), depth))
+        found = ((patch.id, patch.label) for patch in patches if patch)
+        _record(case.outcome, places_in(found, case.target.id, case.target.label))
+    return searcher.collection.counts().regions
+
+
+def _scored(searcher: Searcher, cases: Sequence[_Case], progress: Progress) -> Iterator[tuple[_Case, Scorer]]:
+    """Reports often, which lets a job be cancelled and give way to searches."""
+    scorers = searcher.encoder.scorers([case.mention for case in cases])
+    for done, entry in enumerate(zip(cases, scorers, strict=True), start=1):
+        yield entry
+        if done % _QUERIES_PER_STEP == 0 or done == len(cases):
+            progress("Evaluating", done, len(cases))
+
+
+def _record(outcome: Outcome, places: Places) -> None:
+    outcome.rank, outcome.category_rank, outcome.best_patch_id = places.own, places.category, places.first_id

@@ -28,7 +28,11 @@ class EvaluationRequest(Request):
     model_config = ConfigDict(json_schema_extra={"examples": [{}]})
 
     queries: list[EvaluationQuery] | None = Field(
-        None, min_length=1, max_length=limits.EVALUATION_QUERIES, description="Left out: the held-out pairs."
+        None,
+        min_length=1,
+        max_length=limits.EVALUATION_QUERIES,
+        fail_fast=True,
+        description="Left out: the held-out pairs.",
     )
     ks: list[Annotated[Whole, Field(ge=1, le=limits.K)]] = Field([1, 5, 10], min_length=1, max_length=20)
     gallery: Literal["targets", "collection"] = "targets"

@@ -1,24 +1,33 @@
-"""One probe with its encoders and its index."""
+"""One probe with its encoders and its index: queries go into the pipeline, and records come out."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from probe import Probe, QueryEncoder
+from probe.encoders.text_features import TextFeatures
+from probe.retrieval.base import Example, Scope, no_pause
+from probe.retrieval.galleries import IndexedGallery
+from probe.retrieval.pipeline import Ranked, Selection, page, ranking
 from probe.text.mentions import Mention
-from service.schemas import Patches, ReadQuery, SearchOptions, SearchQuery, SearchResult
-from service.search import ranking
-from store import Collection
-from store.errors import NotFoundError
-from store.index import Filter, Hits, LiveIndex
+from probe.text.naming import Names
+from probe.text.words import heads, last_word
+from service import limits
+from service.schemas import Hit, Patches, ReadQuery, SearchOptions, SearchQuery, SearchResult
+from service.search.dates import first_moment, last_moment
+from service.search.marks import apply_marks
+from service.search.words import how_picked, known_names
+from store import Collection, Patch, Regions
+from store.errors import InvalidInputError
+from store.index import Filter, LiveIndex
 from store.manifest import Publication
-from store.records import Floats
 
 Timer = Callable[[str], AbstractContextManager[object]]
-_SIMILAR_CANDIDATES = 300
+Pause = Callable[[], None]
+_RECORDS_PER_STEP = 128
 
 
 class Searcher:
@@ -33,53 +42,104 @@ class Searcher:
     ) -> None:
         self.collection, self.publication, self.probe, self.encoder = collection, publication, probe, encoder
         self.index = LiveIndex(collection, probe, publication.index if publication else None, device)
+        self.gallery = IndexedGallery(collection, self.index)
         self._timed = timed
 
-    def search(self, queries: Sequence[SearchQuery], mentions: Sequence[Mention]) -> list[SearchResult]:
+    def search(
+        self, queries: Sequence[SearchQuery], mentions: Sequence[Mention], pause: Pause = no_pause
+    ) -> list[SearchResult]:
+        if not queries:
+            return []
         with self._timed("encode"):
-            encoded = self.encoder.encode(mentions, context=[query.context for query in queries])
-        alike: dict[tuple[int, Filter, bool], list[int]] = defaultdict(list)
-        for row, query in enumerate(queries):
-            alike[ranking.first_depth(query), ranking.index_filter(query.filter), query.exact].append(row)
-        hits: dict[int, Hits] = {}
-        with self._timed("search"):
-            for options, rows in alike.items():
-                hits.update(zip(rows, self.index.search(encoded.vectors[rows], *options), strict=True))
+            text = self.encoder.reader.read(mentions)
         results = []
-        with self._timed("records"):
-            for row, (query, mention) in enumerate(zip(queries, mentions, strict=True)):
-                deeper = partial(self._nearest, encoded.vectors[row], query)
-                patches, following = ranking.page(self.collection, hits[row], deeper, query)
-                read = ReadQuery(word=mention.word, span=mention.span, tokens=list(encoded.tokens[row]))
-                results.append(
-                    SearchResult(query=read, patches=patches, exact=self._exact(query), next_offset=following)
-                )
+        for row, (query, mention) in enumerate(zip(queries, mentions, strict=True)):
+            pause()
+            with self._timed("search"):
+                shown, more = page(self._ranking(query, text.only(row), pause), query.offset, query.k)
+            with self._timed("records"):
+                patches = list(self.hits(shown, query.whole_photos, pause))
+            read = ReadQuery(
+                word=mention.word,
+                span=mention.span,
+                tokens=list(text.encoded[row].tokens),
+                caption=mention.caption,
+                picked=how_picked(query, mention),
+            )
+            exact = query.exact or query.whole_photos or not self.index.approximate
+            results.append(SearchResult(query=read, patches=patches, exact=exact, next_offset=_following(query, more)))
         return results
 
+    def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
+        return self.hits(self._ranking(query, self.encoder.reader.read([mention]), pause), query.whole_photos, pause)
+
     def similar(self, feature: np.ndarray, options: SearchOptions, leave_out: int = -1) -> Patches:
-        """The index proposes, and the cosine of the regions' appearance decides."""
-        query, appearance = self.probe.query_like(feature), self.probe.appearance(feature)
+        """For a detector's feature without its photo."""
+        alone = Regions(np.array([[0, 0, 1, 1]], np.float32), np.ones(1, np.float32), ("",), feature[None])
+        return self.similar_to(Example(alone, 0), options, leave_out)
 
-        def best(depth: int) -> Hits:
-            ids = self._nearest(query, options, max(_SIMILAR_CANDIDATES, depth + 1)).ids
-            ids, features = self._features(ids[ids != leave_out].tolist())
-            return Hits.best([Hits(ids, self.probe.appearance(features) @ appearance)], depth)
-
+    def similar_to(
+        self, example: Example, options: SearchOptions, leave_out: int = -1, pause: Pause = no_pause
+    ) -> Patches:
         with self._timed("similar"):
-            patches, following = ranking.page(self.collection, best(ranking.first_depth(options)), best, options)
-        return Patches(patches=patches, exact=False, next_offset=following)
+            selection = Selection(options.per_photo, options.max_overlap, left_out=frozenset([leave_out]))
+            hits = ranking(self.probe.similar_scorer(example), self._scope(options, pause), selection)
+            shown, more = page(hits, options.offset, options.k)
+        return Patches(patches=list(self.hits(shown)), exact=False, next_offset=_following(options, more))
 
-    def _features(self, ids: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        found = {}
-        for patch in filter(None, self.collection.patches(ids)):
-            try:
-                found[patch.id] = self.collection.regions(patch.photo).features[patch.id - patch.photo.id].copy()
-            except NotFoundError:
-                continue
-        return np.array(list(found), np.int64), np.reshape(list(found.values()), (-1, self.collection.space.width))
+    def things(self, caption: str) -> list[Mention]:
+        """The words of a caption that name things, from left to right."""
+        found = self.encoder.reader.things(caption)
+        return heads([mention for mention, _ in self._names.find(caption)]) if found is None else found
 
-    def _nearest(self, vector: Floats, options: SearchOptions, depth: int) -> Hits:
-        return self.index.search(vector[None], depth, ranking.index_filter(options.filter), options.exact)[0]
+    def guess(self, caption: str) -> Mention:
+        return next(iter(self.things(caption)), None) or last_word(caption)
 
-    def _exact(self, options: SearchOptions) -> bool:
-        return options.exact or not self.index.approximate
+    def hits(self, ranked: Iterable[Ranked], whole_photos: bool = False, pause: Pause = no_pause) -> Iterator[Hit]:
+        """With their records. A patch that was removed a moment ago has none, and drops out."""
+        remaining = iter(ranked)
+        while step := list(islice(remaining, _RECORDS_PER_STEP)):
+            for hit, patch in zip(step, self.collection.patches(hit.id for hit in step), strict=True):
+                if patch:
+                    fields = _photo_fields(patch) if whole_photos else Hit.fields_of(patch)
+                    yield Hit(**fields, score=hit.score, probability=hit.probability)
+            if len(step) == _RECORDS_PER_STEP:
+                pause()
+
+    @cached_property
+    def _names(self) -> Names:
+        return known_names(self.collection)
+
+    def _ranking(self, query: SearchQuery, text: TextFeatures, pause: Pause) -> Iterator[Ranked]:
+        scope = self._scope(query, pause)
+        selection = Selection(query.per_photo, query.max_overlap, query.min_probability)
+        if query.whole_photos:
+            if query.right or query.wrong or query.min_probability:
+                raise InvalidInputError("Marks and min_probability apply to patches, not to whole photos.")
+            return ranking(self.probe.photo_scorers(text)[0], scope, selection)
+        if query.min_probability and not self.probe.card.calibrated:
+            raise InvalidInputError(
+                "The probe in use has no calibration, so its hits have no probability to cut at. "
+                "Run `wordpatch upgrade`, or `wordpatch train` with more captions."
+            )
+        (scorer,) = self.probe.scorers(text, [query.context])
+        if query.right or query.wrong:
+            scorer, selection = apply_marks(self.collection, query, scorer, scope, selection)
+        return ranking(scorer, scope, selection)
+
+    def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
+        where = options.filter
+        dates = (first_moment(where.taken_from), last_moment(where.taken_to))
+        matching = Filter(tuple(where.labels), where.root, where.folder, where.min_confidence, *dates)
+        return Scope(self.gallery, matching, options.exact, pause)
+
+
+def _following(options: SearchOptions, more: bool) -> int | None:
+    stop = options.offset + options.k
+    return stop if more and stop <= limits.OFFSET else None
+
+
+def _photo_fields(patch: Patch) -> dict[str, object]:
+    """A whole photo is a hit under the id of its first patch."""
+    fields, box = Hit.fields_of(patch), (0.0, 0.0, float(patch.photo.width), float(patch.photo.height))
+    return fields | {"box": box, "label": "", "attribute": "", "confidence": 1.0, "url": fields["photo_url"]}

@@ -39,7 +39,7 @@ def test_search_as_json_table_and_sheet(cli, trained_template, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["search", "a cat"], "in brackets"),
+        (["search", "a [cat] and a [dog]"], "in brackets"),
         (["search", "[cat]", "-k", 0], "k: Input should be greater"),
         (["search", "[cat]", "--sheet", "x.doc"], ".png"),
         (["evaluate", "absent.jsonl"], "absent.jsonl"),

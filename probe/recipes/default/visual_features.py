@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.model import unit
+from probe.recipes.class_head import ClassHead
+from probe.recipes.regions import box_areas, redundancy
+from probe.recipes.weights import Weights
 from store import Regions
 from store.records import Floats
 
@@ -24,46 +27,35 @@ class VisualFeatures:
     presence: Floats
 
 
-def visual_features(regions: Regions, tensors: dict[str, Floats]) -> VisualFeatures:
-    features = regions.features.astype(np.float32)
-    whitened = unit((features - tensors["feature_mean"]) @ tensors["whitening"])
-    extent = np.maximum(regions.boxes[:, 2:].max(axis=0), 1).prod()
-    areas = np.maximum((regions.boxes[:, 2:] - regions.boxes[:, :2]).clip(min=0).prod(axis=1), 1e-5 * extent)
-    log_area = np.log(areas / extent)
-    if "class_head" in tensors:
-        class_embeddings, shift = _class_head(features, tensors)
-        logits = class_embeddings @ tensors["prompts"].T + shift[:, None]
-        # The probe's own prompts, not the stored confidences: those depend on the user's vocabulary.
-        top = logits.max(axis=1)
-        confidence = np.exp(-np.logaddexp(0, -top))
-        rivals = top + np.log(np.exp(logits - top[:, None]).sum(axis=1))
-        certainty = np.logaddexp(0, 2 * (top + 1.5)) / 2
-        prior_features = [shift, rivals, certainty, *_redundancy(regions.boxes, areas, whitened, top), log_area]
-        presence = np.logaddexp(0, logits.max(axis=0) + 4)
-    else:
-        class_embeddings, confidence = whitened[:, :0], regions.confidences.clip(1e-3, 1)
-        prior_features = [np.log(confidence), log_area]
-        presence = np.logaddexp(0, 8 * (whitened @ tensors["prototypes"].T).max(axis=0) - 2)
-    pooled = unit((confidence * np.exp(log_area / 4)) @ whitened)
-    return VisualFeatures(
-        whitened, class_embeddings, np.column_stack(prior_features).astype(np.float32), pooled, presence
-    )
+@dataclass(frozen=True, eq=False)
+class VisualSide(Weights):
+    """The things that a photo may hold are the `prompts` of names or, without a class head, `prototypes`."""
 
+    feature_mean: Floats
+    whitening: Floats
+    prompts: Floats | None = None
+    prototypes: Floats | None = None
 
-def _class_head(features: Floats, tensors: dict[str, Floats]) -> tuple[Floats, Floats]:
-    """OWL-ViT's logit is (cosine + shift) x scale, where shift and scale follow from the feature."""
-    outputs = features @ tensors["class_head"] + tensors["class_head_bias"]
-    shift, raw_scale = outputs[:, -2], outputs[:, -1]
-    scale = np.where(raw_scale > 0, raw_scale + 1, np.exp(np.minimum(raw_scale, 0)))
-    return unit(outputs[:, :-2]) * scale[:, None], shift * scale
+    def whiten(self, features: np.ndarray) -> Floats:
+        return unit((features - self.feature_mean) @ self.whitening)
 
-
-def _redundancy(boxes: Floats, areas: Floats, whitened: Floats, strength: Floats) -> tuple[Floats, Floats, Floats]:
-    """How far each box is a part of a stronger look-alike, a frame around one, or a group of several."""
-    sides = np.minimum(boxes[:, None, 2:], boxes[None, :, 2:]) - np.maximum(boxes[:, None, :2], boxes[None, :, :2])
-    shared = sides.clip(min=0).prod(axis=2) * (whitened @ whitened.T).clip(min=0)
-    np.fill_diagonal(shared, 0)
-    stronger = strength[None, :] > strength[:, None]
-    inside, around = shared / areas[:, None], shared / areas[None, :]
-    second = np.sort(around, axis=1)[:, max(len(boxes) - 2, 0)]
-    return (inside * stronger).max(axis=1), (around * stronger).max(axis=1), second
+    def __call__(self, regions: Regions, head: ClassHead | None) -> VisualFeatures:
+        features = regions.features.astype(np.float32)
+        whitened, (areas, log_area) = self.whiten(features), box_areas(regions.boxes)
+        if head and self.prompts is not None:
+            class_embeddings, shift = head(features)
+            logits = class_embeddings @ self.prompts.T + shift[:, None]
+            # The probe's own prompts, not the stored confidences: those depend on the user's vocabulary.
+            top = logits.max(axis=1)
+            confidence = np.exp(-np.logaddexp(0, -top))
+            rivals = top + np.log(np.exp(logits - top[:, None]).sum(axis=1))
+            certainty = np.logaddexp(0, 2 * (top + 1.5)) / 2
+            prior = [shift, rivals, certainty, *redundancy(regions.boxes, areas, whitened, top), log_area]
+            presence = np.logaddexp(0, logits.max(axis=0) + 4)
+        else:
+            assert self.prototypes is not None
+            class_embeddings, confidence = whitened[:, :0], regions.confidences.clip(1e-3, 1)
+            prior = [np.log(confidence), log_area]
+            presence = np.logaddexp(0, 8 * (whitened @ self.prototypes.T).max(axis=0) - 2)
+        pooled = unit((confidence * np.exp(log_area / 4)) @ whitened)
+        return VisualFeatures(whitened, class_embeddings, np.column_stack(prior).astype(np.float32), pooled, presence)

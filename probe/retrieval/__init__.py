@@ -1,0 +1,1 @@
+"""The one retrieval pipeline: retrieve, rescore, calibrate, de-duplicate, page."""

@@ -1,0 +1,55 @@
+"""The patches that a user has judged right or wrong."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from probe.retrieval.base import Example, Scope, WordScorer
+from probe.retrieval.pipeline import Ranked, Selection
+from service.schemas import SearchQuery
+from store import Collection, Patch, Regions
+from store.errors import NotFoundError
+from store.index import Filter
+
+
+def apply_marks(
+    collection: Collection, query: SearchQuery, scorer: WordScorer, scope: Scope, selection: Selection
+) -> tuple[WordScorer, Selection]:
+    """Every mark teaches the scorer, but only those that pass the filter are hits. Removed patches are ignored."""
+    right, wrong = (_read(collection, ids, scope) for ids in (query.right, query.wrong))
+    refined = scorer.refined([example for _, example in right], [example for _, example in wrong])
+
+    def judged(marked: list[tuple[Patch, Example]], probability: float) -> list[Ranked]:
+        shown = [(patch, example) for patch, example in marked if _matches(patch, scope.where)]
+        scores = refined.score(scope, [example for _, example in shown]) if shown else np.empty(0)
+        hits = (Ranked(p.id, p.photo.id, s, probability) for (p, _), s in zip(shown, scores.tolist(), strict=True))
+        return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+    left_out = frozenset(query.right + query.wrong)
+    return refined, replace(selection, right=judged(right, 1.0), wrong=judged(wrong, 0.0), left_out=left_out)
+
+
+def _read(collection: Collection, ids: Sequence[int], scope: Scope) -> list[tuple[Patch, Example]]:
+    found: list[tuple[Patch, Example]] = []
+    photos: dict[int, Regions] = {}
+    for patch in filter(None, collection.patches(sorted(set(ids)))):
+        with suppress(NotFoundError):
+            if patch.photo.id not in photos:
+                scope.pause()
+                photos[patch.photo.id] = collection.regions(patch.photo)
+            found.append((patch, Example(photos[patch.photo.id], patch.id - patch.photo.id, patch.photo.id)))
+    return found
+
+
+def _matches(patch: Patch, where: Filter) -> bool:
+    photo = patch.photo
+    return (
+        (not where.labels or patch.label.casefold() in {label.casefold() for label in where.labels})
+        and where.root in (None, photo.root)
+        and photo.path.startswith(where.path_prefix)
+        and patch.confidence >= (where.min_confidence or 0)
+        and (where.taken_from is None or where.taken_from <= (photo.taken or ""))
+        and (where.taken_to is None or (photo.taken is not None and photo.taken <= where.taken_to))
+    )
