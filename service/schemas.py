@@ -156,3 +156,9 @@ def numbers(text: str, kind: type, count: int, name: str) -> Any:
     if len(values) != count:
         raise InvalidInputError(f"{name} must be {count} numbers separated by commas.")
     return values
+
+
+def describe_faults(faults: Any) -> str:
+    """Pydantic's errors as one sentence each, without echoing the input."""
+    places = ((".".join(str(step) for step in fault["loc"] if step != "body"), fault["msg"]) for fault in faults[:5])
+    return "; ".join(f"{place}: {message}" if place else message for place, message in places)

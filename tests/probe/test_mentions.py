@@ -43,11 +43,17 @@ def test_mistakes_name_their_cause(arguments, message):
 
 
 def test_brackets():
-    assert unbracket("a bat and a [bat] here") == Mention("a bat and a bat here", (12, 15))
-    assert unbracket(" cat ") == Mention("cat", (0, 3))
-    for text in ("a cat", "[a] [cat]", "a [] cat"):
+    assert unbracket("he swings a [baseball bat].") == Mention("he swings a baseball bat.", (12, 24))
+    assert unbracket(" bat ") == Mention("bat", (0, 3))
+    assert unbracket("he swings a bat") is None
+    for text in ("a [bat] and a [ball]", "a [] bat", "a [ ] bat"):
         with pytest.raises(InvalidInputError):
             unbracket(text)
+
+
+def test_names_are_found_in_scripts_without_spaces():
+    found = Names(["狗", "汽车", "车", "USB线"]).find("照片里狗在汽车和USB线旁边")
+    assert [(mention.span, name) for mention, name in found] == [((3, 4), "狗"), ((5, 7), "汽车"), ((8, 12), "USB线")]
 
 
 def test_names_handle_phrases_plurals_and_case():
