@@ -2,19 +2,28 @@
 
 import json
 import re
+from itertools import dropwhile
 from pathlib import Path
+from typing import NamedTuple
 
 from store.errors import InvalidInputError, TooLargeError
-from store.text import read_text
+from store.tables import Dialect, TableFile, header_key
 
 DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000
 MAX_NAME_LENGTH = 100
 
-_NUMBER_FIRST = re.compile(r'"?(?P<number>\d{1,9})(?:\.0)?"?(?:\s*[:.,;|)]|\s)(?P<name>.*)')
-_NUMBER_SECOND = re.compile(r'(?P<name>[^,;|\t]+)[,;|\t]\s*"?(?P<number>\d{1,9})(?:\.0)?"?(?:\s*[,;|\t].*)?')
-_HEADERS = ("id", "index")
+_MAX_BYTES = 16 << 20
+_NUMBER = re.compile(r"(\d{1,9})(?:\.0)?")
+_NUMBER_AND_NAME = re.compile(rf"{_NUMBER.pattern}(?:\s*[:.)]|\s)(.*)")
+_NUMBER_HEADERS = ("id", "index", "idx", "classid", "labelid", "categoryid")
+_NAME_HEADERS = ("displayname", "classname", "labelname", "categoryname", "name", "label", "class", "category")
 _BACKGROUND = re.compile(r"_*(background|no[ _]attribute)_*", re.IGNORECASE)
+
+
+class _Entry(NamedTuple):
+    number: int | None
+    name: str
 
 
 def read_vocabulary(path: Path) -> list[str]:
@@ -22,13 +31,13 @@ def read_vocabulary(path: Path) -> list[str]:
 
     Repeats stay, since a class is known by its place in the list.
     """
-    text = read_text(path).strip()
-    lines = _json_lines(path, text) if text.startswith(("[", "{")) else map(str.strip, text.split("\n"))
-    entries = [line for line in lines if _name(line) and not line.lower().startswith(("# ", "sep="))]
-    if len(entries) > MAX_NAMES:
+    file = TableFile(path, _MAX_BYTES, comments=True)
+    rows = _json_rows(file) if file.text.lstrip().startswith(("[", "{")) else _table_rows(file)
+    rows = [filled for cells in rows if (filled := [cell for cell in map(_first_synonym, cells) if cell])]
+    if len(rows) > MAX_NAMES:
         raise TooLargeError(f"{path} holds more than {MAX_NAMES:,} names.")
-    names = _by_number(path, entries) or list(map(_name, entries))
-    if all(name.isdigit() or name.lower() in _HEADERS for name in names):
+    names = _by_number(path, rows) or [cells[0] for cells in rows]
+    if all(name.isdigit() or header_key(name) in _NUMBER_HEADERS for name in names):
         raise InvalidInputError(f"{path} holds no names. Write one a line.")
     if max(map(len, names)) > MAX_NAME_LENGTH:
         raise TooLargeError(f"{path} must hold one name a line, each up to {MAX_NAME_LENGTH} characters.")
@@ -44,45 +53,65 @@ def without_background(names: list[str], classes: int) -> list[str]:
     return names
 
 
-def _name(line: str) -> str:
-    cells = (" ".join(cell.strip().strip('"').split()) for cell in re.split(r"[,;\t|]", line))
-    return next(filter(None, cells), "")
+def _table_rows(file: TableFile) -> list[list[str]]:
+    """Under a header, only the columns of the numbers and the names."""
+    for header, dialect in file.possible_headers():
+        keys = list(map(header_key, header.cells))
+        names = [keys.index(key) for key in _NAME_HEADERS if key in keys]
+        numbers = [keys.index(key) for key in (*_NUMBER_HEADERS, "") if key in keys]
+        # Lower down, such words are more likely a class with its synonyms.
+        if names and (numbers or header.line == file.lines[0][0]):
+            rows = (file.fitted(row, len(keys), dialect, text_last=True) for row in file.rows_under(header, dialect))
+            return [[cells[at] for at in (*numbers[:1], names[0])] for cells in rows]
+    return [row.cells for row in file.rows(Dialect(file.usual_separator() or "\t", spaced=True))]
 
 
-def _numbered(line: str) -> tuple[int, str] | None:
-    match = _NUMBER_FIRST.fullmatch(line) or _NUMBER_SECOND.fullmatch(line)
-    return (int(match["number"]), _name(match["name"])) if match else None
+def _json_rows(file: TableFile) -> list[list[str]]:
+    """A list of names, or an object from number to name or from name to number."""
+    try:
+        value = json.loads(file.text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"{file.path} is not valid JSON ({error}).") from None
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return [[name] for name in value]
+    if isinstance(value, dict) and all(_NUMBER.fullmatch(str(number)) for number in value.values()):
+        return [[str(number), name] for name, number in value.items()]
+    if isinstance(value, dict) and all(key.isdigit() and isinstance(name, str) for key, name in value.items()):
+        return [[number, name] for number, name in value.items()]
+    raise InvalidInputError(f'{file.path} must hold one name a line, or JSON such as ["cat", "dog"].')
 
 
-def _by_number(path: Path, lines: list[str]) -> list[str]:
-    """The names of lines such as `3 car`, `3,car` or `car,3`, below any header. Empty if the list is not numbered."""
-    entries = list(map(_numbered, lines))
-    numbered = sorted(entry for entry in entries if entry)
-    if 2 * len(numbered) <= len(lines) or len(numbered) < 2 or (numbered[0][0] > 1 and None in entries):
+def _first_synonym(cell: str) -> str:
+    synonyms = (" ".join(part.strip().strip('"').split()) for part in re.split(r"[,;\t|]", cell))
+    return next(filter(None, synonyms), "")
+
+
+def _entry(cells: list[str]) -> _Entry:
+    """From `3,car`, `3 car` or `car,3`."""
+    first, second = [*cells, ""][:2]
+    if match := _NUMBER.fullmatch(first):
+        return _Entry(int(match[1]), second)
+    if match := _NUMBER.fullmatch(second):
+        return _Entry(int(match[1]), first)
+    if match := _NUMBER_AND_NAME.fullmatch(first):
+        return _Entry(int(match[1]), _first_synonym(match[2]))
+    return _Entry(None, first)
+
+
+def _by_number(path: Path, rows: list[list[str]]) -> list[str]:
+    """The names below any title, in the order of their numbers. Empty if the list is not numbered."""
+    entries = list(map(_entry, rows))
+    numbered = sorted((number, name) for number, name in entries if number is not None)
+    if 2 * len(numbered) <= len(rows) or len(numbered) < 2 or (numbered[0][0] > 1 and len(numbered) < len(rows)):
         return []
-    first = next(at for at, entry in enumerate(entries) if entry)
-    if None in entries[first:]:
-        raise InvalidInputError(f"In {path}, '{lines[entries.index(None, first)]}' has no number, unlike other lines.")
-    lowest, numbered = min(numbered[0][0], 1), [entry for entry in numbered if entry[1]]
-    for expected, (number, name) in enumerate(numbered, start=lowest):
+    for entry in dropwhile(lambda each: each.number is None, entries):
+        if entry.number is None:
+            raise InvalidInputError(f"In {path}, '{entry.name}' has no number, unlike other lines.")
+    lowest, named = min(numbered[0][0], 1), [(number, name) for number, name in numbered if name]
+    for expected, (number, name) in enumerate(named, start=lowest):
         if number != expected:
             raise InvalidInputError(
                 f"{path} gives '{name}' the number {number} where {expected} is next. "
                 "Number the classes from 0 or 1 without gaps or repeats, or leave the numbers out."
             )
-    return [name for _, name in numbered]
-
-
-def _json_lines(path: Path, text: str) -> list[str]:
-    """A list of names, or an object from number to name or from name to number."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{path} is not valid JSON ({error}).") from None
-    if isinstance(value, list) and all(isinstance(name, str) for name in value):
-        return value
-    if isinstance(value, dict) and all(isinstance(number, int) for number in value.values()):
-        return [f"{number}\t{name}" for name, number in value.items()]
-    if isinstance(value, dict) and all(key.isdigit() and isinstance(name, str) for key, name in value.items()):
-        return [f"{number}\t{name}" for number, name in value.items()]
-    raise InvalidInputError(f'{path} must hold one name a line, or JSON such as ["cat", "dog"].')
+    return [name for _, name in named]

@@ -1,18 +1,20 @@
-"""Giving captions to the photos that they name. A name that could mean two photos gets neither."""
+"""Giving captions to the photos that they name, and saying what was left out."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from indexer.captions.names import COCO_DISTANCE, NameIndex, split_name
-from store import Collection, Photo, StoredPhoto, Writer
+from indexer.captions.locating import Locations
+from indexer.captions.matching import assign_names
+from indexer.captions.names import coco_number, split_name
+from indexer.captions.reading import CaptionSet
+from store import Collection, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError, NotReadyError
-from store.records import coco_id
 
 Captions = Mapping[str, Sequence[str]]
-_Address = tuple[str, str]
 _EXAMPLES = 3
-_AMBIGUITY_CURE = "Give each name its folder, or choose a root with --root."
+_BY_NAME = "If they are the same photos in other folders or sizes, add them with: wordpatch captions --by-name"
+_AMBIGUITY_CURE = f"Give each name its folder and suffix, or choose a root with --root. {_BY_NAME}"
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,10 @@ class Matches:
 
 @dataclass(frozen=True)
 class CaptionReport:
-    """`photos`, `captions` and `added` count what matched; `unmatched` and `ambiguous` count names that did not."""
+    """`photos`, `captions` and `added` count what matched; `unmatched` and `ambiguous` count names that did not.
+
+    `label_files` counts the text files beside photos that hold boxes or numbers, and were passed over.
+    """
 
     photos: int
     captions: int
@@ -35,91 +40,110 @@ class CaptionReport:
     unmatched_examples: list[str]
     ambiguous: int
     ambiguous_examples: list[str]
+    label_files: int = 0
 
     def summary(self) -> str:
         text = f"Captions: {self.captions:,} for {_count(self.photos, 'photo')}, {self.added:,} of them new."
         if self.unmatched:
             text += f" {_count(self.unmatched, 'name')} matched no photo, such as {self.unmatched_examples[0]!r}."
+        if self.label_files:
+            text += f" Passed over {_count(self.label_files, 'label file')}."
         if self.ambiguous:
             text += f" Left out as ambiguous: {_count(self.ambiguous, 'name')}, such as {self.ambiguous_examples[0]!r}."
             text += f" {_AMBIGUITY_CURE}"
         return text
 
 
-def match_captions(collection: Collection, captions: Captions, root: str | None = None) -> Matches:
-    texts, unknown, ambiguous = _match(collection, captions, root)
-    matched = [(photo, found) for address, found in texts.items() if (photo := collection.find(*address))]
-    return Matches(matched, unknown + ambiguous, ambiguous)
+def match_captions(
+    collection: Collection,
+    captions: Captions,
+    root: str | None = None,
+    *,
+    within: Path | None = None,
+    by_name: bool = False,
+    required: bool = True,
+) -> Matches:
+    """Each photo that the captions name. If there is none, that is an error unless `required` is false.
+
+    `within` is a folder or photo that was just indexed: names may start from it. With `by_name`, a file name is
+    enough, whatever its folders and whichever file lies beside the captions.
+    """
+    if within:
+        within = (within if within.is_dir() else within.parent).resolve()
+    photos = _candidates(collection, root, within, required)
+    found = assign_names(captions, photos, Locations(collection, photos), within, by_name)
+    matched = [
+        (photo, list(dict.fromkeys(text for name in names for text in captions[name])))
+        for photo, names in found.names_of.items()
+    ]
+    ambiguous = [name for name in captions if name in found.ambiguous]
+    placed = found.ambiguous.union(*found.names_of.values())
+    ambiguous += captions.shared_sidecars if isinstance(captions, CaptionSet) else []
+    if required and not matched:
+        if ambiguous:
+            raise InvalidInputError(
+                f"No caption names exactly one photo: {ambiguous[0]!r} is ambiguous. {_AMBIGUITY_CURE}"
+            )
+        searched = f" Only the photos in {found.base} were looked at." if found.base else ""
+        raise InvalidInputError(f"{_none_matches(captions, min(p.path for p in photos))}{searched} {_BY_NAME}")
+    return Matches(matched, [name for name in captions if name not in placed] + ambiguous, ambiguous)
 
 
 def attach_captions(
-    writer: Writer, captions: Captions, root: str | None = None, replace: bool = False
+    writer: Writer,
+    captions: Captions,
+    root: str | None = None,
+    replace: bool = False,
+    *,
+    within: Path | None = None,
+    by_name: bool = False,
+    required: bool = True,
 ) -> CaptionReport:
-    """`replace` drops the earlier captions of the photos that are named."""
-    texts, unknown, ambiguous = _match(writer.collection, captions, root)
-    added = writer.add_captions(((Photo(*address, 0, 0), found) for address, found in texts.items()), replace)
-    total = sum(map(len, texts.values()))
+    """Store what `match_captions` finds, in one transaction. `replace` drops those photos' earlier captions."""
+    matches = match_captions(writer.collection, captions, root, within=within, by_name=by_name, required=required)
+    unknown = matches.unmatched[: len(matches.unmatched) - len(matches.ambiguous)]
     return CaptionReport(
-        len(texts), total, added, len(unknown), unknown[:_EXAMPLES], len(ambiguous), ambiguous[:_EXAMPLES]
+        photos=len(matches.matched),
+        captions=sum(len(texts) for _, texts in matches.matched),
+        added=writer.add_captions(matches.matched, replace),
+        unmatched=len(unknown),
+        unmatched_examples=unknown[:_EXAMPLES],
+        ambiguous=len(matches.ambiguous),
+        ambiguous_examples=matches.ambiguous[:_EXAMPLES],
+        label_files=captions.label_files if isinstance(captions, CaptionSet) else 0,
     )
 
 
-def _match(
-    collection: Collection, captions: Captions, root: str | None
-) -> tuple[dict[_Address, list[str]], list[str], list[str]]:
-    addresses = _addresses(collection, root)
-    index: NameIndex[_Address] = NameIndex()
-    for address in addresses:
-        index.add(address[1], address, folder=address[0])
-    claims: dict[_Address, list[tuple[int, str]]] = defaultdict(list)
-    ambiguous = set()
-    for name in captions:
-        distance, found = index.closest(name)
-        if len(found) == 1:
-            claims[found[0]].append((distance, name))
-        elif found:
-            ambiguous.add(name)
-    texts, used = {}, set()
-    for address, claimed in claims.items():
-        names, rivals = _settle(claimed)
-        ambiguous.update(rivals)
-        used.update(names)
-        if names:
-            texts[address] = list(dict.fromkeys(text for name in names for text in captions[name]))
-    unclear = [name for name in captions if name in ambiguous]
-    if unclear and not texts:
-        raise InvalidInputError(f"No caption names exactly one photo: {unclear[0]!r} is ambiguous. {_AMBIGUITY_CURE}")
-    if not texts:
-        raise InvalidInputError(
-            f"None of the captions matches a photo. The captions have names such as {next(iter(captions), '')!r}, "
-            f"and the photos have names such as {addresses[0][1]!r}."
-        )
-    return texts, [name for name in captions if name not in used and name not in ambiguous], unclear
+def require_some_match(captions: Captions, paths: Iterable[str | Path]) -> None:
+    """Refuse the wrong captions before their photos are stored. `paths` is read only until one has a name of theirs."""
+    stems = {split_name(name).stem for name in captions}
+    numbers = set(map(coco_number, captions)) - {None}
+    example = ""
+    for path in map(str, paths):
+        if split_name(path).stem in stems or coco_number(path) in numbers:
+            return
+        example = example or path
+    raise InvalidInputError(_none_matches(captions, example))
 
 
-def _settle(claims: list[tuple[int, str]]) -> tuple[list[str], list[str]]:
-    """Of the names that lead to one photo: those that mean it, and those that tie, like a/1.jpg and b/1.jpg."""
-    best, first = min(claims)
-    closest = [name for distance, name in claims if distance == best]
-    number = coco_id(first)
-
-    def same(name: str) -> bool:
-        return split_name(name) == split_name(first) or (number is not None and coco_id(name) == number)
-
-    if best != COCO_DISTANCE and not all(map(same, closest)):
-        return [], closest
-    return [name for distance, name in claims if distance == best or same(name)], []
-
-
-def _addresses(collection: Collection, root: str | None) -> list[_Address]:
-    everything = [(owner, path) for _, owner, path in collection.names()]
-    if not everything:
+def _candidates(collection: Collection, root: str | None, within: Path | None, required: bool) -> list[StoredPhoto]:
+    everything = list(collection.photos())
+    # Roots can nest, so one folder's photos may lie in several.
+    inside = {photo.id for _, photo in Locations(collection, everything).below(within)} if within else set()
+    photos = [photo for photo in everything if root in (None, photo.root) or photo.id in inside]
+    if required and not everything:
         raise NotReadyError("The collection has no photos to caption. Add some with: wordpatch index PHOTOS")
-    addresses = [address for address in everything if root in (None, address[0])]
-    if not addresses:
-        roots = ", ".join(sorted({owner for owner, _ in everything}))
+    if required and not photos:
+        roots = ", ".join(sorted({photo.root for photo in everything}))
         raise NotFoundError(f"There are no photos in the root '{root}'. The roots are: {roots}.")
-    return addresses
+    return photos
+
+
+def _none_matches(captions: Captions, example: str) -> str:
+    return (
+        f"None of the captions matches a photo. The captions have names such as {next(iter(captions), '')!r}, "
+        f"and the photos have names such as {example!r}."
+    )
 
 
 def _count(number: int, noun: str) -> str:

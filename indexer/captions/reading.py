@@ -1,61 +1,86 @@
-"""Reading captions in any format. To add one, write a module with `recognises` and `read`, and list it here."""
+"""Reading the captions of a file or a folder."""
 
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.captions import coco, flickr, json_records, karpathy, parquet, sidecars, table
-from indexer.captions.document import Captioned, Document
+from indexer.captions.formats import read_file
+from indexer.captions.formats.document import Captioned, Document
+from indexer.captions.formats.sidecars import is_numbers, read_sidecars
 from store.errors import InvalidInputError
 
-# The first that recognises a file reads it.
-FORMATS = {
-    "Parquet": parquet,
-    "COCO JSON": coco,
-    "Karpathy JSON": karpathy,
-    "JSON Lines": json_records,
-    "Flickr tokens": flickr,
-    "CSV with a header such as image,caption": table,
-}
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 # Terminal colours, control characters, stray byte-order marks, and the half characters that JSON can spell.
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\ud800-\udfff]")
+# What data frames, databases and spreadsheets write for a missing value.
+_NO_CAPTION = {"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "\\n"}
 
 
-def read_captions(path: Path, column: str | None = None) -> dict[str, list[str]]:
-    """Each photo's name, as the file or folder gives it, with its captions in order."""
+@dataclass(eq=False, repr=False)
+class CaptionSet(dict[str, list[str]]):
+    """Each photo's name with its captions in order, and the folder in which they were read.
+
+    With `from_folder`, the names are known to start from `folder`. `shared_sidecars` are text files that several
+    photos could own, and `label_files` counts those that hold no captions.
+    """
+
+    folder: Path
+    from_folder: bool = False
+    shared_sidecars: list[str] = field(default_factory=list)
+    label_files: int = 0
+
+    def add(self, captioned: Captioned, prefix: str = "") -> None:
+        for name, text in captioned:
+            caption = " ".join(_INVISIBLE.sub("", text).split())
+            if caption.lower() not in _NO_CAPTION:
+                self.setdefault(name if name.startswith("/") else prefix + name, []).append(caption)
+
+
+def read_captions(path: Path, column: str | None = None, photo_column: str | None = None) -> CaptionSet:
+    """`column` holds the captions and `photo_column` the photos' names, for a file in which that is not clear."""
     if not path.exists():
         raise InvalidInputError(f"There is no caption file or folder at {path}.")
-    captions: dict[str, list[str]] = {}
-    for name, text in _read_folder(path, column) if path.is_dir() else _read_file(Document(path, column)):
-        if caption := " ".join(_INVISIBLE.sub("", text).split()):
-            captions.setdefault(name, []).append(caption)
+    if path.is_dir():
+        return _read_folder(path, column, photo_column)
+    captions = CaptionSet(path.parent.resolve())
+    captions.add(_read_texts(Document(path, column, photo_column)))
     if not captions:
-        looked_for = f" Expected {', '.join(_METADATA)}, or photo.txt beside photo.jpg." if path.is_dir() else ""
-        raise InvalidInputError(f"{path} holds no captions.{looked_for}")
-    if all(caption.isdigit() for texts in captions.values() for caption in texts):
-        raise InvalidInputError(f"{path} holds numbers where captions should be. Is a column missing?")
+        raise InvalidInputError(f"{path} holds no captions.")
     return captions
 
 
-def _read_file(document: Document) -> Captioned:
-    for caption_format in FORMATS.values():
-        if caption_format.recognises(document):
-            yield from caption_format.read(document)
-            return
-    if document.lines:
-        raise document.error(
-            f"it starts with {document.lines[0][1]!r:.60}, which fits no caption format ({'; '.join(FORMATS)})"
-        )
+def _read_texts(document: Document) -> Captioned:
+    captioned = list(read_file(document))
+    texts = [text for _, text in captioned if text.strip()]
+    if texts and all(map(is_numbers, texts)):
+        raise InvalidInputError(f"{document.path} holds numbers where captions should be. Is a column missing?")
+    return iter(captioned)
 
 
-def _read_folder(top: Path, column: str | None) -> Captioned:
+def _read_folder(top: Path, column: str | None, photo_column: str | None) -> CaptionSet:
+    captions = CaptionSet(top.resolve(), from_folder=True)
     for folder, files in _folders(top):
         prefix = "".join(part + "/" for part in folder.relative_to(top).parts)
-        sources = [_read_file(Document(folder / file, column)) for file in files if file.lower() in _METADATA]
-        for source in (*sources, sidecars.read(folder, files)):
-            yield from ((prefix + name, caption) for name, caption in source)
+        for file in files:
+            if file.lower() in _METADATA:
+                captions.add(_read_texts(Document(folder / file, column, photo_column)), prefix)
+        sidecars = read_sidecars(folder, files)
+        captions.add(iter(sidecars.captions), prefix)
+        captions.shared_sidecars += [prefix + file for file in sidecars.shared]
+        captions.label_files += sidecars.label_files
+    if captions:
+        return captions
+    if captions.shared_sidecars:
+        raise InvalidInputError(
+            f"{top / captions.shared_sidecars[0]} is ambiguous: several photos have its name. "
+            "Add the photo's suffix to it, as in dog.jpg.txt."
+        )
+    labels = " Its text files are label files, with boxes or numbers." if captions.label_files else ""
+    raise InvalidInputError(
+        f"{top} holds no captions.{labels} Expected {', '.join(_METADATA)}, or photo.txt beside photo.jpg."
+    )
 
 
 def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:

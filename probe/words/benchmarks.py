@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from probe.words import catalogue
-from probe.words.tables import CLASS_HEADER, PAIR_HEADER, WORD_HEADER, Table, number, read_table
+from probe.words.columns import CLASS_HEADER, PAIR_HEADER, WORD_HEADER, BenchmarkTable, read_columns
 from store.errors import InvalidInputError, NotFoundError
+from store.tables import parse_number
 
 RELATIONS = ("coord", "hyper", "mero", "attri", "event", "random-n", "random-v", "random-j")
 _PART_OF_SPEECH = re.compile(r"-[nvja]$")
@@ -31,14 +32,14 @@ class Benchmark:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnChoice:
     """A header or a number from 1, for a file that has several candidates."""
 
     score: str | None = None
     label: str | None = None
 
 
-def load_benchmarks(names: Sequence[str], columns: Columns | None = None) -> tuple[list[Benchmark], list[str]]:
+def load_benchmarks(names: Sequence[str], columns: ColumnChoice | None = None) -> tuple[list[Benchmark], list[str]]:
     """The benchmarks, and why each other file of a folder was passed over.
 
     Published sets keep their own columns, unless one file is all that is asked for.
@@ -60,7 +61,7 @@ def load_benchmarks(names: Sequence[str], columns: Columns | None = None) -> tup
     return benchmarks, skipped
 
 
-def _read_folder(folder: Path, columns: Columns | None) -> tuple[list[Benchmark], list[str]]:
+def _read_folder(folder: Path, columns: ColumnChoice | None) -> tuple[list[Benchmark], list[str]]:
     benchmarks, skipped = [], []
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts):
@@ -73,16 +74,18 @@ def _read_folder(folder: Path, columns: Columns | None) -> tuple[list[Benchmark]
     return benchmarks, skipped
 
 
-def read_benchmark(path: Path, name: str, columns: Columns | None = None, insist: bool = False) -> list[Benchmark]:
+def read_benchmark(path: Path, name: str, columns: ColumnChoice | None = None, insist: bool = False) -> list[Benchmark]:
     """One benchmark, or two for BLESS's relations, which also classify their concepts."""
-    table, columns = read_table(path), columns or Columns()
+    table, columns = read_columns(path), columns or ColumnChoice()
     measures = "unstated"
     published = catalogue.recognise(table.digest())
     asked = (columns.score or columns.label) if insist else None
     option = "--score-column" if columns.score else "--class-column"
     if published and (not asked or table.find(asked, option) + 1 == int(published.column)):
         measures = published.measures
-        columns = Columns(label=published.column) if measures == "categorisation" else Columns(published.column)
+        columns = (
+            ColumnChoice(label=published.column) if measures == "categorisation" else ColumnChoice(published.column)
+        )
     numeric = [column for column in table.data_columns() if table.is_numeric(column)]
     text = [column for column in table.data_columns() if column not in numeric]
     if len(text) < 2 and not (text and columns.label):
@@ -97,7 +100,7 @@ def read_benchmark(path: Path, name: str, columns: Columns | None = None, insist
     return [_classes(table, name, text, columns.label)]
 
 
-def _choose(table: Table, candidates: list[int], asked: str | None, option: str) -> int:
+def _choose(table: BenchmarkTable, candidates: list[int], asked: str | None, option: str) -> int:
     if asked:
         return table.find(asked, option)
     if len(candidates) > 1:
@@ -108,14 +111,14 @@ def _choose(table: Table, candidates: list[int], asked: str | None, option: str)
     return candidates[0]
 
 
-def _words(table: Table, column: int) -> list[str]:
+def _words(table: BenchmarkTable, column: int) -> list[str]:
     """Without a suffix such as -n, where every word has one."""
     words = table.columns[column]
     tagged = all(_PART_OF_SPEECH.search(word) for word in words if word)
     return [word[:-2] for word in words] if tagged else words
 
 
-def _pairs(table: Table, name: str, text: list[int], score: int, measures: str) -> Benchmark:
+def _pairs(table: BenchmarkTable, name: str, text: list[int], score: int, measures: str) -> Benchmark:
     headed = sorted((each for each in text if PAIR_HEADER.fullmatch(table.header[each])), key=table.header.__getitem__)
     untagged = [column for column in text if max(map(len, table.columns[column])) > 1]
     first, second = next(choice for choice in (headed, untagged, text) if len(choice) >= 2)[:2]
@@ -125,7 +128,7 @@ def _pairs(table: Table, name: str, text: list[int], score: int, measures: str) 
     ratings = []
     rows = zip(table.lines, _words(table, first), _words(table, second), table.columns[score], strict=True)
     for line, left, right, cell in rows:
-        if left and right and (rating := number(cell)) is not None:
+        if left and right and (rating := parse_number(cell)) is not None:
             items.append((left, right))
             ratings.append(rating)
         elif left or right or cell:
@@ -136,7 +139,7 @@ def _pairs(table: Table, name: str, text: list[int], score: int, measures: str) 
     return Benchmark(name, "pairs", items, ratings, measures)
 
 
-def _classes(table: Table, name: str, text: list[int], asked: str | None) -> Benchmark:
+def _classes(table: BenchmarkTable, name: str, text: list[int], asked: str | None) -> Benchmark:
     asked_for = table.find(asked, "--class-column") if asked else None
     others = [column for column in text if column != asked_for]
     word = max(others, key=lambda column: (bool(WORD_HEADER.fullmatch(table.header[column])), _variety(table, column)))
@@ -154,11 +157,11 @@ def _classes(table: Table, name: str, text: list[int], asked: str | None) -> Ben
     return Benchmark(name, "classes", [(row[1],) for row in rows], labels, "categorisation")
 
 
-def _variety(table: Table, column: int) -> int:
+def _variety(table: BenchmarkTable, column: int) -> int:
     return len(set(table.columns[column]))
 
 
-def _relations(table: Table, name: str, text: list[int]) -> list[Benchmark]:
+def _relations(table: BenchmarkTable, name: str, text: list[int]) -> list[Benchmark]:
     concepts, classes, relations, relata = (table.columns[column] for column in text)
     rows = [row for row, relation in enumerate(relations) if relation in RELATIONS]
     if wrong := sorted(set(range(1, len(relations))) - set(rows)):

@@ -64,11 +64,11 @@ def evaluate(
 ) -> None:
     """Score word vectors on similarity and categorisation benchmarks."""
     from probe.words import evaluation
-    from probe.words.benchmarks import Columns, load_benchmarks
+    from probe.words.benchmarks import ColumnChoice, load_benchmarks
     from probe.words.relations import plot_profiles
     from probe.words.sources import open_source
 
-    sets, skipped = load_benchmarks(benchmarks, Columns(score_column, class_column))
+    sets, skipped = load_benchmarks(benchmarks, ColumnChoice(score_column, class_column))
     if plot and not any(each.kind == "relations" for each in sets):
         raise InvalidInputError("--plot draws BLESS's relation profile. Add the benchmark bless-relations.")
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):

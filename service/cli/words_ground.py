@@ -68,7 +68,7 @@ def ground(
     from probe.words import grounding
     from probe.words.benchmarks import load_benchmarks
     from probe.words.sources import open_source
-    from probe.words.tables import read_text
+    from store.text import read_text
     from probe.words.targets import photo_targets
     from probe.words.writing import write_grounded
     from store import Collection

@@ -21,6 +21,7 @@ def table(rows, **dialect):
 
 PAIRS = [(name, text) for name, _, text in ROWS]
 TOKENS = [(f"{name}#{number}", text) for name, number, text in ROWS]
+COLUMNS = {"image": [name for name, _ in PAIRS], "caption": [text for _, text in PAIRS]}
 FILES = {
     "coco": json.dumps(
         {
@@ -52,15 +53,43 @@ FILES = {
     + table([("Text", "File Name", "Notes", ""), *((t, n, "x", "") for n, t in PAIRS), ("", "", "")], delimiter=";"),
     "pandas index": table([("", "image", "caption"), *((i, n, t) for n, i, t in ROWS)]),
     "joined": table([("image", "caption"), PAIRS[0], ("image", "caption"), *PAIRS[1:]]),
+    "json list in a cell": table([("raw", "filename"), *((json.dumps(t), n) for n, t in CAPTIONS.items())]),
+    "python list in a cell": table([("image", "captions"), *CAPTIONS.items()]),
+    "numpy list in a cell": table(
+        [("image", "text"), *((n, f"[{' '.join(map(repr, t))}]") for n, t in CAPTIONS.items())]
+    ),
+    "kohya": json.dumps({name: {"caption": texts, "tags": "x, y"} for name, texts in CAPTIONS.items()}),
+    "row ids": table([("id", "img_loc", "caption"), *((i, n, t) for i, (n, t) in enumerate(PAIRS))]),
+    "numbered images": table([("image_id", "source", "caption"), *((i, n, t) for n, i, t in ROWS)]),
+    "a mask first": table([("mask_path", "pic", "caption"), *(("m.png", n, t) for n, t in PAIRS)]),
+    "row ids in json": json.dumps([{"id": i, "captioning": n, "caption": t} for n, i, t in ROWS]),
+    "textcaps": json.dumps({"name": "x", "data": [{"image_path": n, "caption_str": t} for n, t in PAIRS]}),
+    "pandas by row": json.dumps({i: {"image": n, "caption": t} for i, (n, t) in enumerate(PAIRS)}),
+    "pandas by column": json.dumps({key: dict(enumerate(each)) for key, each in COLUMNS.items()}),
+    "pandas split": json.dumps({"columns": list(COLUMNS), "index": [0, 1, 2], "data": PAIRS}),
+    "lists of columns": json.dumps(COLUMNS),
+    "missing values": table([("image", "caption"), *PAIRS, ("a.jpg", "nan"), ("c.jpg", "#N/A"), ("d.jpg", "[]")]),
+    "coco with other keys": json.dumps(
+        {
+            "images": [{"id": ord(name[0]), "filename": name} for name in CAPTIONS],
+            "annotations": [{"image_id": ord(name[0]), "caption": text} for name, text in PAIRS],
+        }
+    ),
+    "label studio": json.dumps(
+        [
+            {"id": 1, "data": {"image": n}, "annotations": [{"result": [{"type": "textarea", "value": {"text": t}}]}]}
+            for n, t in CAPTIONS.items()
+        ]
+    ),
     "one column a caption": table([("photo", "caption_1", "caption_2"), *((n, *t) for n, t in CAPTIONS.items())]),
 }
 
 
 @pytest.fixture
 def read(tmp_path):
-    def run(text, encoding="utf-8", column=None):
+    def run(text, encoding="utf-8", column=None, photo_column=None):
         (tmp_path / "captions.txt").write_bytes(text.encode(encoding))
-        return read_captions(tmp_path / "captions.txt", column)
+        return read_captions(tmp_path / "captions.txt", column, photo_column)
 
     return run
 
@@ -100,6 +129,80 @@ def test_a_column_can_be_chosen(read):
         read(text, column="French")
 
 
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("id,caption\n1,A cat\n", "1"),
+        ("id,split,caption\n1,train,A cat\n", "1"),
+        ("id,img_path,caption\n1,2,A cat\n", "2"),
+        ("id,url,caption\n1,https://example.org/2.jpg,A cat\n", "https://example.org/2.jpg"),
+        ("key,url,caption\nab,https://example.org/2.jpg,A cat\n", "ab"),
+        ("imgid,cocoid,caption\n0,139,A cat\n", "139"),
+        ("filename,path,caption\n1.jpg,trip/1.jpg,A cat\n", "trip/1.jpg"),
+        ('{"image": {"caption": "A cat"}}', "image"),
+        ('{"dog": {"img_id": 0, "caption": "A cat"}}', "dog"),
+        ('{"caption": {"a.jpg": "A cat"}}', "a.jpg"),
+        (
+            '{"images": [{"id": 1, "file_name": "2.jpg"}], "annotations": [{"image_id": 2, "caption": "A cat"}]}',
+            "id 2, which 'images' lacks",
+        ),
+    ],
+)
+def test_a_rows_number_names_a_photo_only_if_nothing_else_does(read, text, name):
+    assert read(text) == {name: ["A cat"]}
+
+
+def test_the_photo_column_can_be_chosen(read):
+    assert read("id,shot,caption\n1,b,A cat\n", photo_column="Shot") == {"b": ["A cat"]}
+    with pytest.raises(InvalidInputError, match="no column 'frame'"):
+        read("id,shot,caption\n1,b,A cat\n", photo_column="frame")
+
+
+@pytest.mark.parametrize("text", ["[dog] in a park", '["a" sign] on a wall', "Bus 12 at 10:45", "4 dogs, 2 cats", "🐕"])
+def test_text_that_only_resembles_a_list_or_a_label_is_a_caption(read, tmp_path, text):
+    assert read(table([("image", "caption"), ("a.jpg", text)])) == {"a.jpg": [text]}
+    assert read_captions(folder_of(tmp_path / "f", {"a.jpg": "", "a.txt": text})) == {"a.jpg": [text]}
+
+
+def folder_of(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "0 0.5 0.5 0.2 0.3\n1 1e-05 0.2 0.1 0.1\n",
+        "3",
+        "684,8,273,116,0,0,0,0",
+        "Car 0.00 0 -1.57 599.41 156.40 629.75 189.25 2.85 2.63 12.34 0.47 1.49 69.44 -1.56",
+        "Traffic light 1.2 3.4 50 60",
+        "imagesource:GoogleEarth\ngsd:0.14\n2753 2408 2861 2385 2888 2468 2805 2502 plane 0",
+        "377,117,463,117,465,130,378,130,Grand Theatre",
+        "class,x,y,w,h\ndog,1,2,3,4",
+        '{"shapes": [{"label": "dog"}]}',
+        "# PASCAL Annotation Version 1.00\nImage filename : a.jpg",
+    ],
+)
+def test_label_files_are_no_captions(tmp_path, labels):
+    with pytest.raises(InvalidInputError, match="label files"):
+        read_captions(folder_of(tmp_path, {"a.jpg": "", "a.txt": labels}))
+    found = read_captions(folder_of(tmp_path, {"a.caption": "A dog"}))
+    assert (found, found.label_files) == ({"a.jpg": ["A dog"]}, 1)
+
+
+def test_a_sidecar_goes_to_the_one_photo_that_can_own_it(tmp_path):
+    photos = ["two.jpg", "two.png", "raw.jpg", "raw.NEF", "own.jpg", "own.png", "cafe\u0301.jpg", "made.png"]
+    texts = {"two.txt": "Either", "raw.txt": "A shot", "own.txt": "JPEG", "own.png.txt": "PNG", "café.txt": "A café"}
+    texts["made.txt"] = "A fox\nNegative prompt: dog\nSteps: 20, Sampler: Euler"
+    found = read_captions(folder_of(tmp_path, dict.fromkeys(photos, "") | texts))
+    expected = ["A shot", "A shot", "JPEG", "PNG", "A café", "A fox"]
+    assert found == {photo: [text] for photo, text in zip(photos[2:], expected, strict=True)}
+    assert found.shared_sidecars == ["two.txt"]
+
+
 def test_invisible_characters_are_dropped(read):
     assert read('{"a.jpg": "\\u001b[32mA\\ud83d\\tcat\\u0000"}') == {"a.jpg": ["A cat"]}
 
@@ -123,6 +226,11 @@ def test_invisible_characters_are_dropped(read):
         ("a.jpg,0,A cat\n", "line 1: it has 3 cells"),
         ("image_name| comment_number\na.jpg| 0\n", "not clear which column"),
         ("a.jpg,0\nb.jpg,1\n", "numbers where captions should be"),
+        ("image,text\na.jpg,0 0.5 0.5 0.2 0.3\n", "numbers where captions should be"),
+        ("filename,label\na.jpg,cat\n", "--caption-column with one of: label"),
+        ("id,shot,caption\n1,b,A cat\n2,a,A dog\n", "'id' counts the rows.*--photo-column with: id, shot"),
+        ("before,after,caption\na.jpg,b.jpg,A cat\n", "--photo-column with: before, after"),
+        ('{"file_names": ["a.jpg", "b.jpg"], "text": ["A", "B"], "n": 2}', "several photos and several captions"),
         ("a.jpg#0\tA cat\nasleep\n", "line 2: expected name.jpg#0"),
     ],
 )
@@ -133,7 +241,7 @@ def test_faults_are_named(read, text, message):
 
 def test_a_folder_gives_its_metadata_and_sidecars(tmp_path):
     pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    for name, text in {
+    files = {
         "train/metadata.jsonl": '{"file_name": "1.jpg", "text": "A cat"}',
         "test/Metadata.csv": "file_name,text\n1.jpg,A dog",
         "more/IMG.JPG": "",
@@ -142,9 +250,8 @@ def test_a_folder_gives_its_metadata_and_sidecars(tmp_path):
         "more/b.png.txt": "A boat",
         "more/README.txt": "Not a caption",
         ".trash/metadata.csv": "file_name,text\n1.jpg,Old",
-    }.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+    }
+    folder_of(tmp_path, files)
     parquet.write_table(pyarrow.table({"file_name": ["2.jpg"], "text": [["A kite"]]}), tmp_path / "metadata.parquet")
     assert read_captions(tmp_path) == {
         "2.jpg": ["A kite"],

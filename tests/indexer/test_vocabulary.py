@@ -23,6 +23,8 @@ def read(tmp_path):
         'My classes\nid;name\n"1";"cat"\n2;stop sign\n3;café\n4;cat\n',
         "id,name\n0.0,cat\n1.0,stop sign\n2.0,café\n3.0,cat\n",
         "name,id\ncat,3\ncat,0\nstop sign,1\ncafé,2\n",
+        "id,supercategory,name\n0,animal,cat\n1,outdoor,stop sign\n2,place,café\n3,animal,cat\n",
+        "Label;Count\ncat;1\nstop sign;0\ncafé;3\ncat;2\n",
         '["cat", "stop sign", "café", "cat"]',
         '{"1": "stop sign", "0": "cat", "2": "café", "3": "cat"}',
     ],

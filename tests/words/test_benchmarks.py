@@ -5,8 +5,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from probe.words import catalogue, tables
-from probe.words.benchmarks import Columns, load_benchmarks
+from probe.words import catalogue
+from probe.words.benchmarks import ColumnChoice, load_benchmarks
 from store.errors import InvalidInputError, NotFoundError, TooLargeError, UnavailableError
 from store.files import sha256
 
@@ -17,7 +17,7 @@ SEVERAL = "a,b,mean,sd\ncat,dog,7,1\ncup,mug,9,2\n"
 
 def load(tmp_path, text, encoding="utf-8", **columns):
     (tmp_path / "set.csv").write_bytes(text.encode(encoding))
-    return load_benchmarks([str(tmp_path / "set.csv")], Columns(**columns))[0][0]
+    return load_benchmarks([str(tmp_path / "set.csv")], ColumnChoice(**columns))[0][0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -90,7 +90,7 @@ def test_a_bad_row_is_named(tmp_path, text, cause):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr("probe.words.columns.MAX_BYTES", 10)
     with pytest.raises(TooLargeError):
         load(tmp_path, PAIRS)
 

@@ -1,6 +1,6 @@
 """Karpathy's dataset_coco.json and its Flickr siblings: `images`, each with its `sentences`."""
 
-from indexer.captions.document import Captioned, Document
+from indexer.captions.formats.document import Captioned, Document
 
 
 def recognises(document: Document) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 
-from indexer.captions.cells import SEPARATORS, Rows, split_rows, trimmed
-from indexer.captions.document import Captioned, Document
+from indexer.captions.formats.document import Captioned, Document
+from store.tables import SEPARATORS, Dialect, TableRow
 
 _TOKEN = re.compile(r'([^\t,;|"]+\.[\w.]+)#\d+')
 _TITLE_LINES = 10
@@ -41,11 +41,7 @@ def _start(document: Document) -> tuple[int, str, int] | None:
     return None
 
 
-def _rows(document: Document, first_line: int, separator: str) -> Rows:
+def _rows(document: Document, first_line: int, separator: str) -> list[TableRow]:
     """The published files set their quotes off by spaces, so a quote that hugs a cell's start is a spreadsheet's."""
-    if separator != " " and re.search(rf'(^|[{separator}])"\S', document.text, re.MULTILINE):
-        return split_rows(document, first_line - 1, separator)
-    rows = (
-        (number, trimmed(line.lstrip().split(separator))) for number, line in document.lines if number >= first_line
-    )
-    return [(number, cells) for number, cells in rows if cells]
+    quoted = separator != " " and bool(re.search(rf'(^|[{separator}])"\S', document.text, re.MULTILINE))
+    return document.rows(Dialect(separator), first_line, quoted)

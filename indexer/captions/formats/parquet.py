@@ -1,7 +1,7 @@
 """Parquet, such as Hugging Face's metadata.parquet."""
 
-from indexer.captions.columns import read_records
-from indexer.captions.document import Captioned, Document
+from indexer.captions.formats.columns import read_records
+from indexer.captions.formats.document import Captioned, Document
 from store.errors import MissingExtraError
 
 

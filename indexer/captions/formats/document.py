@@ -1,33 +1,31 @@
 """A caption file as the formats see it. Each view of it is made once, when first asked for."""
 
+import ast
 import json
+import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from store.errors import InvalidInputError
-from store.text import read_text
+from store.tables import TableFile
 
 Captioned = Iterator[tuple[str, str]]
 """A photo's name with one caption."""
 
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
+# As JSON and Python write a list of strings. NumPy leaves the commas out.
+_LIST = re.compile(rf"\s*\[\s*(?:(?:{_STRING.pattern}|None|null|nan)\s*(?:,\s*)?)*\]\s*", re.DOTALL)
+_TEXT_KEYS = ("caption", "raw", "text")
 
-@dataclass
-class Document:
-    path: Path
-    column: str | None = None
 
-    @cached_property
-    def text(self) -> str:
-        return read_text(self.path)
+class Document(TableFile):
+    """`column` and `photo_column` are the user's choices, if any."""
 
-    @cached_property
-    def lines(self) -> list[tuple[int, str]]:
-        """The lines that hold anything, with their numbers."""
-        return [(number, line) for number, line in enumerate(self.text.split("\n"), start=1) if line.strip()]
+    def __init__(self, path: Path, column: str | None = None, photo_column: str | None = None) -> None:
+        super().__init__(path)
+        self.column, self.photo_column = column, photo_column
 
     @cached_property
     def values(self) -> list[Any]:
@@ -48,20 +46,22 @@ class Document:
         """The file's one JSON object, if that is what it holds."""
         return self.values[0] if len(self.values) == 1 and isinstance(self.values[0], dict) else {}
 
-    def error(self, problem: str, line: int | None = None) -> InvalidInputError:
-        return InvalidInputError(f"{self.path}{f', line {line}' if line else ''}: {problem.rstrip('.')}.")
-
     def field(self, record: Any, key: str, place: str) -> Any:
         if not isinstance(record, dict) or record.get(key) is None:
             raise self.error(f"{place} has no '{key}'")
         return record[key]
 
     def texts(self, value: Any, place: str) -> list[str]:
-        """A caption, a list of them, or nothing."""
-        items = [item for item in (value if isinstance(value, list) else [value]) if item is not None]
-        if not all(isinstance(item, str) for item in items):
+        """A caption, a list of them, such a list written out in one cell, or nothing."""
+        if isinstance(value, dict):
+            value = next((value[key] for key in _TEXT_KEYS if key in value), value)
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            return []
+        if isinstance(value, list) and not any(isinstance(item, list) for item in value):
+            return [text for item in value for text in self.texts(item, place)]
+        if not isinstance(value, str):
             raise self.error(f"{place} has {value!r:.60} where a caption's text should be")
-        return items
+        return list(map(_unquoted, _STRING.findall(value))) if _LIST.fullmatch(value) else [value]
 
     def name(self, value: Any, place: str) -> str:
         """A file name or an id. Spreadsheets and pandas turn 42 into 42.0."""
@@ -70,3 +70,10 @@ class Document:
         if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
             raise self.error(f"{place} has {value!r:.60} where a photo's name should be")
         return str(value).strip()
+
+
+def _unquoted(literal: str) -> str:
+    try:
+        return str(json.loads(literal, strict=False) if literal[0] == '"' else ast.literal_eval(literal))
+    except (ValueError, SyntaxError):
+        return literal[1:-1]
