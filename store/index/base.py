@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from store.collection import Collection, Revision
 from store.errors import InvalidInputError
@@ -54,11 +55,29 @@ class Hits:
         ids = np.concatenate([np.empty(0, np.int64), *(hits.ids for hits in found)])
         scores = np.concatenate([np.empty(0, np.float32), *(hits.scores for hits in found)])
         order = np.lexsort((ids, -scores))[:k]
-        return cls(ids[order], scores[order])
+        photos = [hits.photos for hits in found if hits.photos is not None]
+        if len(photos) < len(found):
+            return cls(ids[order], scores[order])
+        return cls(ids[order], scores[order], np.concatenate([np.empty(0, np.int64), *photos])[order])
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoCodes:
+    """What a probe needs to rescore one photo. The store searches `photo`, and never looks into `regions`."""
+
+    photo: Floats  # (photo_width,)
+    regions: NDArray[np.uint8]  # (regions, row_bytes)
 
 
 class Projection(Protocol):
-    """A probe, as the store needs it: the map from features to the vectors that are searched."""
+    """A probe, as the store needs it: the map from features to the vectors that are searched.
+
+    It may also have any of these:
+
+    - `reads_embeddings`, the names of the embeddings that it reads. A photo that gains one is projected again.
+    - `codes(regions) -> PhotoCodes`, which are then stored with the index.
+    - `project_with_codes(regions) -> (Floats, PhotoCodes)`, if the two share their work.
+    """
 
     @property
     def space(self) -> FeatureSpace: ...
@@ -90,6 +109,14 @@ class Segment(Protocol):
 
 
 class Backend(Protocol):
+    """A module with these functions. It may also have any of these:
+
+    - `UPDATES_PHOTOS = True`, to be given a `previous` index even when `freshness.stale_since` names photos in it
+      that must be projected again. Otherwise such an index is built from nothing.
+    - `check_format(collection, state)`, which raises NewerFormatError for an index that must not be replaced.
+    - `sample_differs(collection, state) -> bool`, a quick, local test for an index of other records.
+    """
+
     def build(
         self,
         collection: Collection,

@@ -1,15 +1,26 @@
 """An index that follows the records: the published part, plus what was added since, less what was removed."""
 
 import threading
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from store.collection import Collection, Revision
-from store.errors import InvalidInputError
-from store.index.base import Filter, Hits, Projection, Segment, load_backend
-from store.index.faiss.rows import RowsBuilder
-from store.index.faiss.segment import LocalSegment
-from store.index.faiss.vectors import VectorsInMemory
+from store.errors import DamagedError, InvalidInputError
+from store.index.base import Filter, Hits, Projection
+from store.index.codes.files import open_codes
+from store.index.codes.table import CodeTable, PhotoBlock
+from store.index.freshness import FOREIGN, is_foreign, read_photos, stale_ranges
+from store.index.projecting import embeddings_read, offers_codes
+from store.index.publishing import backend_of
+from store.index.recent import Batch, appended, project_batch
+from store.index.rows import Mask
+from store.index.segments import AdaptedSegment, FullSegment, Search
+from store.index.stored import backend_state, stamp_of
 from store.manifest import IndexState
 from store.parts import REPAIR
 from store.records import Floats
@@ -17,66 +28,151 @@ from store.records import Floats
 _EVERYTHING = Filter()
 
 
+@dataclass(frozen=True, eq=False)
+class _Snapshot:
+    """The index at one revision. It is replaced as a whole, so neither a failure nor a search sees half a change."""
+
+    revision: Revision
+    published: Sequence[FullSegment] = ()
+    published_codes: Sequence[CodeTable] = ()
+    recent: Sequence[Batch] = ()
+
+    @cached_property
+    def segments(self) -> list[FullSegment]:
+        return [*self.published, *(batch.segment for batch in self.recent)]
+
+    @cached_property
+    def codes(self) -> list[CodeTable]:
+        return [*self.published_codes, *(batch.codes for batch in self.recent if batch.codes)]
+
+
 class LiveIndex:
-    """Agrees with the records at every search, so a writer that dies before updating the index harms nothing."""
+    """Agrees with the records at every search, so a writer that dies before updating the index harms nothing.
+
+    `gather`, `blocks`, `allowed` and `search_photos` need a projection with codes. A photo without regions has none.
+    """
 
     def __init__(
         self, collection: Collection, projection: Projection, state: IndexState | None, device: str = "auto"
     ) -> None:
         collection.space.require(projection.space, "The probe", "Train one for this collection: wordpatch train")
         self._collection, self._projection = collection, projection
-        self._published: list[Segment] = []
-        if state:
-            collection.space.require(state.space, "The index", REPAIR)
-            self._published = load_backend(state.backend).open_segments(collection, state, device)
-        self._seen = Revision(state.stop, state.removals) if state else Revision(0, 0)
-        self._catching_up = threading.Lock()
-        self._recent_rows = RowsBuilder()
-        self._recent_vectors = np.empty((0, projection.sample_queries.shape[1]), np.float16)
-        self._recent_removals: list[range] = []
-        self._recent_start = self._seen.next_id
-        self._segments = self._published
+        self._width: int = projection.sample_queries.shape[1]
+        self._identity, self._catching_up = object(), threading.Lock()
+        self._snapshot = self._open(state, device) if state else _Snapshot(Revision(0, collection.revision().changes))
         self._catch_up()
 
     @property
     def approximate(self) -> bool:
-        return any(segment.approximate for segment in self._published)
+        return any(segment.approximate for segment in self._snapshot.published)
+
+    @property
+    def has_codes(self) -> bool:
+        return offers_codes(self._projection)
+
+    @property
+    def version(self) -> Hashable:
+        """For caches. It changes whenever an answer could, and no two indexes share one."""
+        return self._identity, self._collection.revision()
 
     def ping(self) -> None:
-        for segment in self._published:
+        for segment in self._snapshot.published:
             segment.ping()
 
-    def search(self, queries: Floats, k: int, where: Filter | None = None, exact: bool = False) -> list[Hits]:
-        queries = np.ascontiguousarray(queries, dtype=np.float32)
-        if k < 1 or queries.shape[1:] != self._recent_vectors.shape[1:] or not np.isfinite(queries).all():
-            raise InvalidInputError(
-                f"A search needs a k of 1 or more and finite vectors of width {self._recent_vectors.shape[1]}."
-            )
-        self._catch_up()
-        found = [segment.search(queries, k, where or _EVERYTHING, exact) for segment in self._segments]
-        if len(found) == 1:
-            return found[0]
-        return [Hits.best([hits[row] for hits in found], k) for row in range(len(queries))]
+    def search(
+        self,
+        queries: Floats,
+        k: int,
+        where: Filter | None = None,
+        exact: bool = False,
+        *,
+        effort: float | None = None,
+        rescore: bool = True,
+        near: Floats | None = None,
+    ) -> list[Hits]:
+        """Each query's best patches, with their photos. A query gets the same hits alone as in a batch.
 
-    def _catch_up(self) -> None:
-        if self._collection.revision() == self._seen:
-            return
-        with self._catching_up:
-            now = self._collection.revision()
-            if removed := self._collection.removals(self._seen.removals, now.removals):
-                self._recent_removals += [ids for ids in removed if ids.start >= self._recent_start]
-                for segment in self._published:
-                    segment.forget(removed)
-            vectors = []
-            for photo, regions in self._collection.scan(self._seen.next_id, now.next_id):
-                if len(regions):
-                    vectors.append(self._projection.project(regions).astype(np.float16))
-                    self._recent_rows.add(photo, regions)
-            self._recent_vectors = np.concatenate([self._recent_vectors, *vectors])
-            if self._recent_rows.count:
-                recent = LocalSegment(
-                    self._collection, self._recent_rows.rows(), VectorsInMemory(self._recent_vectors), None
-                )
-                recent.forget(self._recent_removals)
-                self._segments = [*self._published, recent]
-            self._seen = now
+        `effort` multiplies the number of inverted lists that are visited. By default it is 1, and more for a
+        large k; infinity visits all. Without `rescore`, scores may be those of FAISS's 8-bit codes. `near` has a
+        projected vector for each query, and the lists nearest to it are visited too.
+        """
+        queries = _checked(queries, k, self._width)
+        near = None if near is None else _checked(near, k, self._width)
+        if (effort is not None and not effort > 0) or (near is not None and len(near) != len(queries)):
+            raise InvalidInputError("A search needs an effort above 0, and as many vectors in `near` as queries.")
+        search = Search(queries, k, where or _EVERYTHING, exact, effort, rescore, near)
+        segments = self._catch_up().segments if len(queries) else []
+        return _merged([segment.find(search) for segment in segments], len(queries), k)
+
+    def search_photos(self, queries: Floats, k: int, where: Filter | None = None) -> list[Hits]:
+        """Exact search on the codes' photo vectors, among the photos that have an allowed region."""
+        tables = self._catch_up().codes
+        queries = _checked(queries, k, tables[0].vectors.shape[1]) if tables else queries
+        return _merged([table.search(queries, k, where or _EVERYTHING) for table in tables], len(queries), k)
+
+    def gather(self, photo_ids: ArrayLike) -> PhotoBlock:
+        """The codes of those of the photos that are live, each once."""
+        wanted = np.unique(np.asarray(photo_ids, np.int64))
+        return PhotoBlock.join([table.gather(wanted) for table in self._catch_up().codes])
+
+    def blocks(self, where: Filter | None = None, rows: int = 65_536) -> Iterator[PhotoBlock]:
+        """Every live photo that has an allowed region. A block has at most `rows` regions, or else one photo."""
+        for table in self._catch_up().codes:
+            yield from table.blocks(where or _EVERYTHING, rows)
+
+    def allowed(self, block: PhotoBlock, where: Filter | None = None) -> Mask:
+        """Which of the block's regions match the filter, and are still in the records."""
+        mask = np.zeros(len(block.regions), dtype=bool)
+        for table in self._catch_up().codes:
+            table.mark_allowed(block, where or _EVERYTHING, mask)
+        return mask
+
+    def _open(self, state: IndexState, device: str) -> _Snapshot:
+        collection, backend = self._collection, backend_of(state)
+        collection.space.require(state.space, "The index", REPAIR)
+        if is_foreign(collection, state):
+            raise DamagedError(f"{FOREIGN} {REPAIR}")
+        changes = stamp_of(collection, state).changes
+        removed = [ids for ids in collection.removals(state.removals, changes) if ids]
+        segments = [
+            segment if isinstance(segment, FullSegment) else AdaptedSegment(collection, segment)
+            for segment in backend.open_segments(collection, backend_state(state), device)
+        ]
+        codes = open_codes(collection, state) if self.has_codes else []
+        return _Snapshot(Revision(state.stop, changes), [segment.without(removed) for segment in segments], codes)
+
+    def _catch_up(self) -> _Snapshot:
+        if self._collection.revision() != self._snapshot.revision:
+            with self._catching_up:
+                if (now := self._collection.revision()) != self._snapshot.revision:
+                    self._snapshot = self._advanced(self._snapshot, now)
+        return self._snapshot
+
+    def _advanced(self, old: _Snapshot, now: Revision) -> _Snapshot:
+        collection, seen = self._collection, old.revision
+        if now.next_id < seen.next_id or now.changes < seen.changes:
+            raise DamagedError(f"{FOREIGN} {REPAIR}")
+        changes = collection.changes(seen.changes, now.changes)
+        stale = stale_ranges(changes, embeddings_read(self._projection), seen.next_id)
+        photos = chain(read_photos(collection, stale), collection.scan(seen.next_id, now.next_id))
+        batch = project_batch(collection, self._projection, photos)
+        published, codes, recent = old.published, old.published_codes, old.recent
+        if gone := [change.ids for change in changes if change.kind == "removed" and change.ids] + stale:
+            published = [segment.without(gone) for segment in published]
+            codes = [table.without(gone) for table in codes]
+            recent = [each.without(gone) for each in recent]
+        return _Snapshot(now, published, codes, appended(collection, recent, batch) if batch else recent)
+
+
+def _checked(vectors: Floats, k: int, width: int) -> Floats:
+    vectors = np.ascontiguousarray(vectors, dtype=np.float32)
+    if k < 1 or vectors.shape[1:] != (width,) or not np.isfinite(vectors).all():
+        raise InvalidInputError(f"A search needs a k of 1 or more and finite vectors of width {width}.")
+    return vectors
+
+
+def _merged(found: Sequence[list[Hits]], queries: int, k: int) -> list[Hits]:
+    """`found` has each query's hits in each segment."""
+    if len(found) == 1:
+        return found[0]
+    return [Hits.best([hits[row] for hits in found], k) for row in range(queries)]

@@ -46,7 +46,19 @@ def entry(number, seed=None, count=None):
     count = number % 6 if count is None else count  # Some photos have no regions.
     labels = tuple(LABELS[(number + row) % len(LABELS)] for row in range(count))
     photo = Photo(ROOTS[number % 5 == 0], f"{FOLDERS[number % len(FOLDERS)]}/{number}.jpg", 96, 64)
+    if number % 4:
+        photo = replace(photo, taken=f"2020-01-{1 + number % 28:02}T12:00:00")
     return photo, replace(random_regions(number if seed is None else seed, count), labels=labels)
+
+
+def matches(photo, regions, where):
+    """Which of the photo's regions the filter lets through."""
+    wanted = where.root in (None, photo.root) and photo.path.startswith(where.path_prefix)
+    if where.taken_from or where.taken_to:
+        wanted = wanted and bool(photo.taken) and (where.taken_from or "0") <= photo.taken <= (where.taken_to or "9")
+    labels = {label.casefold() for label in where.labels}
+    labelled = np.array([not labels or label.casefold() in labels for label in regions.labels], bool)
+    return wanted & labelled & (regions.confidences.astype(float) >= (where.min_confidence or 0))
 
 
 class World:
@@ -90,16 +102,10 @@ class World:
 
     def brute_force(self, k, where=None, probe=None):
         where, probe, ids, vectors = where or Filter(), probe or self.probe, [], [np.empty((0, 16))]
-        labels = {label.casefold() for label in where.labels}
         for photo, regions in self.collection.scan():
-            if where.root in (None, photo.root) and photo.path.startswith(where.path_prefix):
-                rows = [
-                    row
-                    for row, (label, confidence) in enumerate(zip(regions.labels, regions.confidences, strict=True))
-                    if (not labels or label.casefold() in labels) and float(confidence) >= (where.min_confidence or 0)
-                ]
-                ids += [photo.id + row for row in rows]
-                vectors.append(probe.project(regions).astype("f2")[rows])
+            rows = np.flatnonzero(matches(photo, regions, where))
+            ids += (photo.id + rows).tolist()
+            vectors.append(probe.project(regions).astype("f2")[rows] if len(rows) else vectors[0])
         scores = probe.sample_queries @ np.concatenate(vectors).T
         best = np.argsort(-scores, kind="stable")[:, :k]
         return np.array(ids, int)[best], np.take_along_axis(scores, best, 1)
@@ -110,4 +116,6 @@ class World:
         # Sums in another order may swap two hits that score all but the same.
         assert [sorted(hits.ids) for hits in found] == np.sort(ids).tolist(), where
         np.testing.assert_allclose([hits.scores for hits in found], scores, atol=1e-4)
+        for hits in found[:2]:
+            assert hits.photos.tolist() == [patch.photo.id for patch in self.collection.patches(hits.ids)]
         return ids.shape[1]

@@ -1,21 +1,19 @@
 """The embedded back end: a few FAISS shards, of which an update rewrites only the small, recent ones."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
-
-import numpy as np
-
 from store.collection import Collection, Revision
 from store.index.base import Projection, Segment
 from store.index.faiss import shard
-from store.index.faiss.candidates import faiss_device
+from store.index.faiss.hardware import faiss_device
 from store.index.faiss.shard import ShardInfo
+from store.index.freshness import replay_start, stale_since
+from store.index.projecting import projected, scan_with_progress
+from store.index.rows import PatchRows, parts_to_keep, parts_unlike_records
+from store.index.stored import backend_state, from_stored, to_stored
 from store.manifest import IndexState, Part
 from store.parts import verified_folder
 from store.progress import Progress
-from store.records import Regions, StoredPhoto
 
-_MAX_REMOVED_SHARE = 0.25
+UPDATES_PHOTOS = True
 
 
 def build(
@@ -26,20 +24,26 @@ def build(
     device: str,
     progress: Progress,
 ) -> IndexState:
-    device = faiss_device(device)
-    shards = _worth_keeping(collection, previous, revision) if previous else []
-    # Kept shards still hold removed rows, so readers must go on replaying those removals.
-    removals = previous.removals if previous and shards else revision.removals
-    photos = _reporting(collection, shards[-1][1].stop if shards else 0, revision.next_id, progress)
-    while written := shard.write_shard(collection, projection, photos, device):
+    faiss_device(device)
+    shards, first, removed = [], revision.removals, []
+    if previous:
+        first, removed = previous.removals, collection.removals(previous.removals, revision.removals)
+        rows = list(_rows(collection, previous).values())
+        stale = stale_since(collection, projection, previous, revision)
+        shards = _shards(previous)[: parts_to_keep(rows, removed, stale, revision.next_id, shard.MAX_ROWS)]
+    start = shards[-1][1].stop if shards else 0
+    removals = replay_start(first, removed, start)  # Kept shards still hold removed rows, which readers must drop.
+    stored = scan_with_progress(collection, start, revision.next_id, "Building the index", progress)
+    photos = projected(projection, stored)
+    while written := shard.write_shard(collection, photos, projection.sample_queries, device):
         shards.append(written)
-    details = {"shards": [asdict(info) for _, info in shards]}
+    details = {"shards": [to_stored(info) for _, info in shards]}
     parts = tuple(part for part, _ in shards)
     return IndexState("faiss", projection.space, revision.next_id, removals, parts, details)
 
 
 def open_segments(collection: Collection, state: IndexState, device: str) -> list[Segment]:
-    device = faiss_device(device)
+    faiss_device(device)
     return [shard.open_shard(collection, part, info, device) for part, info in _shards(state)]
 
 
@@ -48,45 +52,21 @@ def retire(collection: Collection, old: IndexState, new: IndexState | None) -> N
 
 
 def verify(collection: Collection, state: IndexState) -> list[str]:
-    problems, start = [], 0
-    for part, info in _shards(state):
-        indexed = shard.read_rows(verified_folder(collection, part)).table["id"]
-        stored = np.fromiter((i for photo in collection.photos(start, info.stop) for i in photo.patch_ids), np.int64)
-        if absent := int(np.count_nonzero(~np.isin(stored, indexed))):
-            problems.append(f"{part.name} lacks {absent} patches that are in the records.")
-        start = info.stop
-    if any(photo.labels for photo in collection.photos(start, state.stop)):
-        problems.append("The index ends before the records that it claims to cover.")
-    return problems
+    return parts_unlike_records(collection, _rows(collection, state), state.stop)
+
+
+def check_format(collection: Collection, state: IndexState) -> None:
+    _rows(collection, state)
+
+
+def sample_differs(collection: Collection, state: IndexState) -> bool:
+    return any(rows.sample_differs(collection) for rows in _rows(collection, state).values())
 
 
 def _shards(state: IndexState) -> list[tuple[Part, ShardInfo]]:
-    return [(part, ShardInfo(**info)) for part, info in zip(state.parts, state.details["shards"], strict=True)]
+    infos = [from_stored(ShardInfo, info, "A shard of the index") for info in state.details["shards"]]
+    return list(zip(backend_state(state).parts, infos, strict=True))
 
 
-def _worth_keeping(collection: Collection, previous: IndexState, revision: Revision) -> list[tuple[Part, ShardInfo]]:
-    """Shards up to the first that is largely removed, less those no larger than twice what follows them.
-
-    Sizes then fall by half from one shard to the next, so there are few, and a patch is rewritten only
-    a logarithmic number of times.
-    """
-    removed = collection.removals(previous.removals, revision.removals)
-    kept = []
-    for part, info in _shards(previous):
-        rows = shard.read_rows(verified_folder(collection, part))
-        spans = [rows.positions(ids) for ids in removed if ids.start < info.stop]
-        if sum(span.stop - span.start for span in spans) > _MAX_REMOVED_SHARE * info.rows:
-            break
-        kept.append((part, info))
-    following = revision.next_id - (kept[-1][1].stop if kept else 0)
-    while kept and kept[-1][1].rows < min(2 * following, shard.MAX_ROWS):
-        following += kept.pop()[1].rows
-    return kept
-
-
-def _reporting(
-    collection: Collection, start: int, stop: int, progress: Progress
-) -> Iterator[tuple[StoredPhoto, Regions]]:
-    for photo, regions in collection.scan(start, stop):
-        yield photo, regions
-        progress("Building the index", photo.patch_ids.stop - start, stop - start)
+def _rows(collection: Collection, state: IndexState) -> dict[str, PatchRows]:
+    return {part.name: shard.read_rows(verified_folder(collection, part)) for part, _ in _shards(state)}

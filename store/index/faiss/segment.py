@@ -1,22 +1,21 @@
-"""Filtered search over local rows: FAISS proposes, the stored vectors decide."""
+"""Filtered search over local rows: FAISS proposes candidates, and the stored vectors give their final scores."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from store.collection import Collection
-from store.index.base import Filter, Hits
-from store.index.faiss.candidates import GPU_LIMIT, Candidates
-from store.index.faiss.rows import Rows
-from store.index.faiss.vectors import Vectors, scan
+from store.index.base import Hits
+from store.index.faiss.candidates import Candidates
+from store.index.faiss.hardware import GPU_LIMIT
+from store.index.faiss.vectors import Vectors, best_positions, scan
+from store.index.rows import LiveRows, Mask
+from store.index.segments import FullSegment, Search
 from store.records import Floats, Ids
 
-_EVERYTHING = Filter()
 _NARROW_FILTER_ROWS = 4096  # Scanning this many costs less than a widened index search.
-_REMEMBERED_FILTERS = 8
-_DEEP = 256  # Up to this k the same lists are visited, so that pages join up.
+_DEEP = 256  # By default, a search for more hits than this visits four times the lists.
+_MOST_SELECTED = 8192  # For more hits than this, FAISS's heap is slower than a scan.
 
 
 def candidates_for(k: int) -> int:
@@ -24,60 +23,61 @@ def candidates_for(k: int) -> int:
     return k + max(10, k // 2)
 
 
-class LocalSegment:
-    def __init__(self, collection: Collection, rows: Rows, vectors: Vectors, candidates: Candidates | None) -> None:
-        self.rows = rows
-        self._collection, self._vectors, self._candidates = collection, vectors, candidates
-        self._ids = rows.table["id"]
-        # Replaced as one, never changed in place, so that searches need no lock.
-        self._state: tuple[NDArray[np.bool_], dict[Filter, tuple[NDArray[np.bool_], int]]]
-        self._state = (np.ones(len(rows), dtype=bool), {})
+class LocalSegment(FullSegment):
+    """Without `candidates`, every search is a scan."""
+
+    def __init__(self, rows: LiveRows, vectors: Vectors, candidates: Candidates | None = None) -> None:
+        self._rows, self._vectors, self._candidates = rows, vectors, candidates
 
     @property
     def approximate(self) -> bool:
-        return self._candidates is not None and self._candidates.probes > 0
+        return self._candidates is not None and self._candidates.nprobe > 0
 
     def ping(self) -> None:
         """Local files are always at hand."""
 
     def forget(self, removed: Sequence[range]) -> None:
-        alive = self._state[0].copy()
-        for ids in removed:
-            alive[self.rows.positions(ids)] = False
-        self._state = (alive, {})
+        self._rows = self._rows.without(removed)
 
-    def search(self, queries: Floats, k: int, where: Filter, exact: bool) -> list[Hits]:
-        allowed, matches = self._allowed(where)
-        dilution = len(self.rows) / max(matches, 1)
-        count = math.ceil(candidates_for(k) * dilution)
-        narrow = matches < min(_NARROW_FILTER_ROWS, len(self.rows))
-        if self._candidates is None or exact or narrow or count > GPU_LIMIT:
-            return self._scan(np.flatnonzero(allowed), queries, k)
+    def find(self, search: Search) -> list[Hits]:
+        allowed, matches = self._rows.allowed(search.where)
+        wanted = candidates_for(search.k) if search.rescore else search.k
+        proposed = self._propose(search, wanted, allowed, matches)
+        if proposed is None:
+            return self._scan(allowed, search.queries, search.k)
         results = []
-        widen = dilution * (4 if k > _DEEP else 1)
-        for query, found in zip(queries, self._candidates.search(queries, count, widen), strict=True):
-            usable = found[(found >= 0) & allowed[found]][: candidates_for(k)]
-            if len(usable) < min(k, matches):
-                results += self._scan(np.flatnonzero(allowed), query[None], k)
-            else:
-                results.append(self._rescore(np.sort(usable), query, k))
+        for query, scores, positions in zip(search.queries, *proposed, strict=True):
+            usable = np.flatnonzero((positions >= 0) & allowed[positions])[:wanted]
+            if len(usable) < min(search.k, matches):
+                results += self._scan(allowed, query[None], search.k)
+                continue
+            usable = usable[np.argsort(positions[usable])]  # Equal scores then come in order of id.
+            scores, positions = scores[usable], positions[usable]
+            if search.rescore:
+                scores = np.vecdot(self._vectors.take(positions).astype(np.float32), query)
+            best = best_positions(scores, search.k)
+            results.append(self._hits(scores[best], positions[best]))
         return results
 
-    def _rescore(self, positions: Ids, query: Floats, k: int) -> Hits:
-        scores = np.vecdot(self._vectors.take(positions).astype(np.float32), query)
-        order = (-scores).argsort(kind="stable")[:k]
-        return Hits(self._ids[positions[order]], scores[order])
+    def _propose(self, search: Search, wanted: int, allowed: Mask, matches: int) -> tuple[Floats, Ids] | None:
+        """FAISS's scores and positions, or None where a scan of the allowed rows is the better way."""
+        if self._candidates is None or search.exact or matches < min(_NARROW_FILTER_ROWS, len(allowed)):
+            return None
+        dilution = len(allowed) / matches
+        count = math.ceil(wanted * dilution)
+        if not self.approximate:
+            return self._candidates.search(search.queries, count) if search.rescore and count <= GPU_LIMIT else None
+        widen = dilution * (search.effort or (4 if search.k > _DEEP else 1))
+        if (search.rescore and count > GPU_LIMIT) or wanted > _MOST_SELECTED:
+            return None
+        if search.rescore:
+            return self._candidates.search(search.queries, count, widen, near=search.near)
+        # There are no spare candidates here, so the filter has to act inside FAISS.
+        return self._candidates.search(search.queries, wanted, widen, allowed if dilution > 1 else None, search.near)
 
-    def _scan(self, positions: Ids, queries: Floats, k: int) -> list[Hits]:
-        scores, found = scan(self._vectors, positions, queries, k)
-        return [Hits(self._ids[row], row_scores) for row, row_scores in zip(found, scores, strict=True)]
+    def _scan(self, allowed: Mask, queries: Floats, k: int) -> list[Hits]:
+        return [self._hits(*found) for found in scan(self._vectors, np.flatnonzero(allowed), queries, k)]
 
-    def _allowed(self, where: Filter) -> tuple[NDArray[np.bool_], int]:
-        alive, remembered = self._state
-        answer = remembered.get(where)
-        if answer is None:
-            mask = alive if where == _EVERYTHING else alive & self.rows.matching(where, self._collection)
-            if len(remembered) >= _REMEMBERED_FILTERS:
-                remembered.clear()
-            answer = remembered[where] = (mask, int(np.count_nonzero(mask)))
-        return answer
+    def _hits(self, scores: Floats, positions: Ids) -> Hits:
+        table = self._rows.rows.table
+        return Hits(table["id"][positions], scores, table["photo"][positions])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import faiss
@@ -11,18 +11,21 @@ import numpy as np
 from store.collection import Collection
 from store.errors import DamagedError
 from store.files import parse_versioned
-from store.index.base import Projection
 from store.index.faiss.candidates import Candidates
-from store.index.faiss.rows import Rows, RowsBuilder
+from store.index.faiss.hardware import gpu_index
 from store.index.faiss.segment import LocalSegment
 from store.index.faiss.tuning import build_index
 from store.index.faiss.vectors import VectorFile
+from store.index.projecting import Projected
+from store.index.rows import LiveRows, PatchRows, PatchRowsBuilder
+from store.index.stored import to_stored
 from store.manifest import Part
 from store.parts import REPAIR, new_folder, seal, verified_folder
-from store.records import Regions, StoredPhoto
+from store.records import Floats
 
 FORMAT = 1
 MAX_ROWS = 1 << 20  # Bounds the memory that a build needs, whatever the collection's size.
+_CENTROIDS = "centroids.npy"  # Optional: readers that do not know it pass over it.
 
 
 @dataclass(frozen=True)
@@ -32,47 +35,56 @@ class ShardInfo:
     rows: int
     stop: int
     width: int
-    probes: int
+    nprobe: int
     recall: float
-    lists: int = 0
+    nlist: int = 0
 
 
 def write_shard(
-    collection: Collection, projection: Projection, photos: Iterator[tuple[StoredPhoto, Regions]], device: str
+    collection: Collection, photos: Iterator[Projected], queries: Floats, device: str
 ) -> tuple[Part, ShardInfo] | None:
-    """Take photos until the shard is full. None if they have no regions at all."""
-    folder, builder = new_folder(collection, "shard"), RowsBuilder()
+    """Take photos until the shard is full, and tune it on those queries. None if there are no photos."""
+    folder, builder, width = new_folder(collection, "shard"), PatchRowsBuilder(), queries.shape[1]
     with (folder / "vectors.f16").open("wb") as file:
-        for photo, regions in photos:
-            if len(regions):
-                file.write(projection.project(regions).astype("<f2").tobytes())
-                builder.add(photo, regions)
+        for photo, regions, vectors in photos:
+            file.write(vectors.astype("<f2").tobytes())
+            builder.add(photo, regions)
             if builder.count >= MAX_ROWS:
                 break
-    rows, queries = builder.rows(), projection.sample_queries
-    if not len(rows):
+    if not len(rows := builder.rows()):
         return None
-    tuned = build_index(VectorFile(folder / "vectors.f16", queries.shape[1]), len(rows), queries, device)
-    info = ShardInfo(
-        len(rows), int(rows.table["id"][-1]) + 1, queries.shape[1], tuned.probes, tuned.recall, tuned.lists
-    )
+    tuned = build_index(VectorFile(folder / "vectors.f16", width), len(rows), queries, device)
     with (folder / "index.faiss").open("wb") as file:  # Through Python, so that a full disk is an OSError.
         faiss.write_index(tuned.index, faiss.BufferedIOWriter(faiss.PyCallbackIOWriter(file.write)))
-    np.save(folder / "rows.npy", rows.table, allow_pickle=False)
-    (folder / "shard.json").write_text(json.dumps({"format": FORMAT, **asdict(info), "labels": rows.labels}))
+    if tuned.centroids is not None:
+        np.save(folder / _CENTROIDS, tuned.centroids, allow_pickle=False)
+    rows.save(folder)
+    nlist = 0 if tuned.centroids is None else len(tuned.centroids)
+    info = ShardInfo(len(rows), rows.stop, width, tuned.nprobe, tuned.recall, nlist)
+    (folder / "shard.json").write_text(json.dumps({"format": FORMAT, **to_stored(info), "labels": rows.labels}))
     return seal(folder), info
 
 
-def read_rows(folder: Path) -> Rows:
+def read_rows(folder: Path) -> PatchRows:
     path = folder / "shard.json"
-    labels = parse_versioned(path.read_bytes(), path, FORMAT, REPAIR)["labels"]
-    return Rows(np.asarray(np.load(folder / "rows.npy", mmap_mode="r", allow_pickle=False)), labels)
+    try:
+        return PatchRows.load(folder, parse_versioned(path.read_bytes(), path, FORMAT, REPAIR)["labels"])
+    except (KeyError, ValueError) as error:
+        raise _unreadable(folder, error) from error
 
 
 def open_shard(collection: Collection, part: Part, info: ShardInfo, device: str) -> LocalSegment:
     folder = verified_folder(collection, part)
     try:
-        candidates = Candidates.open(folder / "index.faiss", info.probes, device)
-        return LocalSegment(collection, read_rows(folder), VectorFile(folder / "vectors.f16", info.width), candidates)
+        rows = read_rows(folder)  # First, since it checks the format.
+        index = faiss.read_index(str(folder / "index.faiss"), faiss.IO_FLAG_MMAP_IFC)
+        centroids = np.load(folder / _CENTROIDS, allow_pickle=False) if _CENTROIDS in part.files else None
+        vectors = VectorFile(folder / "vectors.f16", info.width)
     except (RuntimeError, ValueError, OSError) as error:
-        raise DamagedError(f"The index in {folder} cannot be read ({error}). {REPAIR}") from error
+        raise _unreadable(folder, error) from error
+    candidates = Candidates(index, info.nprobe, gpu_index(folder / "index.faiss", device), centroids)
+    return LocalSegment(LiveRows(collection, rows), vectors, candidates)
+
+
+def _unreadable(folder: Path, error: Exception) -> DamagedError:
+    return DamagedError(f"The index in {folder} cannot be read ({error}). {REPAIR}")

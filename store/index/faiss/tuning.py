@@ -1,15 +1,18 @@
 """Choosing an index for a set of vectors, and how much of it a query must visit."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from store.index.faiss.candidates import GPU_LIMIT, GPU_LOCK, Candidates
+from store.index.faiss.candidates import Candidates
+from store.index.faiss.hardware import GPU_LIMIT, faiss_device, limit_threads, try_on_gpu
 from store.index.faiss.segment import candidates_for
-from store.index.faiss.vectors import Vectors, flat_index, scan
+from store.index.faiss.vectors import Halves, Vectors, flat_index
 from store.records import Floats, Ids
 
 RECALL_TARGET = 0.98
@@ -20,58 +23,76 @@ _ROWS_PER_ADD = 8192
 _ROUTING_RIDGE = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tuned:
+    """A flat index has an `nprobe` of 0, and no centroids."""
+
     index: faiss.Index
-    probes: int
-    recall: float
-    lists: int = 0
+    nprobe: int = 0
+    recall: float = 1.0
+    centroids: Floats | None = None
 
 
 def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> Tuned:
     """Both kinds clone to a GPU, and both are returned in CPU form."""
-    if count <= FLAT_ROWS[device]:
-        return Tuned(flat_index(vectors.take(np.arange(count))), probes=0, recall=1.0)
+    limit_threads()
+    if count <= FLAT_ROWS[faiss_device(device)]:
+        return Tuned(flat_index(vectors.take(np.arange(count))))
     queries, for_routing = np.split(queries, [len(queries) // 4 + 1])  # Recall is measured on queries not yet used.
-    index = _inverted_lists(vectors, count, for_routing, device)
-    _, truth = scan(vectors, np.arange(count), queries, 10)
-    probes, most = 1, min(index.nlist, GPU_LIMIT)
-    while (recall := _recall(Candidates(index, probes), queries, truth)) < RECALL_TARGET and probes < most:
-        probes = min(math.ceil(probes * 1.15), most)
-    index.nprobe = probes
-    return Tuned(index, probes, recall, index.nlist)
+    build = partial(_inverted_file, vectors, count, for_routing)
+    index, centroids = try_on_gpu(device, partial(build, gpu=True)) or build(gpu=False)
+    truth = _exact_top_ten(vectors, count, queries)
+    nprobe, most = 1, min(index.nlist, GPU_LIMIT)
+    while (recall := _recall(Candidates(index, nprobe), queries, truth)) < RECALL_TARGET and nprobe < most:
+        nprobe = min(math.ceil(nprobe * 1.15), most)
+    index.nprobe = nprobe
+    return Tuned(index, nprobe, recall, centroids)
+
+
+def _chunks(vectors: Vectors, count: int) -> Iterator[tuple[int, Halves]]:
+    for start in range(0, count, _ROWS_PER_ADD):
+        yield start, vectors.take(np.arange(start, min(start + _ROWS_PER_ADD, count)))
+
+
+def _exact_top_ten(vectors: Vectors, count: int, queries: Floats) -> Ids:
+    """Unlike `scan`, this spreads its hundreds of queries over FAISS's threads."""
+    heap = faiss.ResultHeap(len(queries), 10, keep_max=True)
+    for start, chunk in _chunks(vectors, count):
+        scores, positions = flat_index(chunk).search(queries, min(10, len(chunk)))
+        heap.add_result(scores, positions + start)
+    heap.finalize()
+    best: Ids = heap.I
+    return best
 
 
 def _recall(candidates: Candidates, queries: Floats, truth: Ids) -> float:
-    found = candidates.search(queries, candidates_for(truth.shape[1]))
+    _, found = candidates.search(queries, candidates_for(truth.shape[1]))
     return float((truth[:, :, None] == found[:, None, :]).any(axis=2).mean())
 
 
-def _inverted_lists(vectors: Vectors, count: int, queries: Floats, device: str) -> faiss.IndexIVF:
-    """Lists are filled by distance, and visited in order of the best score that each is predicted to hold."""
-    lists = round(2 * math.sqrt(count))
-    chosen = np.random.default_rng(0).choice(count, min(count, lists * _TRAINING_ROWS_PER_LIST), replace=False)
+def _inverted_file(vectors: Vectors, count: int, queries: Floats, gpu: bool) -> tuple[faiss.IndexIVF, Floats]:
+    """The index and its centroids. Lists are filled by distance, and visited in order of their predicted best score."""
+    nlist = round(2 * math.sqrt(count))
+    chosen = np.random.default_rng(0).choice(count, min(count, nlist * _TRAINING_ROWS_PER_LIST), replace=False)
     sample = vectors.take(np.sort(chosen)).astype(np.float32)
     width = sample.shape[1]
-    clusters = faiss.Kmeans(width, lists, niter=8, seed=0, gpu=device == "cuda", min_points_per_centroid=1)
-    with GPU_LOCK:
-        clusters.train(sample)
+    clusters = faiss.Kmeans(width, nlist, niter=8, seed=0, gpu=gpu, min_points_per_centroid=1)
+    clusters.train(sample)
     routes = faiss.IndexFlatIP(width)
     routes.add(clusters.centroids)
     kind = faiss.ScalarQuantizer.QT_8bit
-    index = faiss.IndexIVFScalarQuantizer(routes, width, lists, kind, faiss.METRIC_INNER_PRODUCT, False)
+    index = faiss.IndexIVFScalarQuantizer(routes, width, nlist, kind, faiss.METRIC_INNER_PRODUCT, False)
     index.train(sample)
-    best = np.full((lists, len(queries)), -np.inf, np.float32)
-    for start in range(0, count, _ROWS_PER_ADD):
-        chunk = vectors.take(np.arange(start, min(start + _ROWS_PER_ADD, count))).astype(np.float32)
-        with GPU_LOCK:
-            _, nearest = clusters.assign(chunk)
+    best = np.full((nlist, len(queries)), -np.inf, np.float32)
+    for _, halves in _chunks(vectors, count):
+        chunk = halves.astype(np.float32)
+        _, nearest = clusters.assign(chunk)
         add_preassigned(index, chunk, nearest)
         for number, scores in zip(nearest.tolist(), chunk @ queries.T, strict=True):
             np.maximum(best[number], scores, out=best[number])
     routes.reset()  # Codes are not relative to their centroids, so those may be replaced.
     routes.add(_routes(clusters.centroids, queries, best))
-    return index
+    return index, clusters.centroids
 
 
 def _routes(centroids: Floats, queries: Floats, best: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The Milvus back end: one table for each probe, which updates change in place.
 
-An update adds only ids that no reader looks at yet, and deletes only those that every reader has forgotten,
-so it may die at any point. A new probe gets a new table, and the manifest's rename is the switch.
+An update adds only ids that no reader looks at yet, and deletes or replaces only those that every reader has
+forgotten, so it may die at any point. A new probe gets a new table, and the manifest's rename is the switch.
 """
 
 import logging
@@ -10,31 +10,38 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy as np
 
 from store.collection import Collection, Revision
-from store.errors import DamagedError, UnavailableError, WordpatchError
+from store.errors import NewerFormatError, UnavailableError, WordpatchError
 from store.index.base import Projection, Segment
 from store.index.faiss.tuning import FLAT_ROWS
+from store.index.freshness import FOREIGN, read_photos, stale_since
 from store.index.milvus.segment import MilvusSegment, rows_expected
 from store.index.milvus.server import Server, server_at
-from store.index.milvus.table import LISTS, Row, Table, expression, rows_of
+from store.index.milvus.table import NLIST, Table, entities_of, expression
+from store.index.projecting import projected, scan_with_progress
+from store.index.stored import from_stored, to_stored
 from store.manifest import IndexState
 from store.mirror.state import home_of
 from store.progress import Progress
+from store.records import Regions, StoredPhoto
 
 FORMAT = 1
+UPDATES_PHOTOS = True
 URI_OPTION = "milvus_uri"
 GRACE_SECONDS = 600.0  # How long a replaced table is kept, for mirrors that have yet to hear of the new one.
 _ROWS_PER_REQUEST = 2000
+_ROWS_PER_FLUSH = 2000  # Milvus scans fewer unflushed rows than this, and limits how often a table is flushed.
 # Above the embedded index's, since the misses of the two add up when their answers are compared.
 RECALL_TARGET = 0.998
+_STAGE = "Sending to Milvus"
 _TUNING_QUERIES = 1024
-_FEWEST_PROBES = 32
+_LEAST_NPROBE = 32
 
 Item = TypeVar("Item")
 log = logging.getLogger("wordpatch")
@@ -47,7 +54,7 @@ class Details:
     uri: str
     table: str
     rows: int
-    probes: int = LISTS
+    nprobe: int = NLIST
     recall: float = 1.0
     tuned_rows: int = 0
     replaced: str | None = None
@@ -57,8 +64,8 @@ class Details:
     @classmethod
     def of(cls, state: IndexState) -> "Details":
         if state.details["format"] > FORMAT:
-            raise DamagedError("A newer wordpatch made the index in Milvus. Upgrade wordpatch to use it.")
-        return cls(**state.details)
+            raise NewerFormatError("A newer wordpatch made the index in Milvus. Upgrade wordpatch to use it.")
+        return from_stored(cls, state.details, "The index in Milvus")
 
     def open(self) -> Table:
         return Table(server_at(self.uri), self.table)
@@ -77,11 +84,16 @@ def build(
     details = details or _create(collection, projection, revision, uri, progress)
     if details.rows > max(FLAT_ROWS["cpu"], 2 * details.tuned_rows):
         details = _tuned(details, projection, revision.next_id, progress)
-    return IndexState("milvus", projection.space, revision.next_id, revision.removals, details=asdict(details))
+    return IndexState("milvus", projection.space, revision.next_id, revision.removals, details=to_stored(details))
 
 
 def open_segments(collection: Collection, state: IndexState, device: str) -> list[Segment]:
-    return [MilvusSegment(collection, state, Details.of(state).open())]
+    details = Details.of(state)
+    return [MilvusSegment(collection, state, details.open(), details.nprobe)]
+
+
+def check_format(collection: Collection, state: IndexState) -> None:
+    Details.of(state)
 
 
 def retire(collection: Collection, old: IndexState, new: IndexState | None) -> None:
@@ -101,8 +113,10 @@ def verify(collection: Collection, state: IndexState) -> list[str]:
     if not table.call("has_collection"):
         return ["Milvus no longer has this collection's index."]
     table.call("load_collection")
+    if table.sample_differs(collection, state.stop):
+        return [FOREIGN]
     removed = collection.removals(state.removals, collection.revision().removals)
-    held = table.count(expression(state.stop, None, [ids.start for ids in removed]))
+    held = table.count(expression(state.stop, without_photos=[ids.start for ids in removed if ids]))
     expected = rows_expected(collection, state)
     return [] if held == expected else [f"Milvus holds {held} of this collection's patches, and not {expected}."]
 
@@ -136,8 +150,7 @@ def _create(
     _drop_ours(collection, table.server, {in_use})  # Also what a killed writer left.
     table.create(projection.sample_queries.shape[1])
     try:
-        for rows in _batches(_rows(collection, projection, 0, revision.next_id, progress)):
-            table.call("insert", rows)
+        _send(table, "insert", projection, scan_with_progress(collection, 0, revision.next_id, _STAGE, progress))
         table.make_searchable()
         held, wanted = table.count(), collection.counts().regions
         if held != wanted:
@@ -163,20 +176,24 @@ def _update(
     if details.uri != uri or not table.name.startswith(_ours(collection)) or not table.call("has_collection"):
         return None
     table.call("load_collection")
+    if table.sample_differs(collection, previous.stop):
+        return None
     table.call("delete", filter=f"id >= {previous.stop}")  # Left by a writer that was killed.
-    for photos in _batches(ids.start for ids in collection.removals(previous.removals, revision.removals)):
+    for photos in _batches(ids.start for ids in collection.removals(previous.removals, revision.removals) if ids):
         table.call("delete", filter=f"photo in {photos}")
-    for rows in _batches(_rows(collection, projection, previous.stop, revision.next_id, progress)):
-        table.call("upsert", rows)
+    stale = stale_since(collection, projection, previous, revision)
+    added = scan_with_progress(collection, previous.stop, revision.next_id, _STAGE, progress)
+    _send(table, "upsert", projection, chain(read_photos(collection, stale), added))
+    # Dividing the ids makes many small updates add up to a flush, as one large update does.
+    if stale or revision.next_id // _ROWS_PER_FLUSH > previous.stop // _ROWS_PER_FLUSH:
+        table.flush_and_wait()
     held = table.count()
     return replace(details, rows=held) if held == collection.counts().regions else None
 
 
-def _rows(collection: Collection, projection: Projection, start: int, stop: int, progress: Progress) -> Iterator[Row]:
-    for photo, regions in collection.scan(start, stop):
-        if len(regions):
-            yield from rows_of(photo, regions, projection.project(regions))
-        progress("Sending to Milvus", photo.patch_ids.stop - start, stop - start)
+def _send(table: Table, method: str, projection: Projection, photos: Iterable[tuple[StoredPhoto, Regions]]) -> None:
+    for entities in _batches(entity for photo in projected(projection, photos) for entity in entities_of(*photo)):
+        table.call(method, entities)
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -188,13 +205,13 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
 def _tuned(details: Details, projection: Projection, stop: int, progress: Progress) -> Details:
     """The fewest lists with which real queries find their exact top 10."""
     table, queries = details.open(), projection.sample_queries[:_TUNING_QUERIES]
-    truth = table.search(queries, 10, expression(stop), LISTS, timeout=3600)
-    probes = _FEWEST_PROBES
-    while probes < LISTS:
-        progress("Tuning the index", probes, 0)
-        found = table.search(queries, 10, expression(stop), probes)
+    truth = table.search(queries, 10, expression(stop), NLIST, timeout=3600)
+    nprobe = _LEAST_NPROBE
+    while nprobe < NLIST:
+        progress("Tuning the index", nprobe, 0)
+        found = table.search(queries, 10, expression(stop), nprobe)
         recall = float(np.mean([np.isin(best.ids, hits.ids).mean() for best, hits in zip(truth, found, strict=True)]))
         if recall >= RECALL_TARGET:
-            return replace(details, probes=probes, recall=recall, tuned_rows=details.rows)
-        probes = math.ceil(probes * 1.5)
-    return replace(details, probes=LISTS, recall=1.0, tuned_rows=details.rows)
+            return replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
+        nprobe = math.ceil(nprobe * 1.5)
+    return replace(details, nprobe=NLIST, recall=1.0, tuned_rows=details.rows)

@@ -6,17 +6,23 @@ import time
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from store.collection import Collection
-from store.errors import UnavailableError
+from store.errors import DamagedError, UnavailableError
 from store.index.base import Filter, Hits
+from store.index.freshness import FOREIGN
 from store.index.milvus.server import QUICK_SECONDS, RefusedError
-from store.index.milvus.table import LISTS, MAX_HITS, Table, expression
+from store.index.milvus.table import MAX_HITS, NLIST, Table, expression, photo_term, region_terms
+from store.index.segments import FullSegment, Search
+from store.index.selection import selected_photos
 from store.manifest import IndexState
 from store.mirror.state import is_mirror
 from store.parts import REPAIR
 from store.records import Floats
 
 _SPARE_HITS = 4
+_REMEMBERED_FILTERS = 32
 _SEARCH_SECONDS = 30.0
 _SECONDS_BETWEEN_INSPECTIONS = 60.0
 _SETTLING_SECONDS = 30.0  # Milvus's cheaper, bounded consistency may lag a write by 5 s.
@@ -28,62 +34,76 @@ def rows_expected(collection: Collection, state: IndexState) -> int:
     return int(state.details["rows"]) - sum(len(ids) for ids in removed if ids.start < state.stop)
 
 
-class MilvusSegment:
+class MilvusSegment(FullSegment):
     """Opening contacts nothing, so a server can start while Milvus is down."""
 
-    def __init__(self, collection: Collection, state: IndexState, table: Table) -> None:
+    def __init__(self, collection: Collection, state: IndexState, table: Table, nprobe: int) -> None:
         self._collection, self._state, self._table = collection, state, table
-        self._probes: int = state.details["probes"]
+        self._nprobe = nprobe
         self._forgotten: tuple[int, ...] = ()
         self._opened, self._trusted_until = time.monotonic(), 0.0
         self._inspecting = threading.Lock()
-        self._probes_for = lru_cache(256)(self._widened)
+        self._dilution = lru_cache(_REMEMBERED_FILTERS)(self._count_dilution)
+        self._photo_term = lru_cache(_REMEMBERED_FILTERS)(self._make_photo_term)
 
     @property
     def approximate(self) -> bool:
-        return self._probes < LISTS
+        return self._nprobe < NLIST
 
     def forget(self, removed: Sequence[range]) -> None:
         """Each range is one photo's patches, and starts with its id."""
-        self._forgotten += tuple(ids.start for ids in removed if ids.start < self._state.stop)
+        self._forgotten += tuple(ids.start for ids in removed if ids and ids.start < self._state.stop)
 
     def ping(self) -> None:
         self._inspect_if(self._load_state(QUICK_SECONDS) != "Loaded")
 
-    def search(self, queries: Floats, k: int, where: Filter, exact: bool) -> list[Hits]:
+    def find(self, search: Search) -> list[Hits]:
         self._inspect_if(doubted=False)
         try:
-            return self._search(queries, k, where, exact)
+            return self._search(search)
         except RefusedError:
             if self._load_state(QUICK_SECONDS) == "Loaded":
                 raise
         self._inspect_if(doubted=True)  # After a restart, the table may have to be loaded again.
-        return self._search(queries, k, where, exact)
+        return self._search(search)
 
-    def _search(self, queries: Floats, k: int, where: Filter, exact: bool) -> list[Hits]:
+    def _search(self, search: Search) -> list[Hits]:
         settled = time.monotonic() - self._opened > _SETTLING_SECONDS
         options = {"timeout": _SEARCH_SECONDS, "consistency_level": "Bounded" if settled else "Strong"}
-        matching = expression(self._state.stop, where, self._forgotten)
+        k, terms = search.k, self._terms(search.where)
+        matching = expression(self._state.stop, *terms, without_photos=self._forgotten)
 
-        def best(queries: Floats, probes: int, depth: int) -> list[Hits]:
-            """Looks again where too few were found, or where Milvus chose among equal scores, as copies have."""
-            found = self._table.search(queries, depth, matching, probes, **options)
-            short = [row for row, hits in enumerate(found) if len(hits) < k and probes < LISTS]
+        def best(queries: Floats, nprobe: int, depth: int) -> list[Hits]:
+            """Searches again where too few were found, or where Milvus cut off a run of equal scores."""
+            found = self._table.search(queries, depth, matching, nprobe, **options)
+            short = [row for row, hits in enumerate(found) if len(hits) < k and nprobe < NLIST]
             full = [row for row, hits in enumerate(found) if len(hits) == depth < MAX_HITS]
             tied = [row for row in full if found[row].scores[k - 1] == found[row].scores[-1]]
-            for rows, again in ((short, (LISTS, depth)), (tied, (probes, min(4 * depth, MAX_HITS)))):
+            for rows, again in ((short, (NLIST, depth)), (tied, (nprobe, min(4 * depth, MAX_HITS)))):
                 for row, hits in zip(rows, best(queries[rows], *again) if rows else (), strict=True):
                     found[row] = hits
             return [Hits.best([hits], k) for hits in found]
 
-        return best(queries, LISTS if exact else self._probes_for(where), k + _SPARE_HITS)
+        # Milvus cannot be told which lists to visit, so `near` takes all of them.
+        if search.exact or search.near is not None or not self.approximate:
+            return best(search.queries, NLIST, k + _SPARE_HITS)
+        nprobe = self._nprobe * (search.effort or 1) * (self._dilution(terms) if terms else 1)
+        return best(search.queries, math.ceil(min(nprobe, NLIST)), k + _SPARE_HITS)
 
-    def _widened(self, where: Filter) -> int:
+    def _terms(self, where: Filter) -> tuple[str, ...]:
+        photos, terms = selected_photos(self._collection, where), region_terms(where)
+        if photos is not None:
+            terms.append(self._photo_term(photos[photos < self._state.stop].tobytes()))
+        return tuple(terms)
+
+    def _make_photo_term(self, selected: bytes) -> str:
+        every = np.sort(np.array([photo for photo, _, _ in self._collection.names()], np.int64))
+        return photo_term(np.frombuffer(selected, np.int64), every[every < self._state.stop])
+
+    def _count_dilution(self, terms: tuple[str, ...]) -> float:
         """The fewer rows a filter lets through, the more lists it takes to find the best of them."""
-        if where == Filter() or not self.approximate:
-            return self._probes
-        matches = self._table.count(expression(self._state.stop, where), timeout=_SEARCH_SECONDS)
-        return min(math.ceil(self._probes * int(self._state.details["rows"]) / max(matches, 1)), LISTS)
+        matches = self._table.count(expression(self._state.stop, *terms), timeout=_SEARCH_SECONDS)
+        return int(self._state.details["rows"]) / max(matches, 1)
 
     def _load_state(self, timeout: float) -> str:
         try:
@@ -117,6 +137,8 @@ class MilvusSegment:
             raise UnavailableError("Milvus is still loading the index.")
         if state != "Loaded":
             self._table.call("load_collection")
+        if self._table.sample_differs(self._collection, self._state.stop):
+            raise DamagedError(f"{FOREIGN} {REPAIR}")
         if is_mirror(self._collection.directory):
             return  # Removals reach Milvus before they reach a mirror, so rows may rightly be gone.
         later = self._table.count(f"id >= {self._state.stop}")

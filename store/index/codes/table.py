@@ -1,0 +1,128 @@
+"""Reading the codes of many photos at once."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from store.index.base import Filter, Hits
+from store.index.faiss.vectors import Halves, Scorer, best_positions
+from store.index.rows import LiveRows, Mask
+from store.records import Floats, Ids
+
+Bytes = NDArray[np.uint8]
+
+
+def consecutive(starts: Ids, counts: Ids) -> Ids:
+    """For each start, that many numbers from it on, all in one array."""
+    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoBlock:
+    """The codes of some whole photos, in order of id. The arrays may be read-only views of a file."""
+
+    photos: Ids  # (photos,)
+    counts: Ids  # (photos,): how many regions each has.
+    vectors: Floats  # (photos, photo_width)
+    regions: Bytes  # (sum of counts, row_bytes)
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    @cached_property
+    def starts(self) -> Ids:
+        """Each photo's first row in `regions`."""
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def ids(self) -> Ids:
+        """The patch id of each row in `regions`."""
+        return consecutive(self.photos, self.counts)
+
+    @classmethod
+    def join(cls, blocks: Sequence["PhotoBlock"]) -> "PhotoBlock":
+        """Without any block there are no widths to go by, and they are 0."""
+        blocks = [block for block in blocks if len(block)] or blocks[:1]
+        if not blocks:
+            return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 0), "f4"), np.empty((0, 0), "u1"))
+        if len(blocks) == 1:
+            return blocks[0]
+        columns = zip(*((block.photos, block.counts, block.vectors, block.regions) for block in blocks), strict=True)
+        joined = cls(*map(np.concatenate, columns))
+        if (np.diff(joined.photos) > 0).all():
+            return joined
+        order = np.argsort(joined.photos)
+        rows = consecutive(joined.starts[order], joined.counts[order])
+        return cls(joined.photos[order], joined.counts[order], joined.vectors[order], joined.regions[rows])
+
+
+class CodeTable:
+    """The codes of some photos: `vectors` has a row for each photo, and `regions` one for each of `rows`."""
+
+    def __init__(self, rows: LiveRows, vectors: Halves, regions: Bytes) -> None:
+        self._rows, self.vectors, self.regions = rows, vectors, regions
+        self._starts = np.flatnonzero(rows.rows.first_rows())
+        self._counts = np.diff(self._starts, append=len(regions))
+        self._photos = rows.rows.table["photo"][self._starts]
+
+    def without(self, removed: Sequence[range]) -> "CodeTable":
+        other = copy(self)
+        other._rows = self._rows.without(removed)
+        return other
+
+    def gather(self, photo_ids: Ids) -> PhotoBlock:
+        """The ids ascend."""
+        return self._block(self._locate(photo_ids)[1])
+
+    def blocks(self, where: Filter, rows: int) -> Iterator[PhotoBlock]:
+        chosen = self._allowed_photos(where)
+        ends, first = np.cumsum(self._counts[chosen]), 0
+        while first < len(chosen):
+            before = ends[first - 1] if first else 0
+            stop = max(int(np.searchsorted(ends, before + rows, side="right")), first + 1)
+            yield self._block(chosen[first:stop])
+            first = stop
+
+    def mark_allowed(self, block: PhotoBlock, where: Filter, mask: Mask) -> None:
+        """Fill in `mask` for those of the block's photos that are in this table."""
+        here, chosen = self._locate(block.photos)
+        if len(chosen):
+            rows = consecutive(self._starts[chosen], self._counts[chosen])
+            mask[np.repeat(here, block.counts)] = self._rows.allowed(where)[0][rows]
+
+    def search(self, queries: Floats, k: int, where: Filter) -> list[Hits]:
+        chosen, results = self._allowed_photos(where), []
+        for query in queries:
+            scores = self._scorer.scores(query[None])[0, chosen]
+            best = best_positions(scores, k)
+            results.append(Hits(self._photos[chosen[best]], scores[best], self._photos[chosen[best]]))
+        return results
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.vectors)
+
+    def _locate(self, photo_ids: Ids) -> tuple[Mask, Ids]:
+        """Which of those photos are live here, and the positions of those that are."""
+        positions = np.searchsorted(self._photos, photo_ids).clip(max=len(self._photos) - 1)
+        here = (self._photos[positions] == photo_ids) & self._rows.alive[self._starts[positions]]
+        return here, positions[here]
+
+    def _allowed_photos(self, where: Filter) -> Ids:
+        """The positions of the photos with at least one allowed region."""
+        allowed, _ = self._rows.allowed(where)
+        if where.labels or where.min_confidence is not None:
+            return np.flatnonzero(np.logical_or.reduceat(allowed, self._starts))
+        return np.flatnonzero(allowed[self._starts])
+
+    def _block(self, chosen: Ids) -> PhotoBlock:
+        starts, counts = self._starts[chosen], self._counts[chosen]
+        if len(chosen) and chosen[-1] - chosen[0] == len(chosen) - 1:
+            regions = self.regions[starts[0] : starts[-1] + counts[-1]]
+        else:
+            regions = self.regions.take(consecutive(starts, counts), axis=0)
+        return PhotoBlock(self._photos[chosen], counts, self.vectors[chosen].astype(np.float32), regions)

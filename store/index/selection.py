@@ -1,0 +1,44 @@
+"""Which photos a filter's root, folder and dates let through.
+
+These come from the records and never from an index, so a photo that moves or gains a date is filtered
+correctly at once, on every back end.
+"""
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from store.collection import Collection, Revision
+from store.index.base import Filter
+from store.records import Ids
+
+_REMEMBERED_FILTERS = 32
+_remembered: WeakKeyDictionary[Collection, dict[Filter, tuple[Revision, Ids]]] = WeakKeyDictionary()
+
+
+def selected_photos(collection: Collection, where: Filter) -> Ids | None:
+    """Ascending ids, or None if the filter has no condition on photos.
+
+    Until the records change, the same filter gets the very same array.
+    """
+    where = replace(where, labels=(), min_confidence=None, folder=where.path_prefix or None)
+    if where == Filter():
+        return None
+    remembered, revision = _remembered.setdefault(collection, {}), collection.revision()
+    known = remembered.get(where)
+    if known is None or known[0] != revision:
+        if len(remembered) >= _REMEMBERED_FILTERS:
+            remembered.clear()
+        known = remembered[where] = revision, np.array(sorted(_select(collection, where)), np.int64)
+    return known[1]
+
+
+def _select(collection: Collection, where: Filter) -> set[int]:
+    conditions = []
+    if where.root is not None or where.path_prefix:
+        names = collection.names(where.path_prefix)
+        conditions.append({photo for photo, root, _ in names if where.root in (None, root)})
+    if where.taken_from is not None or where.taken_to is not None:
+        conditions.append(set(collection.taken_between(where.taken_from, where.taken_to)))
+    return set.intersection(*conditions)
