@@ -20,9 +20,9 @@ from matplotlib.figure import Figure
 from indexer.captions import match_captions, read_captions
 from probe.words import catalogue
 from probe.words.benchmarks import Benchmark, read_benchmark
-from probe.words.evaluation import Options, evaluate
+from probe.words.evaluation import ScoringOptions, evaluate
 from probe.words.grounding import SCHEDULE, ground, prepare_language, tokenize
-from probe.words.sources import Listed, Source, open_source
+from probe.words.sources import ListedVectors, VectorSource, open_source
 from probe.words.targets import Targets, photo_targets, principal_axes
 from probe.words.writing import write_grounded
 from store import Collection
@@ -45,13 +45,13 @@ Run = dict[str, Any]
 def load_sets(folder: Path | None) -> dict[str, list[Benchmark]]:
     local = {sha256(file): file for file in folder.rglob("*") if file.is_file()} if folder else {}
 
-    def load(entry: catalogue.Published) -> Benchmark:
+    def load(entry: catalogue.PublishedSet) -> Benchmark:
         return read_benchmark(local.get(entry.sha256) or catalogue.fetch(entry), entry.name)[0]
 
     return {language: [load(catalogue.by_name()[name]) for name in names.split()] for language, names in SETS.items()}
 
 
-def static_vectors(captions: Captions, sets: dict[str, list[Benchmark]], work: Path) -> dict[str, Source]:
+def static_vectors(captions: Captions, sets: dict[str, list[Benchmark]], work: Path) -> dict[str, VectorSource]:
     """Each language is centred on its captions' words, so that grounding gets no credit for removing a mean."""
     files = {language: work / f"mbert.{language}.txt" for language in SETS}
     if not all(file.is_file() for file in files.values()):
@@ -65,16 +65,21 @@ def static_vectors(captions: Captions, sets: dict[str, list[Benchmark]], work: P
             spread.append(seen - centre)
         axes = principal_axes(np.concatenate(spread), WIDTH)
         for language, file in files.items():
-            write_grounded(file, Listed.of(language, centred[language]), axes)
+            write_grounded(file, ListedVectors.of(language, centred[language]), axes)
     return {language: in_memory(file) for language, file in files.items()}
 
 
-def in_memory(file: Path) -> Source:
-    return Listed.of(file.name, dict(open_source(str(file)).vocabulary(())[1]))
+def in_memory(file: Path) -> VectorSource:
+    return ListedVectors.of(file.name, dict(open_source(str(file)).vocabulary(())[1]))
 
 
 def measure(
-    sources: dict[str, Source], setting: str, seed: int, captions: Captions, targets: Targets, sets: dict[str, Any]
+    sources: dict[str, VectorSource],
+    setting: str,
+    seed: int,
+    captions: Captions,
+    targets: Targets,
+    sets: dict[str, Any],
 ) -> Run:
     run: Run = {}
     if setting != "textual":
@@ -86,10 +91,12 @@ def measure(
         grounding = ground(languages, targets, replace(SMALL, seed=seed), UNITS, stop_early=setting != CONTROL)
         run = {"explained": grounding.explained, "steps": grounding.steps, "best_step": grounding.best_step}
         sources = {
-            name: Listed.of(name, {word: vector @ grounding.alignment for word, vector in source.vocabulary(())[1]})
+            name: ListedVectors.of(
+                name, {word: vector @ grounding.alignment for word, vector in source.vocabulary(())[1]}
+            )
             for name, source in sources.items()
         }
-    options = Options(resamples=1000 if setting == "textual" else 0)
+    options = ScoringOptions(resamples=1000 if setting == "textual" else 0)
     results = [each for name in sources for each in evaluate([sources[name]], sets[name], options).results]
     return run | {"results": {result.benchmark: asdict(result) for result in results}}
 

@@ -7,14 +7,12 @@ from typing import Any
 
 import torch
 import transformers
-from pydantic import BaseModel, ConfigDict, Field
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.encoders.documents import read_document
-from probe.encoders.specs import anchored
+from probe.encoders.key_mapping import KeyMapping, read_mapping
 from probe.encoders.torch_network import HiddenStates, TorchNetwork, load_tokenizer
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import InvalidInputError, NotFoundError, UnavailableError
@@ -39,36 +37,19 @@ _SIZES = {
 }
 
 
-class Mapping(BaseModel):
-    """`keys` maps the start of a weight's name to BERT's. `base` gives the tokenizer and the width of a head."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    checkpoint: str
-    keys: dict[str, str] = Field(min_length=1)
-    base: str = DEFAULT_ENCODER
-    grounded: bool = True
-
-
-def read_mapping(path: Path) -> Mapping:
-    mapping = read_document(Mapping, path)
-    checkpoint = str(path.parent / Path(mapping.checkpoint).expanduser())
-    return mapping.model_copy(update={"checkpoint": checkpoint, "base": anchored(mapping.base, path.parent)})
-
-
 def load_mapped(path: str, device: str = "cpu", half: bool = False) -> TransformerEncoder:
     return load_mapping(read_mapping(Path(path)), device, half)
 
 
 def load_vilbert(checkpoint: str, device: str = "cpu", half: bool = False) -> TransformerEncoder:
-    return load_mapping(Mapping(checkpoint=checkpoint, keys=VILBERT, base=DEFAULT_ENCODER), device, half)
+    return load_mapping(KeyMapping(checkpoint=checkpoint, keys=VILBERT, base=DEFAULT_ENCODER), device, half)
 
 
 def load_vl_bert(checkpoint: str, device: str = "cpu", half: bool = False) -> TransformerEncoder:
-    return load_mapping(Mapping(checkpoint=checkpoint, keys=VL_BERT, base=DEFAULT_ENCODER), device, half)
+    return load_mapping(KeyMapping(checkpoint=checkpoint, keys=VL_BERT, base=DEFAULT_ENCODER), device, half)
 
 
-def load_mapping(mapping: Mapping, device: str = "cpu", half: bool = False) -> TransformerEncoder:
+def load_mapping(mapping: KeyMapping, device: str = "cpu", half: bool = False) -> TransformerEncoder:
     """Every weight must come from the checkpoint: one left at random would spoil a study without a sign."""
     found = _read_checkpoint(Path(mapping.checkpoint))
     weights = {name: tensor for key, tensor in found.items() if (name := _renamed(key, mapping.keys))}

@@ -4,11 +4,12 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from probe.encoders.base import Encoder
+from probe.encoders.key_mapping import read_mapping
+from probe.encoders.transformer import TransformerEncoder
 from store.errors import NotFoundError
 
 # Each loader takes what follows the colon, the device and `half`. They are imported only when used.
 LOADERS = {
-    "": "probe.encoders:load_encoder",
     "static": "probe.encoders.static:load_static",
     "precomputed": "probe.encoders.precomputed:load_precomputed",
     "lxmert": "probe.encoders.lxmert:load_lxmert",
@@ -27,8 +28,20 @@ def parse_spec(spec: str) -> tuple[str, str]:
 
 def load_spec(spec: str, device: str = "cpu", half: bool = False) -> Encoder:
     kind, source = parse_spec(spec)
+    if not kind:
+        return load_model(source, device, half)
     encoder: Encoder = resolve_name(LOADERS[kind])(source, device, half)
     return encoder
+
+
+def load_model(name: str, device: str = "cpu", half: bool = False, layers: int | None = None) -> TransformerEncoder:
+    """A Hugging Face model, by hub name or folder. `layers` keeps only that many of the lowest."""
+    from probe.encoders.siglip import is_siglip, load_siglip
+    from probe.encoders.torch_network import TorchNetwork
+
+    if is_siglip(name):
+        return load_siglip(name, device, half, layers)
+    return TransformerEncoder(name, TorchNetwork.load(name, device, half, layers))
 
 
 def anchored(spec: str, folder: Path) -> str:
@@ -46,7 +59,7 @@ def require_source(spec: str) -> None:
     if kind not in _FROM_THE_HUB and not source_files(spec):
         raise NotFoundError(f"There is no file at {source}, which the encoder '{spec}' names.")
     if not kind and ":" in source and not Path(source).exists():
-        raise NotFoundError(f"'{spec}' is no model, and the kinds of encoder are {', '.join(filter(None, LOADERS))}.")
+        raise NotFoundError(f"'{spec}' is no model, and the kinds of encoder are {', '.join(LOADERS)}.")
 
 
 def source_files(spec: str) -> list[Path]:
@@ -54,7 +67,5 @@ def source_files(spec: str) -> list[Path]:
     kind, source = parse_spec(spec)
     path = Path(source)
     if kind == "mapped":
-        from probe.encoders.mapped import read_mapping
-
         return [path, *source_files(read_mapping(path).checkpoint)]
     return [file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()]

@@ -10,7 +10,7 @@ from store.errors import InvalidInputError, UnavailableError
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedSet:
     """`column` holds the score or the class, counted from 1. `digest` is that of the table, `sha256` of the file."""
 
     name: str
@@ -24,20 +24,20 @@ class Published:
 
 
 @cache
-def catalogue() -> list[Published]:
+def catalogue() -> list[PublishedSet]:
     """A set that circulates in two layouts has two entries, and its name fetches the first."""
     with Path(__file__).with_name("catalogue.tsv").open(encoding="utf-8") as file:
-        return [Published(**row) for row in csv.DictReader(file, delimiter="\t")]
+        return [PublishedSet(**row) for row in csv.DictReader(file, delimiter="\t")]
 
 
-def by_name() -> dict[str, Published]:
-    names: dict[str, Published] = {}
+def by_name() -> dict[str, PublishedSet]:
+    names: dict[str, PublishedSet] = {}
     for entry in catalogue():
         names.setdefault(entry.name, entry)
     return names
 
 
-def named(name: str) -> list[Published]:
+def named(name: str) -> list[PublishedSet]:
     """One set, or all of a language's. Letter case and hyphens do not matter."""
     key = _plain(name)
     if key == "esslli2b":
@@ -47,11 +47,11 @@ def named(name: str) -> list[Published]:
     return [entry for entry in by_name().values() if key in (_plain(entry.name), entry.language)]
 
 
-def recognise(digest: str) -> Published | None:
+def recognise(digest: str) -> PublishedSet | None:
     return next((entry for entry in catalogue() if entry.digest == digest), None)
 
 
-def fetch(entry: Published) -> Path:
+def fetch(entry: PublishedSet) -> Path:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")

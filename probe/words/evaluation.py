@@ -9,13 +9,13 @@ from probe.words import scores
 from probe.words.benchmarks import Benchmark
 from probe.words.relations import Profile, z_scores
 from probe.words.scores import CLUSTERERS, Doubles, Estimate
-from probe.words.sources import Lookup, Source
+from probe.words.sources import Lookup, VectorSource
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
 
 
 @dataclass(frozen=True)
-class Options:
+class ScoringOptions:
     """`fill_missing` gives missing words the mean vector. The clusterer `best` picks among all by the gold classes."""
 
     fill_missing: bool = False
@@ -26,7 +26,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Result:
+class BenchmarkResult:
     """Of `total` items, all the compared vectors have `covered`, these have `covered_alone`, and `scored` were used.
 
     `score` is None where too few are covered. `difference` is from the first vectors compared.
@@ -50,18 +50,18 @@ class Result:
 
 @dataclass
 class Evaluation:
-    results: list[Result] = field(default_factory=list)
+    results: list[BenchmarkResult] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
 
 
 def evaluate(
-    sources: Sequence[Source],
+    sources: Sequence[VectorSource],
     benchmarks: Sequence[Benchmark],
-    options: Options | None = None,
+    options: ScoringOptions | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Each source is read once, for all the benchmarks."""
-    options = options or Options()
+    options = options or ScoringOptions()
     words = set[str]().union(*(benchmark.words for benchmark in benchmarks))
     lookups = []
     for done, source in enumerate(sources):
@@ -76,7 +76,9 @@ def evaluate(
     return evaluation
 
 
-def _compare(into: Evaluation, names: list[str], lookups: list[Lookup], benchmark: Benchmark, options: Options) -> None:
+def _compare(
+    into: Evaluation, names: list[str], lookups: list[Lookup], benchmark: Benchmark, options: ScoringOptions
+) -> None:
     has = np.array([[all(word in each.vectors for word in item) for item in benchmark.items] for each in lookups])
     covered, total = int(has.all(axis=0).sum()), len(benchmark.items)
     # Sorted, so that neither the clusters nor the resamples depend on the file's order.
@@ -97,7 +99,7 @@ def _compare(into: Evaluation, names: list[str], lookups: list[Lookup], benchmar
         first = first if place else estimate
         difference = estimate - first if place and estimate and first else None
         into.results.append(
-            Result(
+            BenchmarkResult(
                 vectors=name,
                 benchmark=benchmark.name,
                 measures=benchmark.measures,
@@ -127,7 +129,7 @@ def _unit(lookup: Lookup, word: str) -> Doubles:
 
 
 def _purity(
-    lookup: Lookup, words: Sequence[str], classes: Sequence[object], options: Options
+    lookup: Lookup, words: Sequence[str], classes: Sequence[object], options: ScoringOptions
 ) -> tuple[Estimate | None, str | None]:
     """There are as many clusters as classes among the words, which is no test unless some words share a class."""
     count = len(set(classes))

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pack_sequence
 from probe.training.fitting import Schedule, fit
 from probe.training.losses import LOSSES
 from probe.training.lstm import LstmProbe
-from probe.words.sources import Source
+from probe.words.sources import VectorSource
 from probe.words.targets import Targets
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
@@ -53,7 +53,7 @@ def tokenize(caption: str) -> list[str]:
     return _WORD.findall(caption)[:_LONGEST]
 
 
-def prepare_language(name: str, captions: Sequence[Sequence[str]], source: Source) -> Language:
+def prepare_language(name: str, captions: Sequence[Sequence[str]], source: VectorSource) -> Language:
     """`captions` has a list for each photo. Words that are rare, or that the source lacks, are dropped."""
     tokenized = [(photo, tokenize(caption)) for photo, texts in enumerate(captions) for caption in texts]
     counts = Counter(word for _, words in tokenized for word in words)
@@ -79,17 +79,17 @@ class Grounder(nn.Module):
         super().__init__()
         width = languages[0].vectors.shape[1]
         self.alignment = nn.Parameter(torch.eye(width))
-        self.readers = nn.ModuleList(LstmProbe(width, visual_width, units) for _ in languages)
-        # One scale a language changes no cosine, and lets one learning rate serve GloVe and fastText alike.
+        self.probes = nn.ModuleList(LstmProbe(width, visual_width, units) for _ in languages)
+        # Scaling a language changes no cosine, and lets one learning rate serve GloVe and fastText alike.
         self._tables = [torch.as_tensor(each.vectors / each.vectors.std(), device=device) for each in languages]
 
     def forward(self, language: int, captions: list[Tensor]) -> Tensor:
-        reader = self.readers[language]
-        assert isinstance(reader, LstmProbe)
+        probe = self.probes[language]
+        assert isinstance(probe, LstmProbe)
         packed = pack_sequence([caption.to(self.alignment.device) for caption in captions], enforce_sorted=False)
         words, places = packed.data.unique(return_inverse=True)
         aligned = (self._tables[language][words] @ self.alignment).index_select(0, places)
-        predicted: Tensor = reader.linear(reader.lstm(packed._replace(data=aligned))[1][0][0])
+        predicted: Tensor = probe.linear(probe.lstm(packed._replace(data=aligned))[1][0][0])
         return predicted
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 import store
-from probe.encoders import TransformerEncoder
+from probe.encoders.specs import load_model
 from probe.encoders.vector_files import read_vectors
 from probe.encoders.windows import Windows
 from probe.text.mentions import Mention
@@ -19,7 +19,7 @@ from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
 from store.records import Floats
 
-Rows = Iterator[tuple[str, Floats]]
+WordVectors = Iterator[tuple[str, Floats]]
 _ARABIC_MARKS = re.compile("[\u0640\u064b-\u0652]")
 _FILE_LIKE = re.compile(r"^[./~]|/.*/|\.(txt|vec|bin|gz|bz2|xz|zip)$", re.IGNORECASE)
 _WORDS_AT_ONCE = 2048
@@ -33,16 +33,16 @@ class Lookup:
     mean: Floats | None = None
 
 
-class Source(Protocol):
+class VectorSource(Protocol):
     name: str
 
     def look_up(self, words: Collection[str], exact: bool = False, mean: bool = False) -> Lookup: ...
 
-    def vocabulary(self, words: Collection[str]) -> tuple[int, Rows]:
+    def vocabulary(self, words: Collection[str]) -> tuple[int, WordVectors]:
         """The count and the vectors of every word. A model has no list of its own, and uses `words`."""
 
 
-def fold(word: str) -> str:
+def spelling_key(word: str) -> str:
     """What spellings of a word share: no case, no underscores for spaces, no Arabic vowel marks."""
     if not word.isascii():
         word = _ARABIC_MARKS.sub("", unicodedata.normalize("NFC", word))
@@ -50,33 +50,37 @@ def fold(word: str) -> str:
 
 
 @dataclass
-class Listed:
+class ListedVectors:
     """Vectors that are read in order. `rows` takes a filter, as read_vectors does."""
 
     name: str
-    rows: Callable[[Callable[[str], bool] | None], Rows]
+    rows: Callable[[Callable[[str], bool] | None], WordVectors]
 
     @classmethod
-    def of(cls, name: str, vectors: Mapping[str, Floats]) -> "Listed":
+    def of(cls, name: str, vectors: Mapping[str, Floats]) -> "ListedVectors":
         return cls(name, lambda wanted: (row for row in vectors.items() if wanted is None or wanted(row[0])))
 
     def look_up(self, words: Collection[str], exact: bool = False, mean: bool = False) -> Lookup:
-        """A word as it is written, else in lower case, else the first spelling that folds to the same."""
-        keys = {fold(word) for word in words}
+        """A word as it is written, else in lower case, else the first spelling with the same `spelling_key`."""
+        keys = {spelling_key(word) for word in words}
         written: dict[str, Floats] = {}
-        folded: dict[str, Floats] = {}
+        by_key: dict[str, Floats] = {}
         total, count = np.zeros(1), 0
-        for word, vector in self.rows(None if mean else lambda word: fold(word) in keys):
+        for word, vector in self.rows(None if mean else lambda word: spelling_key(word) in keys):
             total, count = total + vector, count + 1
-            if (key := fold(word)) in keys and vector.any():  # Zeros have no cosine.
+            if (key := spelling_key(word)) in keys and vector.any():  # Zeros have no cosine.
                 written.setdefault(word, vector)
-                folded.setdefault(key, vector)
+                by_key.setdefault(key, vector)
         found = {word: written[word] for word in words if word in written}
         if not exact:
-            found |= {w: written.get(w.lower(), folded[fold(w)]) for w in words if w not in found and fold(w) in folded}
+            found |= {
+                w: written.get(w.lower(), by_key[spelling_key(w)])
+                for w in words
+                if w not in found and spelling_key(w) in by_key
+            }
         return Lookup(found, (total / count).astype(np.float32) if mean else None)
 
-    def vocabulary(self, words: Collection[str]) -> tuple[int, Rows]:
+    def vocabulary(self, words: Collection[str]) -> tuple[int, WordVectors]:
         count = 0
 
         def counted(word: str) -> bool:
@@ -89,7 +93,7 @@ class Listed:
 
 
 @dataclass
-class Computed:
+class ModelVectors:
     """A model that reads each word alone. It lacks a word for which it has no tokens, or only unknown ones."""
 
     name: str
@@ -101,10 +105,10 @@ class Computed:
         vectors = dict(self.vocabulary(words)[1])
         return Lookup(vectors, np.mean(list(vectors.values()), axis=0) if mean and vectors else None)
 
-    def vocabulary(self, words: Collection[str]) -> tuple[int, Rows]:
+    def vocabulary(self, words: Collection[str]) -> tuple[int, WordVectors]:
         known = sorted(filter(self.knows, words))
 
-        def rows() -> Rows:
+        def rows() -> WordVectors:
             for start in range(0, len(known), _WORDS_AT_ONCE):
                 batch = known[start : start + _WORDS_AT_ONCE]
                 yield from zip(batch, self.embed([Mention.alone(word) for word in batch]), strict=True)
@@ -113,11 +117,11 @@ class Computed:
         return len(known), rows()
 
 
-def open_source(name: str, layer: int | None = None, device: str = "cpu", progress: Progress = silent) -> Source:
+def open_source(name: str, layer: int | None = None, device: str = "cpu", progress: Progress = silent) -> VectorSource:
     """`layer` is an encoder's, counted from 1; its last by default."""
     path = Path(name)
     if path.is_file():
-        return Listed(name, partial(read_vectors, path))
+        return ListedVectors(name, partial(read_vectors, path))
     if store.Collection.exists(path):
         return _probe(name, device, progress)
     if path.is_dir() and not (path / "config.json").is_file():
@@ -127,24 +131,22 @@ def open_source(name: str, layer: int | None = None, device: str = "cpu", progre
     return _encoder(name, layer, device, progress)
 
 
-def _encoder(name: str, layer: int | None, device: str, progress: Progress) -> Computed:
-    from probe.encoders.torch_network import TorchNetwork
-
-    encoder = TransformerEncoder(name, TorchNetwork.load(name, device, layers=layer))
+def _encoder(name: str, layer: int | None, device: str, progress: Progress) -> ModelVectors:
+    encoder = load_model(name, device, layers=layer)
 
     def embed(mentions: Sequence[Mention]) -> Floats:
         return np.stack([encoded.sequence.mean(axis=0) for encoded in encoder.encode(mentions)])
 
-    return Computed(name, partial(_knows, encoder.windows), embed, progress)
+    return ModelVectors(name, partial(_knows, encoder.windows), embed, progress)
 
 
-def _probe(name: str, device: str, progress: Progress) -> Computed:
+def _probe(name: str, device: str, progress: Progress) -> ModelVectors:
     from probe import QueryEncoder, load_published
 
     with store.Collection(name) as collection:
         encoder = QueryEncoder(load_published(collection), device, runtime="torch")
     knows = partial(_knows, encoder.reader.encoder.windows)
-    return Computed(name, knows, lambda mentions: encoder.encode(mentions).vectors, progress)
+    return ModelVectors(name, knows, lambda mentions: encoder.encode(mentions).vectors, progress)
 
 
 def _knows(windows: Windows, word: str) -> bool:

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from probe.words.sources import Source
+from probe.words.sources import VectorSource
 from store.files import sync
 from store.progress import Progress, silent
 from store.records import Floats
 
 
 def write_grounded(
-    path: Path, source: Source, alignment: Floats, words: Collection[str] = (), progress: Progress = silent
+    path: Path, source: VectorSource, alignment: Floats, words: Collection[str] = (), progress: Progress = silent
 ) -> int:
     """Streams the source's whole vocabulary and returns its size. The form has no spaces in words: they become `_`."""
     count, rows = source.vocabulary(words)

@@ -11,7 +11,7 @@ from service.cli import common
 from service.cli.common import Device, DeviceOption, JsonOption
 
 if TYPE_CHECKING:
-    from probe.study.running import Results
+    from probe.study.runner import Results
 
 DEFAULT_OUT = Path("study")
 OutOption = Annotated[Path, typer.Option("--out", "-o", help="The study's folder: its results and its caches.")]
@@ -49,7 +49,7 @@ def study(
     as_json: JsonOption = False,
 ) -> None:
     """Run the probing method and write a report. Run it again to resume."""
-    from probe.study.config import read_config
+    from probe.study.design.config import read_config
 
     options = {
         "encoders": encoders or None,
@@ -62,7 +62,7 @@ def study(
     typed = {"collection": collection} if source and source.name == "COMMANDLINE" else {}
     config = read_config(file, overrides | typed, defaults={"collection": collection})
 
-    from probe.study.running import list_mentions, run_study
+    from probe.study.runner import list_mentions, run_study
     from service.pictures.crops import crop
 
     if mentions:
@@ -78,8 +78,8 @@ def study(
 
 
 def _print_results(results: "Results", out: Path) -> None:
-    from probe.study.running import REPORT, TRIALS
-    from probe.study.tables import findings_table, remarks, section_tables
+    from probe.study.report.tables import findings_table, remarks, section_tables
+    from probe.study.runner import REPORT, TRIALS
 
     main = results.collections[0]
     unseen = section_tables(main, main=True)[0]
@@ -101,7 +101,7 @@ def score_trials(
     as_json: JsonOption = False,
 ) -> None:
     """Score people's answers to a study's trials, beside the models'."""
-    from probe.study.answers import score_answers
+    from probe.study.results.answers import score_answers
 
     scored = score_answers(out, answers)
     if as_json:

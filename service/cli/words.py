@@ -12,7 +12,7 @@ from service.cli.words_ground import LayerOption, SeedOption, ground
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from probe.words.evaluation import Result
+    from probe.words.evaluation import BenchmarkResult
 
 
 class Missing(StrEnum):
@@ -75,7 +75,7 @@ def evaluate(
         raise InvalidInputError(f"--plot needs a .png, .svg or .pdf file in a folder that exists, not {plot}.")
     for reason in skipped:
         note(f"Passed over: {reason}")
-    options = evaluation.Options(missing == Missing.MEAN, exact, clusterer.value, resamples, seed)
+    options = evaluation.ScoringOptions(missing == Missing.MEAN, exact, clusterer.value, resamples, seed)
     with progress_bar() as progress:
         sources = [open_source(name, layer, device, progress) for name in [vectors, *(compare or [])]]
         scored = evaluation.evaluate(sources, sets, options, progress)
@@ -111,7 +111,7 @@ def _estimate(value: float | None, interval: tuple[float, float] | None, sign: s
     return f"{value:{sign}.3f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
 
 
-def _print_results(results: list["Result"], compared: int, filled: bool) -> None:
+def _print_results(results: list["BenchmarkResult"], compared: int, filled: bool) -> None:
     rows = []
     for place, result in enumerate(results):
         metric = f"purity, optimistic ({result.clusterer})" if result.optimistic else result.metric

@@ -68,10 +68,10 @@ def ground(
     from probe.words import grounding
     from probe.words.benchmarks import load_benchmarks
     from probe.words.sources import open_source
-    from store.text import read_text
     from probe.words.targets import photo_targets
     from probe.words.writing import write_grounded
     from store import Collection
+    from store.text import read_text
 
     extra = {word for each in load_benchmarks(benchmark or [])[0] for word in each.words}
     extra |= {line.strip() for line in read_text(vocabulary).splitlines()} - {""} if vocabulary else set()

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from probe.study.findings import combined
-from probe.study.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score, chance, matched_recall, verdict
-from probe.study.training import Words
-from probe.study.trials import Trials
+from probe.study.design.trials import Trials
+from probe.study.results.findings import combined
+from probe.study.results.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score, chance, matched_recall, verdict
 from probe.training.losses import LOSSES
-from probe.training.lstm import LstmProbe
+from probe.training.lstm import LstmProbe, TokenSequences
 
 
 def test_a_score_has_the_sample_deviation_of_the_splits_that_gave_one():
@@ -90,7 +89,7 @@ def test_the_fast_path_has_the_lstms_outputs_and_gradients():
     rng, model = np.random.default_rng(0), LstmProbe(6, 5, units=4)
     sequences = [rng.normal(size=(length, 6)).astype("f4") for length in (1, 3, 2, 1, 4)]
     batch = [4, 0, 2, 1]
-    outputs = [Words(sequences).predict(model, torch.tensor(batch)), model([sequences[row] for row in batch])]
+    outputs = [TokenSequences(sequences).predict(model, torch.tensor(batch)), model([sequences[row] for row in batch])]
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(one.square().sum(), list(model.parameters())) for one in outputs))
 

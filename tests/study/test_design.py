@@ -8,17 +8,17 @@ import pytest
 
 from probe.data.pairs import Pair
 from probe.encoders.windows import Window
-from probe.study import data
-from probe.study.adjectives import has_adjective
-from probe.study.conditions import Condition, plan
-from probe.study.config import StudyConfig
-from probe.study.control import permuted_pairs
-from probe.study.data import Dataset, make_split
-from probe.study.encodings import masked
-from probe.study.findings import judge
-from probe.study.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score
-from probe.study.paper import published
-from probe.study.summary import Row, Section
+from probe.study.design import splits
+from probe.study.design.adjectives import has_adjective
+from probe.study.design.conditions import Condition, plan
+from probe.study.design.config import StudyConfig
+from probe.study.design.control import permuted_pairs
+from probe.study.design.splits import Dataset, make_split
+from probe.study.results.findings import judge_findings
+from probe.study.results.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score
+from probe.study.results.published import published
+from probe.study.results.summary import CollectionScores, ConditionScores
+from probe.study.running.encodings import masked
 from probe.text.mentions import Mention, unbracket
 from store import Collection, StoredPhoto
 
@@ -50,7 +50,7 @@ def test_the_parts_share_no_photo_caption_or_unseen_category(pairs, seed):
 def test_sizes_scale_down_to_shares_and_up_to_the_methods(pairs, monkeypatch):
     parts = list(make_split(pairs, 0, 1 / 8).part_of_photo.values())
     assert [parts.count(part) for part in ("test", "validation", "train")] == [180, 60, 360]
-    monkeypatch.setattr(data, "METHOD_SIZES", {"validation": 70, "seen": 70, "unseen": 10})
+    monkeypatch.setattr(splits, "METHOD_SIZES", {"validation": 70, "seen": 70, "unseen": 10})
     split = make_split(pairs, 0, 1 / 8)
     assert [len(split.rows[part]) for part in ("validation", "seen", "unseen")] == [70, 70, 10]
     assert list(split.part_of_photo.values()).count("train") > 500
@@ -114,7 +114,7 @@ def test_published_figures_go_only_with_the_papers_own_models():
 
 def row(name, kind, recalls, validation=0.5, **fields):
     scores = dict.fromkeys(("unseen IR@1", "seen IR@1"), Score.of(recalls))
-    return Row(name, kind, name, "", 0, scores, {}, training=[{"validation": validation}], **fields)
+    return ConditionScores(name, kind, name, "", 0, scores, {}, training=[{"validation": validation}], **fields)
 
 
 @pytest.mark.parametrize(("control", "control_verdict"), [([0, 2, 1], HELD), ([9, 9, 10], FAILED)])
@@ -131,7 +131,7 @@ def test_findings_follow_from_the_rows(control, control_verdict):
         row("best on test", "encoder", [70, 70, 70], 0.4),
         row("tower", "encoder", [27, 33, 46], grounded=True),
     ]
-    findings = judge(Section("", "", 0, 0, 0, [], {}, rows, {}))
+    findings = judge_findings(CollectionScores("", "", 0, 0, 0, [], {}, rows, {}))
     expected = [HELD, NOT_RUN, NOT_RUN, FAILED, WITHIN_SPREAD, control_verdict]
     assert [finding.verdicts["unseen"] for finding in findings] == expected
     assert [one.name for one in findings[4].comparisons] == ["tower minus best on validation"]

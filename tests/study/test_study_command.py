@@ -7,9 +7,9 @@ import shutil
 import numpy as np
 import pytest
 
-from probe.study import encodings, measuring
-from probe.study.config import read_config
-from probe.study.running import run_study
+from probe.study.design.config import read_config
+from probe.study.runner import run_study
+from probe.study.running import encodings, measuring
 from service.pictures.crops import crop
 from store import Collection
 from tests import tiny

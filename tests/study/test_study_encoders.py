@@ -5,15 +5,17 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
 
 from probe.encoders import mapped
 from probe.encoders.specs import load_spec
-from probe.study.conditions import Condition
-from probe.study.encodings import Encoding, Encodings
+from probe.study.design.conditions import Condition
+from probe.study.running.encodings import EncodedMentions, EncodingCache
 from probe.text.mentions import Mention, unbracket
 from store.errors import InvalidInputError, WordpatchError
 from store.progress import silent
 from tests import tiny
+from tests.tiny_siglip import save_siglip
 
 MENTIONS = [unbracket("a red [hot dog] near a blue boat"), unbracket("a [Cat]")]
 SIZES = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2}
@@ -31,7 +33,7 @@ def test_static_vectors_ignore_the_caption_and_count_what_they_lack(tmp_path):
     (tmp_path / "v.vec").write_text("4 2\nhot 1 2\ndog 3 4\ncat 5 6\nDog 7 8\n")
     found = vectors(f"static:{tmp_path / 'v.vec'}", [*MENTIONS, Mention.alone("Dog"), Mention.alone("hot yak")])
     assert [one.tolist() for one in found] == [[[1, 2], [3, 4]], [[5, 6]], [[7, 8]], [[1, 2], [0, 0]]]
-    assert Encoding(found, False).coverage == 0.75
+    assert EncodedMentions(found, False).coverage == 0.75
 
 
 def save_precomputed(path, **changes):
@@ -86,6 +88,22 @@ def test_clips_text_tower_loads_its_own_weights(tmp_path):
         load_spec(f"lxmert:{tmp_path}")
 
 
+def test_siglips_text_tower_reads_lower_case_padded_to_its_full_length_without_a_mask(tmp_path):
+    whole = transformers.SiglipModel.from_pretrained(save_siglip(tmp_path))
+    tokenizer = Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    tokenizer.normalizer = None  # As the published one, it keeps the case.
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    expected = []
+    for mention, word in zip(MENTIONS, ([3, 4], [2]), strict=True):
+        ids = tokenizer.encode(mention.caption.lower()).ids
+        states = whole.text_model(torch.tensor([ids + [0] * (16 - len(ids))])).last_hidden_state
+        expected.append(states[0, word].detach().numpy())
+    encoder = load_spec(str(tmp_path))
+    same([one.sequence for one in encoder.encode(MENTIONS)], expected)
+    assert encoder.grounded and not any("vision" in name for name in encoder.network.module.state_dict())
+    assert encoder.encode([unbracket("a dog " * 20 + "and a [Cat]")])[0].tokens == ("cat",)
+
+
 @pytest.fixture
 def weights(tiny_bert, monkeypatch):
     monkeypatch.setattr(mapped, "DEFAULT_ENCODER", tiny_bert)
@@ -138,7 +156,7 @@ def test_a_file_of_another_kind_gets_a_message(tmp_path, kind, content):
     ("kind", "masking", "alike"), [("encoder", 0, False), ("alone", 0, True), ("masking", 1, True)]
 )
 def test_the_word_alone_and_full_masking_hide_the_context(tiny_bert, tmp_path, kind, masking, alike):
-    cats, encodings = [unbracket("a red [cat]"), unbracket("the blue [cat]")], Encodings(tmp_path, "cpu", False, 0)
+    cats, encodings = [unbracket("a red [cat]"), unbracket("the blue [cat]")], EncodingCache(tmp_path, "cpu", False, 0)
     encodings.get(Condition("", "encoder", tiny_bert), cats, silent)
     found = encodings.get(Condition("", kind, tiny_bert, masking=masking), cats, silent)
     assert np.allclose(*found.sequences) is alike

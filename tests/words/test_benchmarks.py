@@ -123,7 +123,7 @@ def test_a_name_is_fetched_once_and_checked(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url, checksum = f"http://127.0.0.1:{server.server_port}", sha256(tmp_path / "pairs")
-        good = catalogue.Published("good-1", "en", "similarity", "3", "3", "", checksum, f"{url}/pairs")
+        good = catalogue.PublishedSet("good-1", "en", "similarity", "3", "3", "", checksum, f"{url}/pairs")
         entries = [good, replace(good, name="changed", sha256="0" * 64), replace(good, name="gone", url=f"{url}/no")]
         monkeypatch.setattr(catalogue, "catalogue", lambda: entries)
         monkeypatch.setenv("no_proxy", "127.0.0.1")

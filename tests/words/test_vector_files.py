@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from probe.encoders.vector_files import read_vectors
-from probe.words.sources import Listed, open_source
+from probe.words.sources import ListedVectors, open_source
 from store.errors import InvalidInputError
 
 ROWS = "cat 1 2.5\nBär -3 4e-1\n"
@@ -86,7 +86,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
 
 def test_spelling_is_exact_first_then_lower_case_then_folded():
     keys = ["BUSH", "Bush", "bush", "Katze", "ice_cream", "ملك", "void"]
-    source = Listed.of("v", {key: np.array([n + 1.0]) * (key != "void") for n, key in enumerate(keys)})
+    source = ListedVectors.of("v", {key: np.array([n + 1.0]) * (key != "void") for n, key in enumerate(keys)})
     asked = ["Bush", "bUsh", "katze", "ice cream", "مَلِك", "void"]
     found = {word: keys[int(vector[0]) - 1] for word, vector in source.look_up(asked).vectors.items()}
     assert found == {"Bush": "Bush", "bUsh": "bush", "katze": "Katze", "ice cream": "ice_cream", "مَلِك": "ملك"}

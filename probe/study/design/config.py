@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.encoders.documents import checked, read_document
 from probe.encoders.specs import anchored
 from probe.training.losses import LOSSES
+from store.documents import checked, read_document
 
 METHOD_LOSS = "infonce"
 

@@ -9,12 +9,12 @@ import jinja2
 from PIL import Image
 
 from probe.data.pairs import Pair
-from probe.study.data import Dataset
-from probe.study.findings import Finding
-from probe.study.runs import Run
-from probe.study.summary import Section
-from probe.study.tables import findings_table, remarks, section_tables
-from probe.study.trials import Trials
+from probe.study.design.splits import Dataset
+from probe.study.design.trials import Trials
+from probe.study.report.tables import findings_table, remarks, section_tables
+from probe.study.results.findings import Finding
+from probe.study.results.summary import CollectionScores
+from probe.study.running.runs import Run
 from probe.text.mentions import Mention
 from store import Collection, Patch
 from store.errors import NotFoundError
@@ -23,7 +23,10 @@ Crop = Callable[[Collection, Patch, int], Image.Image]
 _EXAMPLES = 8
 _PIXELS = 160
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("probe.study"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+    loader=jinja2.PackageLoader("probe.study.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
 )
 
 
@@ -38,7 +41,11 @@ class Gallery:
 
 
 def report_page(
-    sections: Sequence[Section], findings: Sequence[Finding], plots: dict[str, bytes], gallery: Gallery, run: Run
+    sections: Sequence[CollectionScores],
+    findings: Sequence[Finding],
+    plots: dict[str, bytes],
+    gallery: Gallery,
+    run: Run,
 ) -> str:
     # From the end of the trials' order, so that the report does not give away the page's answers.
     examples = [

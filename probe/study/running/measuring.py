@@ -4,22 +4,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from probe.encoders.torch_network import torch_device
-from probe.study import runs
-from probe.study.conditions import Condition
-from probe.study.config import StudyConfig
-from probe.study.control import permuted_pairs
-from probe.study.data import Dataset, digest
-from probe.study.encodings import Encodings, NoMaskTokenError
-from probe.study.runs import Run, schedule_for, train_and_test
+from probe.study.design.conditions import Condition
+from probe.study.design.config import StudyConfig
+from probe.study.design.control import permuted_pairs
+from probe.study.design.splits import Dataset, digest
+from probe.study.running import runs
+from probe.study.running.encodings import EncodingCache, NoMaskTokenError
+from probe.study.running.runs import Run, schedule_for, train_and_test
 from store.progress import Progress
 
-Measured = dict[Condition, list[Run]]
+RunsByCondition = dict[Condition, list[Run]]
 
 
-def measure(
+def run_conditions(
     dataset: Dataset, conditions: Sequence[Condition], config: StudyConfig, out: Path, device: str, progress: Progress
-) -> Measured:
-    encodings = Encodings(out / "encodings", device, config.half, config.seed)
+) -> RunsByCondition:
+    encodings = EncodingCache(out / "encodings", device, config.half, config.seed)
     mentions = [pair.mention for pair in dataset.pairs]
 
     def runs_of(condition: Condition) -> Iterator[Run]:
@@ -35,7 +35,7 @@ def measure(
                 run.save(path)
             yield run
 
-    measured: Measured = {}
+    measured: RunsByCondition = {}
     for number, condition in enumerate(conditions):
         try:
             for done, run in enumerate(runs_of(condition), start=number * config.splits + 1):

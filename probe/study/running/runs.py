@@ -10,14 +10,13 @@ import torch
 
 from probe.data.pairs import Pair
 from probe.evaluation.recall import Ranks, rank
-from probe.study.conditions import Condition
-from probe.study.config import StudyConfig
-from probe.study.data import TESTS, Split
-from probe.study.encodings import Encoding
-from probe.study.training import Words, train_probe
-from probe.study.trials import Trials
+from probe.study.design.conditions import Condition
+from probe.study.design.config import StudyConfig
+from probe.study.design.splits import TESTS, Split
+from probe.study.design.trials import Trials
+from probe.study.running.encodings import EncodedMentions
 from probe.training.fitting import Schedule
-from probe.training.lstm import PAPER_SCHEDULE, LstmProbe
+from probe.training.lstm import PAPER_SCHEDULE, LstmProbe, TokenSequences, fit_lstm
 from store.files import write_atomically
 from store.records import Floats
 
@@ -78,14 +77,15 @@ def schedule_for(condition: Condition, split: Split, config: StudyConfig) -> Sch
 def train_and_test(
     condition: Condition,
     pairs: Sequence[Pair],
-    encoding: Encoding,
+    encoding: EncodedMentions,
     split: Split,
     schedule: Schedule,
     device: str,
     half: bool,
 ) -> Run:
     """Validation is by mean reciprocal rank of the own region, which moves more smoothly than IR@1."""
-    words = {part: Words([encoding.sequences[row] for row in rows], device) for part, rows in split.rows.items()}
+    sequences = {part: [encoding.sequences[row] for row in rows] for part, rows in split.rows.items()}
+    words = {part: TokenSequences(sequences[part], device) for part in ("validation", *TESTS)}
     features = {part: np.stack([pairs[row].feature for row in rows]) for part, rows in split.rows.items()}
 
     @torch.no_grad()
@@ -100,8 +100,8 @@ def train_and_test(
         return float(np.mean(1 / ranks(model, "validation").instance))
 
     fixed = condition.kind == "schedule"
-    model, fitted = train_probe(
-        words["train"], features["train"], schedule, condition.loss, None if fixed else validate, half
+    model, fitted = fit_lstm(
+        sequences["train"], features["train"], schedule, condition.loss, None if fixed else validate, device, half=half
     )
     limit = schedule.epochs * -(-len(split.rows["train"]) // schedule.batch_size)
     tested = {part: ranks(model, part) for part in TESTS}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from probe.data.pairs import Pair
-from probe.study.data import TESTS, Dataset, Split
+from probe.study.design.splits import TESTS, Dataset, Split
 from store import StoredPhoto
 
 

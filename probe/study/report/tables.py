@@ -3,18 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from probe.study.data import METHOD_SIZES, TESTS
-from probe.study.findings import ENOUGH_COVERAGE, Finding
-from probe.study.metrics import CONFIDENCE, NOT_RUN
-from probe.study.paper import PEOPLE
-from probe.study.summary import PICKS, Row, Section
-from probe.study.trials import CANDIDATES
+from probe.study.design.splits import METHOD_SIZES, TESTS
+from probe.study.design.trials import CANDIDATES
+from probe.study.results.findings import ENOUGH_COVERAGE, Finding
+from probe.study.results.metrics import CONFIDENCE, NOT_RUN
+from probe.study.results.published import PEOPLE
+from probe.study.results.summary import PICKS, CollectionScores, ConditionScores
 
 _MEASURES = ("IR@1", "IR@5", "CR@1", "CR@5")
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`plot` names the figure that goes with it."""
 
     title: str
@@ -29,14 +29,14 @@ def span(values: Iterable[float]) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-def label(row: Row) -> str:
+def label(row: ConditionScores) -> str:
     marks = ["grounded"] if row.grounded and row.kind == "encoder" else []
     marks += ["the detector's own tower"] if row.own_tower and row.kind == "encoder" else []
     marks += [f"covers {100 * row.coverage:.1f}% of mentions"] if row.coverage < 1 else []
     return f"{row.name} ({', '.join(marks)})" if marks else row.name
 
 
-def findings_table(findings: Sequence[Finding]) -> Table:
+def findings_table(findings: Sequence[Finding]) -> ReportTable:
     rows = []
     for finding in findings:
         lead = [finding.claim, finding.verdicts["unseen"]]
@@ -52,10 +52,10 @@ def findings_table(findings: Sequence[Finding]) -> Table:
         "that on unseen categories. The splits share one data set, so the intervals say nothing of other data. "
         f"Static vectors count only if they cover {ENOUGH_COVERAGE:.0%} of the mentions."
     )
-    return Table("Findings", note, ["Finding", "Verdict", "Comparison", "Unseen", "Seen"], rows)
+    return ReportTable("Findings", note, ["Finding", "Verdict", "Comparison", "Unseen", "Seen"], rows)
 
 
-def section_tables(section: Section, main: bool) -> list[Table]:
+def section_tables(section: CollectionScores, main: bool) -> list[ReportTable]:
     rows = section.of_kind("random", "control", "schedule", "alone", "encoder")
     if not main:
         return [
@@ -72,7 +72,7 @@ def section_tables(section: Section, main: bool) -> list[Table]:
     return [*tables, _picks(section, rows)]
 
 
-def remarks(section: Section) -> list[str]:
+def remarks(section: CollectionScores) -> list[str]:
     """The data, and where this run departs from the method."""
     sizes = {part: span(counts) for part, counts in section.sizes.items()}
     scaled = any(min(section.sizes[part]) < size for part, size in METHOD_SIZES.items())
@@ -94,29 +94,33 @@ def remarks(section: Section) -> list[str]:
     return [*said, f"Stopped by max_epochs in some split: {'; '.join(cut)}."] if cut else said
 
 
-def _galleries(section: Section, *tests: str) -> str:
+def _galleries(section: CollectionScores, *tests: str) -> str:
     return "Gallery: " + ", ".join(f"{span(section.sizes[test])} {test} regions" for test in tests) + "."
 
 
-def _recall(section: Section, title: str, rows: Sequence[Row], test: str, paper: str, plot: str = "") -> Table:
+def _recall(
+    section: CollectionScores, title: str, rows: Sequence[ConditionScores], test: str, paper: str, plot: str = ""
+) -> ReportTable:
     headers = ["", *_MEASURES]
     cells = [[label(row), *(f"{row.scores[f'{test} {measure}']}" for measure in _MEASURES)] for row in rows]
     if any(paper in row.published for row in rows):
         data = "Flickr30k" if paper == "flickr30k" else "MS-COCO"
         headers.append(f"Published IR@1 / IR@5 / CR@1 ({data}; not comparable)")
         cells = [[*line, row.published.get(paper, "")] for line, row in zip(cells, rows, strict=True)]
-    return Table(title, f"Percent, mean ± standard deviation. {_galleries(section, test)}", headers, cells, plot)
+    return ReportTable(title, f"Percent, mean ± standard deviation. {_galleries(section, test)}", headers, cells, plot)
 
 
-def _masking(section: Section) -> Table:
+def _masking(section: CollectionScores) -> ReportTable:
     keys = [f"{test} {measure}" for test in TESTS for measure in ("IR@1", "CR@1")]
     rows = [section.first, *section.of_kind("masking")]
     cells = [[f"{100 * row.masking:g}%", *(f"{row.scores[key]}" for key in keys)] for row in rows]
     note = f"{section.first.name}, with a probe trained and tested at each level. {_galleries(section, *TESTS)}"
-    return Table("Masking the context", note, ["Masked", *(key[0].upper() + key[1:] for key in keys)], cells, "masking")
+    return ReportTable(
+        "Masking the context", note, ["Masked", *(key[0].upper() + key[1:] for key in keys)], cells, "masking"
+    )
 
 
-def _adjectives(section: Section) -> Table:
+def _adjectives(section: CollectionScores) -> ReportTable:
     cells = [
         [test.capitalize(), f"{sides.with_adjective}", f"{sides.without}", span(sides.matched)]
         for test, sides in section.adjectives.items()
@@ -125,12 +129,12 @@ def _adjectives(section: Section) -> Table:
         f"IR@1 of {section.first.name}. Both sides search the same gallery and are weighted to the same mix of "
         f"categories. {_galleries(section, *TESTS)}"
     )
-    return Table("Adjectives", note, ["Categories", "With an adjective", "Without", "Matched pairs"], cells)
+    return ReportTable("Adjectives", note, ["Categories", "With an adjective", "Without", "Matched pairs"], cells)
 
 
-def _picks(section: Section, rows: Sequence[Row]) -> Table:
+def _picks(section: CollectionScores, rows: Sequence[ConditionScores]) -> ReportTable:
     candidates = span(min(CANDIDATES, size) for size in section.sizes["unseen"])
     cells = [[label(row), f"{row.scores[PICKS]}", row.published.get("picks", "")] for row in rows]
     note = f"One trial for each unseen test pair: its region among {candidates} of that test's."
     headers = ["", "Right, percent", "Published (not comparable)"]
-    return Table(f"Pick one of {candidates}", note, headers, [*cells, ["People", "not measured", PEOPLE]])
+    return ReportTable(f"Pick one of {candidates}", note, headers, [*cells, ["People", "not measured", PEOPLE]])

@@ -11,9 +11,9 @@ from pydantic import BaseModel, StrictInt
 from scipy import stats
 
 from probe.data.pairs import Pair
-from probe.encoders.documents import read_document
-from probe.study.data import digest
-from probe.study.trials import Trials
+from probe.study.design.splits import digest
+from probe.study.design.trials import Trials
+from store.documents import read_document
 from store.errors import InvalidInputError, NotReadyError
 from store.files import parse_versioned
 
@@ -47,7 +47,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
-class Scored:
+class TrialScores:
     """`together` and `models` are accuracies over all the answers, so a trial counts once for each who answered it."""
 
     people: list[Accuracy]
@@ -64,7 +64,7 @@ def make_key(pairs: Sequence[Pair], trials: Trials, picks: dict[str, list[int]],
     return {"format": FORMAT, "id": identity, "targets": targets, "candidates": candidates, "models": models}
 
 
-def score_answers(out: Path, files: Sequence[Path]) -> Scored:
+def score_answers(out: Path, files: Sequence[Path]) -> TrialScores:
     if not (out / KEY).is_file():
         raise NotReadyError(f"{out} has no {KEY}. Name the folder of the study that made the page with --out DIR.")
     key = parse_versioned((out / KEY).read_bytes(), out / KEY, FORMAT, "Run the study again.")
@@ -77,7 +77,9 @@ def score_answers(out: Path, files: Sequence[Path]) -> Scored:
         name: 100 * fmean(picks[trial] == key["targets"][trial] for trial in answered)
         for name, picks in key["models"].items()
     }
-    return Scored(people, 100 * sum(one.right for one in people) / len(answered), models, len(key["candidates"][0]))
+    return TrialScores(
+        people, 100 * sum(one.right for one in people) / len(answered), models, len(key["candidates"][0])
+    )
 
 
 def _read_answers(path: Path, key: dict[str, Any]) -> tuple[str, dict[int, int]]:

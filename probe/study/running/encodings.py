@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save
 from probe.encoders import Encoded, Encoder, TransformerEncoder
 from probe.encoders.specs import load_spec, source_files
 from probe.encoders.windows import Window
-from probe.study.conditions import Condition
-from probe.study.data import digest
+from probe.study.design.conditions import Condition
+from probe.study.design.splits import digest
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError
 from store.files import write_atomically
@@ -24,11 +24,11 @@ _MENTIONS_PER_FILE = 32_768
 
 
 class NoMaskTokenError(InvalidInputError):
-    """T5 and CLIP's tower have none."""
+    """T5 has none, and neither have the text towers of CLIP and SigLIP."""
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
+class EncodedMentions:
     sequences: list[Floats]
     grounded: bool
 
@@ -38,7 +38,7 @@ class Encoding:
         return float(np.mean([sequence.any(axis=1).all() for sequence in self.sequences]))
 
 
-class Encodings:
+class EncodingCache:
     """Files are named for all that decides their content, so a stale one is never read."""
 
     def __init__(self, folder: Path, device: str, half: bool, seed: int) -> None:
@@ -51,7 +51,7 @@ class Encodings:
         masking = (condition.masking, self._seed) if condition.masking else None
         return digest(FORMAT, condition.encoder, files, self._half, condition.kind == "alone", masking)
 
-    def get(self, condition: Condition, mentions: Sequence[Mention], progress: Progress) -> Encoding:
+    def get(self, condition: Condition, mentions: Sequence[Mention], progress: Progress) -> EncodedMentions:
         sequences: list[Floats] = []
         for start in range(0, len(mentions), _MENTIONS_PER_FILE):
             chunk = mentions[start : start + _MENTIONS_PER_FILE]
@@ -62,7 +62,7 @@ class Encodings:
                 stored = self._encode(condition, chunk, progress)
                 write_atomically(path, save(stored, {"format": str(FORMAT)}))
             sequences += np.split(stored["vectors"], np.cumsum(stored["lengths"])[:-1])
-        return Encoding(sequences, bool(stored["grounded"][0]))
+        return EncodedMentions(sequences, bool(stored["grounded"][0]))
 
     def _encode(self, condition: Condition, mentions: Sequence[Mention], progress: Progress) -> dict[str, np.ndarray]:
         if condition.encoder not in self._loaded:

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from probe.encoders.specs import require_source
-from probe.study.adjectives import wants_adjectives
-from probe.study.answers import KEY, make_key
-from probe.study.conditions import plan, short_names
-from probe.study.config import StudyConfig
-from probe.study.data import Dataset, study_pairs
-from probe.study.findings import Finding, judge
-from probe.study.measuring import Measured, measure
-from probe.study.pages import Crop, Gallery, report_page, trials_page
-from probe.study.plots import draw_plots
-from probe.study.spreadsheet import as_csv
-from probe.study.summary import Section, summarise
+from probe.study.design.adjectives import wants_adjectives
+from probe.study.design.conditions import plan, short_names
+from probe.study.design.config import StudyConfig
+from probe.study.design.splits import Dataset, study_pairs
+from probe.study.report.pages import Crop, Gallery, report_page, trials_page
+from probe.study.report.plots import draw_plots
+from probe.study.report.spreadsheet import as_csv
+from probe.study.results.answers import KEY, make_key
+from probe.study.results.findings import Finding, judge_findings
+from probe.study.results.summary import CollectionScores, summarise
+from probe.study.running.measuring import RunsByCondition, run_conditions
 from probe.text.mentions import Mention
 from store import Collection
 from store.files import write_atomically
@@ -36,7 +36,7 @@ class Results:
     format: int
     config: dict[str, Any]
     versions: dict[str, str]
-    collections: list[Section]
+    collections: list[CollectionScores]
     findings: list[Finding]
 
 
@@ -53,14 +53,16 @@ def run_study(
             Dataset.load(name, opened.enter_context(Collection(path)), seeds, config.unseen_share)
             for name, path in zip(short_names(paths), paths, strict=True)
         ]
-        measured = [measure(one, plan(config, one is datasets[0]), config, out, device, progress) for one in datasets]
+        measured = [
+            run_conditions(one, plan(config, one is datasets[0]), config, out, device, progress) for one in datasets
+        ]
         sections = [
             summarise(one, runs, adjectives and one is datasets[0])
             for one, runs in zip(datasets, measured, strict=True)
         ]
         gallery = Gallery(datasets[0], crop)
     versions = {name: version(name) for name in ("wordpatch", "torch", "transformers")}
-    results = Results(FORMAT, config.model_dump(mode="json"), versions, sections, judge(sections[0]))
+    results = Results(FORMAT, config.model_dump(mode="json"), versions, sections, judge_findings(sections[0]))
     _write(results, gallery, measured[0], out)
     return results
 
@@ -72,7 +74,7 @@ def list_mentions(config: StudyConfig) -> Iterator[Mention]:
             yield from dict.fromkeys(pair.mention for pair in study_pairs(collection))
 
 
-def _write(results: Results, gallery: Gallery, measured: Measured, out: Path) -> None:
+def _write(results: Results, gallery: Gallery, measured: RunsByCondition, out: Path) -> None:
     plots = draw_plots(results.collections[0])
     picks = {
         condition.name: runs[0].picks for condition, runs in measured.items() if condition.kind in ("encoder", "alone")

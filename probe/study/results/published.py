@@ -6,7 +6,7 @@ They come from other data, another detector and other galleries, so they are sho
 from pathlib import Path
 
 from probe.encoders.specs import parse_spec
-from probe.study.conditions import Condition
+from probe.study.design.conditions import Condition
 
 BERT = "bert-base-uncased"
 # IR@1 / IR@5 / CR@1 in percent, on MS-COCO unless the key says otherwise.

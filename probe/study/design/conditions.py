@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from probe.encoders.specs import parse_spec
-from probe.study.config import METHOD_LOSS, StudyConfig
+from probe.study.design.config import METHOD_LOSS, StudyConfig
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 
-from probe.study.metrics import Score
-from probe.study.summary import PICKS, Row, Section
-from probe.study.trials import CANDIDATES
+from probe.study.design.trials import CANDIDATES
+from probe.study.results.metrics import Score
+from probe.study.results.summary import PICKS, CollectionScores, ConditionScores
 
 
-def as_csv(sections: Sequence[Section]) -> str:
+def as_csv(sections: Sequence[CollectionScores]) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(["collection", "row", "kind", "grounded", "test", "measure", "split", "gallery", "percent"])
@@ -22,7 +22,7 @@ def as_csv(sections: Sequence[Section]) -> str:
     return buffer.getvalue()
 
 
-def _scores(section: Section) -> Iterator[tuple[Row, str, Score]]:
+def _scores(section: CollectionScores) -> Iterator[tuple[ConditionScores, str, Score]]:
     for row in section.rows:
         yield from ((row, key, score) for key, score in row.scores.items())
     for test, sides in section.adjectives.items():

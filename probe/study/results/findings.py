@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from probe.encoders.specs import parse_spec
-from probe.study.data import TESTS
-from probe.study.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score, verdict
-from probe.study.summary import Row, Section
+from probe.study.design.splits import TESTS
+from probe.study.results.metrics import FAILED, HELD, NOT_RUN, WITHIN_SPREAD, Score, verdict
+from probe.study.results.summary import CollectionScores, ConditionScores
 
 # Static vectors that lack many of the words would lose for that reason, and not for want of context.
 ENOUGH_COVERAGE = 0.95
@@ -31,7 +31,7 @@ class Finding:
     comparisons: list[Comparison]
 
 
-def judge(section: Section) -> list[Finding]:
+def judge_findings(section: CollectionScores) -> list[Finding]:
     first = section.first
     static = [row for row in section.of_kind("encoder") if parse_spec(row.encoder)[0] == "static"]
     contextual = [row for row in section.of_kind("encoder") if row not in static]
@@ -62,7 +62,11 @@ def combined(verdicts: Iterable[str]) -> str:
 
 
 def _compare(
-    one: Row, other: Row, rule: Callable[[Score], str] = verdict, tests: Sequence[str] = TESTS, remark: str = ""
+    one: ConditionScores,
+    other: ConditionScores,
+    rule: Callable[[Score], str] = verdict,
+    tests: Sequence[str] = TESTS,
+    remark: str = "",
 ) -> Comparison:
     differences = {test: one.scores[f"{test} IR@1"] - other.scores[f"{test} IR@1"] for test in tests}
     return _comparison(f"{one.name} minus {other.name}{remark}", differences, rule)
@@ -76,12 +80,12 @@ def _no_gain(difference: Score) -> str:
     return {HELD: FAILED, NOT_RUN: NOT_RUN}.get(verdict(difference), HELD)
 
 
-def _adjectives(section: Section) -> list[Comparison]:
+def _adjectives(section: CollectionScores) -> list[Comparison]:
     differences = {test: sides.with_adjective - sides.without for test, sides in section.adjectives.items()}
     return [_comparison("With an adjective minus without", differences)] if differences else []
 
 
-def _grounded(rows: Sequence[Row]) -> list[Comparison]:
+def _grounded(rows: Sequence[ConditionScores]) -> list[Comparison]:
     """Each grounded encoder against the text-only one that is best on validation."""
     text_only = [row for row in rows if not row.grounded]
     if not text_only:

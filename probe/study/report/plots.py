@@ -5,21 +5,21 @@ import io
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from probe.study.data import TESTS
-from probe.study.summary import Section
-from probe.study.tables import span
+from probe.study.design.splits import TESTS
+from probe.study.report.tables import span
+from probe.study.results.summary import CollectionScores
 
 _BLUE, _ORANGE, _GREY = "#2b6cb0", "#c05621", "#8a94a0"
 
 
-def draw_plots(section: Section) -> dict[str, bytes]:
+def draw_plots(section: CollectionScores) -> dict[str, bytes]:
     figures = {test: _encoders(section, test) for test in TESTS}
     if section.of_kind("masking"):
         figures["masking"] = _masking(section)
     return {name: _png(figure) for name, figure in figures.items()}
 
 
-def _encoders(section: Section, test: str) -> Figure:
+def _encoders(section: CollectionScores, test: str) -> Figure:
     rows = section.of_kind("random", "control", "schedule", "alone", "encoder")
     figure = Figure((9, 1.2 + 0.32 * len(rows)), layout="constrained")
     names = [row.name + (" (grounded)" if row.grounded and row.kind == "encoder" else "") for row in rows]
@@ -36,7 +36,7 @@ def _encoders(section: Section, test: str) -> Figure:
     return figure
 
 
-def _masking(section: Section) -> Figure:
+def _masking(section: CollectionScores) -> Figure:
     rows = [section.first, *section.of_kind("masking")]
     figure = Figure((9, 3.4), layout="constrained")
     for axes, test in zip(figure.subplots(1, 2, sharey=True), TESTS, strict=True):
@@ -53,7 +53,7 @@ def _masking(section: Section) -> Figure:
     return figure
 
 
-def _title(section: Section, test: str) -> str:
+def _title(section: CollectionScores, test: str) -> str:
     return f"{test.capitalize()} categories, gallery of {span(section.sizes[test])}"
 
 

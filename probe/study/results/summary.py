@@ -9,21 +9,21 @@ import numpy as np
 
 from probe.encoders.specs import parse_spec
 from probe.evaluation.recall import recall_at
-from probe.study.adjectives import has_adjective
-from probe.study.conditions import Condition
-from probe.study.data import TESTS, Dataset, Split
-from probe.study.measuring import Measured
-from probe.study.metrics import Score, chance, matched_recall
-from probe.study.paper import published
-from probe.study.runs import Run
-from probe.study.trials import CANDIDATES, Trials
+from probe.study.design.adjectives import has_adjective
+from probe.study.design.conditions import Condition
+from probe.study.design.splits import TESTS, Dataset, Split
+from probe.study.design.trials import CANDIDATES, Trials
+from probe.study.results.metrics import Score, chance, matched_recall
+from probe.study.results.published import published
+from probe.study.running.measuring import RunsByCondition
+from probe.study.running.runs import Run
 
 KS = (1, 5)
 PICKS = "unseen pick"
 
 
 @dataclass(frozen=True)
-class Row:
+class ConditionScores:
     """`scores` has keys such as "unseen IR@1". `own_tower` marks the text tower of the collection's own detector."""
 
     name: str
@@ -40,7 +40,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Adjectives:
+class AdjectiveScores:
     """IR@1 of the first encoder in one test's whole gallery. `matched` is each side's size in each split."""
 
     with_adjective: Score
@@ -49,7 +49,7 @@ class Adjectives:
 
 
 @dataclass(frozen=True)
-class Section:
+class CollectionScores:
     """One collection. `sizes` has each part's pairs in each split; a test's pairs are also its gallery."""
 
     name: str
@@ -59,24 +59,24 @@ class Section:
     categories: int
     unseen_categories: list[list[str]]
     sizes: dict[str, list[int]]
-    rows: list[Row]
-    adjectives: dict[str, Adjectives]
+    rows: list[ConditionScores]
+    adjectives: dict[str, AdjectiveScores]
 
-    def of_kind(self, *kinds: str) -> list[Row]:
+    def of_kind(self, *kinds: str) -> list[ConditionScores]:
         return [row for kind in kinds for row in self.rows if row.kind == kind]
 
     @property
-    def first(self) -> Row:
+    def first(self) -> ConditionScores:
         return self.of_kind("encoder")[0]
 
 
-def summarise(dataset: Dataset, measured: Measured, adjectives: bool) -> Section:
+def summarise(dataset: Dataset, measured: RunsByCondition, adjectives: bool) -> CollectionScores:
     random = Condition("Random", "random", "", "")
     expected = _across([_chance(dataset, split) for split in dataset.splits])
-    rows = [Row(**vars(random), scores=expected, published=published(random))]
+    rows = [ConditionScores(**vars(random), scores=expected, published=published(random))]
     rows += [_row(dataset, condition, runs) for condition, runs in measured.items()]
     first = next(iter(measured.values()))
-    return Section(
+    return CollectionScores(
         name=dataset.name,
         space=str(dataset.collection.space),
         photos=len({pair.photo.id for pair in dataset.pairs}),
@@ -89,9 +89,9 @@ def summarise(dataset: Dataset, measured: Measured, adjectives: bool) -> Section
     )
 
 
-def _row(dataset: Dataset, condition: Condition, runs: Sequence[Run]) -> Row:
+def _row(dataset: Dataset, condition: Condition, runs: Sequence[Run]) -> ConditionScores:
     facts = ("validation", "steps", "best_step", "converged", "batch_size")
-    return Row(
+    return ConditionScores(
         **vars(condition),
         scores=_across([_scores(run, split) for run, split in zip(runs, dataset.splits, strict=True)]),
         published=published(condition),
@@ -126,11 +126,11 @@ def _chance(dataset: Dataset, split: Split) -> dict[str, float]:
     return scores | {PICKS: 100 / min(CANDIDATES, len(split.rows["unseen"]))}
 
 
-def _adjectives(dataset: Dataset, runs: Sequence[Run], test: str) -> Adjectives:
+def _adjectives(dataset: Dataset, runs: Sequence[Run], test: str) -> AdjectiveScores:
     found = []
     for run, split in zip(runs, dataset.splits, strict=True):
         pairs = [dataset.pairs[row] for row in split.rows[test]]
         hits, marked = [place == 1 for place in run.instance[test]], [has_adjective(pair.mention) for pair in pairs]
         found.append(matched_recall(hits, [pair.category for pair in pairs], marked))
     with_adjective, without, matched = zip(*found, strict=True)
-    return Adjectives(Score.of(with_adjective), Score.of(without), list(matched))
+    return AdjectiveScores(Score.of(with_adjective), Score.of(without), list(matched))

@@ -1,0 +1,1 @@
+"""From ranks to scores, findings and people's accuracy."""
