@@ -11,7 +11,9 @@ from fastapi import FastAPI
 
 from service.api import errors
 from service.api.guards.admission import AdmissionMiddleware
-from service.api.routes import evaluations, page, patches, photos, search, status
+from service.api.guards.browsers import BrowserGuard
+from service.api.recording import RecordingMiddleware
+from service.api.routes import by_photo, evaluations, page, patches, photos, search, status, suggestions
 from service.api.state import State
 from service.settings import Settings
 from store.errors import WordpatchError
@@ -29,17 +31,18 @@ class _Api(FastAPI):
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
-    state = State(settings or Settings())
+    settings = settings or Settings()
+    state = State(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        state.batcher.start()
+        state.scheduler.start()
         state.jobs.start()
         warming = threading.Thread(target=_warm_up, args=[state], name="warm-up")
         warming.start()
         yield
         state.jobs.stop()
-        state.batcher.stop()
+        state.scheduler.stop()
         warming.join()
         state.engine.close()
         log.info("Stopped.")
@@ -54,12 +57,15 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.wordpatch = state
     unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
-    for routes in (search, patches, photos, evaluations, status):
-        app.include_router(routes.router, responses=errors.documented(401, 413, 422, 429, 503) | unparsable)
+    for routes in (search, by_photo, patches, photos, evaluations, suggestions, status):
+        app.include_router(routes.router, responses=errors.documented(401, 403, 413, 422, 429, 503) | unparsable)
     app.include_router(status.health)
     page.install(app)
-    errors.install(app)
-    app.add_middleware(AdmissionMiddleware, settings=state.settings, metrics=state.metrics)
+    errors.install(app, state.reword)
+    # A request meets the last one first.
+    app.add_middleware(AdmissionMiddleware, settings=settings)
+    app.add_middleware(BrowserGuard, keyed=bool(settings.read_key), allowed_hosts=settings.allowed_hosts)
+    app.add_middleware(RecordingMiddleware, metrics=state.metrics, access_log=settings.access_log)
     return app
 
 

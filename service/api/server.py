@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+import sys
 import threading
 import webbrowser
 
@@ -10,10 +11,13 @@ import uvicorn
 from threadpoolctl import threadpool_limits
 
 from service.api import create_app
+from service.api.guards.browsers import is_loopback
 from service.api.logs import log_as_json
 from service.settings import Settings
 from store.errors import UnavailableError
 
+# A quick query takes the GIL back after each native call, and beside long work waits this long for it every time.
+_SWITCH_SECONDS = 0.0002
 log = logging.getLogger("wordpatch")
 
 
@@ -50,9 +54,10 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     """Until SIGINT or SIGTERM, after which requests in flight are finished."""
     server = build_server(settings)
     threadpool_limits(1, "blas")  # A query's products are small, and idle BLAS threads spin on the encoders' cores.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     log_as_json()
     log.info("Serving on %s", address_of(listener), extra={"fields": {"url": address_of(listener)}})
-    if listener.getsockname()[0] not in ("127.0.0.1", "::1") and not settings.read_key:
+    if not is_loopback(listener.getsockname()) and not settings.read_key:
         log.warning("Whoever can reach this port can see the photos. Set WORDPATCH_READ_KEY to ask for a key.")
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises the signal again once it has stopped.
         signal.signal(number, server.handle_exit)

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Host = Annotated[str, typer.Option(envvar="WORDPATCH_HOST", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(envvar="WORDPATCH_PORT", min=0, max=65535, help="0 takes a free one.")]
+Originals = Annotated[
+    bool, typer.Option(envvar="WORDPATCH_ORIGINALS", help="Offer the photos' files, metadata included, for download.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -26,14 +29,17 @@ def serve(
     port: Port = 8000,
     device: DeviceOption = Device.AUTO,
     runtime: RuntimeOption = Runtime.AUTO,
+    originals: Originals = False,
 ) -> None:
     """Serve the API and the page.
 
     WORDPATCH_READ_KEY makes the API ask for a key. WORDPATCH_WRITE_KEY turns on uploads and removals.
+    WORDPATCH_ALLOWED_HOSTS lists the names, besides local ones, that a server without a read key answers to.
     """
     from service.api import server
 
-    server.serve(read_settings(collection, device, runtime), server.listen(host, port))
+    settings = read_settings(collection, device, runtime).model_copy(update={"originals": originals})
+    server.serve(settings, server.listen(host, port))
 
 
 def read_settings(collection: Path, device: Device, runtime: Runtime = Runtime.AUTO) -> "Settings":

@@ -1,21 +1,19 @@
-"""Describing a collection: its size, its probe, its labels, and queries worth trying."""
+"""Describing a collection: its size, its embeddings, its probe, and what would improve it."""
 
-from collections import Counter
+import shlex
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
-from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from probe import probe_in_use
-from probe.text.naming import Names
+from probe import Probe, probe_in_use
+from service.operations.suggestions import suggest  # noqa: F401
 from store import Collection, FeatureSpace
 from store.errors import WordpatchError
+from store.records import IMAGE_TEXT
 from store.writer import UPLOADS
-
-_PHOTOS_SAMPLED = 5000
-_EXAMPLES = 6
 
 
 class ProbeInfo(BaseModel):
@@ -25,6 +23,8 @@ class ProbeInfo(BaseModel):
     shipped: bool
     trained_on_photos: int
     metrics: dict[str, Any]
+    calibrated: bool = Field(description="Its hits have a probability.")
+    context: bool = Field(description="The search option `context` has an effect.")
 
 
 class IndexInfo(BaseModel):
@@ -32,45 +32,48 @@ class IndexInfo(BaseModel):
     details: dict[str, Any]
 
 
+class EmbeddingInfo(BaseModel):
+    model: str
+    photos: int = Field(description="How many have it.")
+
+
 class Info(BaseModel):
-    version: str = Field(default_factory=lambda: version("wordpatch"))
+    version: str = Field(default_factory=cache(lambda: version("wordpatch")))
     ready: bool = False
     message: str | None = Field(None, description="What to run, while not ready.")
+    advice: list[str] = Field([], description="What to run for better results.")
     space: FeatureSpace | None = None
+    embeddings: dict[str, EmbeddingInfo] = {}
     photos: int = 0
     regions: int = 0
     captions: int = 0
     roots: list[str] = []
     probe: ProbeInfo | None = None
     index: IndexInfo | None = None
-
-
-class Label(BaseModel):
-    label: str
-    photos: int
-
-
-class Example(BaseModel):
-    caption: str
-    word: str
-
-
-class Suggestions(BaseModel):
-    labels: list[Label] = Field(description=f"Commonest first, among the first {_PHOTOS_SAMPLED} photos.")
-    folders: list[str]
-    examples: list[Example]
+    whole_photos: bool = Field(False, description="Whole photos can be searched by a caption alone.")
 
 
 def describe(collection: Collection) -> Info:
+    """Loads the probe, to say whether it can be used."""
+    try:
+        probe = probe_in_use(collection, collection.manifest.publication)
+    except WordpatchError as error:
+        return describe_with(collection, None).model_copy(update={"message": str(error)})
+    return describe_with(collection, probe)
+
+
+def describe_with(collection: Collection, probe: Probe | None) -> Info:
+    """Reads only counters and the manifest."""
     manifest = collection.manifest
     roots = [*manifest.roots, *([UPLOADS] if (collection.directory / UPLOADS).is_dir() else [])]
     info = Info(space=manifest.space, roots=roots, **asdict(collection.counts()))
-    try:
-        card = probe_in_use(collection, manifest.publication).card
-    except WordpatchError as error:
-        return info.model_copy(update={"message": str(error)})
-    info.ready = True
-    info.probe = ProbeInfo(**asdict(card), trained_on_photos=len(card.trained_on))
+    for name, space in manifest.embeddings.items():
+        info.embeddings[name] = EmbeddingInfo(model=space.model, photos=collection.embedded(name))
+    info.advice = _advice(collection, info)
+    if probe is None:
+        return info
+    info.ready, info.probe = True, _probe_info(probe)
+    info.whole_photos = probe.card.recipe == "context"
     if manifest.publication:
         index = manifest.publication.index
         # A remote back end's details hold its address, which is the operator's business.
@@ -78,29 +81,25 @@ def describe(collection: Collection) -> Info:
     return info
 
 
-def suggest(collection: Collection) -> Suggestions:
-    photos = list(islice(collection.photos(), _PHOTOS_SAMPLED))
-    counts = Counter(label for photo in photos for label in dict.fromkeys(photo.labels) if label)
-    folders = sorted({photo.path.rpartition("/")[0] for photo in photos} - {""})
-    examples: dict[str, Example] = {}
-    for photo in photos[:: max(len(photos) // 40, 1)]:
-        names = Names(photo.labels[:2])
-        for caption in collection.captions(photo)[:1]:
-            for mention, label in names.find(caption):
-                examples.setdefault(label, Example(caption=caption, word=mention.word))
-    weights = Counter[str]()
-    for photo in photos[:: max(len(photos) // 200, 1)]:  # Large things that the detector is sure of make good examples.
-        for patch in filter(None, collection.patches(photo.patch_ids[:3])):
-            x1, y1, x2, y2 = patch.box
-            weights[patch.label] += round(
-                1000 * patch.confidence * (x2 - x1) * (y2 - y1) / (photo.width * photo.height or 1e6)
-            )
-    for label in [label for label, _ in weights.most_common(40) if label]:
-        article = "" if label.endswith("s") else "an " if label[0] in "aeiou" else "a "
-        examples.setdefault(label, Example(caption=f"a photo of {article}{label}", word=label))
-    distinct = {example.caption: example for example in examples.values()}
-    return Suggestions(
-        labels=[Label(label=label, photos=count) for label, count in counts.most_common(2000)],
-        folders=folders[:1000],
-        examples=list(distinct.values())[:_EXAMPLES],
+def _probe_info(probe: Probe) -> ProbeInfo:
+    card = probe.card
+    return ProbeInfo(
+        recipe=card.recipe,
+        encoder=card.encoder,
+        text_tower=card.text_tower,
+        shipped=card.shipped,
+        trained_on_photos=len(card.trained_on),
+        metrics=card.metrics,
+        calibrated=card.calibrated,
+        context=card.recipe != "paper",
     )
+
+
+def _advice(collection: Collection, info: Info) -> list[str]:
+    """Embeddings are made from pictures, so features that were imported without them get no advice."""
+    embedded = info.embeddings[IMAGE_TEXT].photos if IMAGE_TEXT in info.embeddings else 0
+    if embedded >= info.photos or not any(map(collection.root_folder, info.roots)):
+        return []
+    lacking = f"{info.photos - embedded:,} of the {info.photos:,} photos lack" if embedded else "The photos have no"
+    command = f"wordpatch upgrade -c {shlex.quote(str(collection.directory))}"
+    return [f"{lacking} image-text embeddings, which give better results. Patch ids stay when you run `{command}`."]

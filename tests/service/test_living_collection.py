@@ -32,7 +32,7 @@ def test_add_replace_and_remove_over_rest(server, detected, tmp_path):
     first = replaced.json()["patch_ids"][0]
     assert replaced.status_code == 200
     assert set(found(api, folder="trips")) == set(replaced.json()["patch_ids"])
-    assert api.get(f"/v1/patches/{first}").json()["captions"] == ["a cat", "a pet"]
+    assert api.get(f"/v1/patches/{first}").json()["captions"] == []
     assert api.get(f"/v1/patches/{first}/image").headers["Content-Type"] == "image/jpeg"
     assert len(list((detected / "uploads").iterdir())) == 1
     path = "/v1/photos/uploads/trips/%3Cb%3E猫%20%231%3F.png"

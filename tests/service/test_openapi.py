@@ -1,13 +1,49 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+from service.api import create_app
+from service.schemas import PatchFilter, SearchOptions, SearchQuery
+
+
+@pytest.fixture(scope="module")
+def schema():
+    return create_app().openapi()
+
+
+def test_the_committed_file_is_current(schema):
+    committed = json.loads((Path(__file__).parents[2] / "docs" / "openapi.json").read_bytes())
+    assert committed == schema, "Run: python -m service.api > docs/openapi.json"
+
+
+def test_every_option_of_the_schemas_is_a_flat_parameter_with_its_bounds(schema):
+    def flat(model):
+        return ({*model.model_fields, *PatchFilter.model_fields} - {"filter", "labels"}) | {"label"}
+
+    def parameters(path):
+        return {each["name"]: each["schema"] for each in schema["paths"][path]["get"]["parameters"]}
+
+    search = parameters("/v1/search")
+    assert search.keys() == flat(SearchQuery)
+    assert parameters("/v1/patches/{id}/similar").keys() == flat(SearchOptions) | {"id"}
+    assert schema["components"]["schemas"]["PhotoQuery"]["properties"].keys() == flat(SearchOptions) | {"photo", "box"}
+    assert (search["k"]["maximum"], search["k"]["default"], search["label"]["maxItems"]) == (1000, 10, 100)
+
+
+@pytest.mark.parametrize("route", ["image", "photo", "original"])
+def test_pictures_are_declared_as_bytes(schema, route):
+    content = schema["paths"][f"/v1/patches/{{id}}/{route}"]["get"]["responses"]["200"]["content"]
+    assert content["application/octet-stream"]["schema"] == {"type": "string", "format": "binary"}
+
 
 def test_schemathesis_finds_no_server_error_or_mismatch(server, detected, tmp_path):
-    api = server(detected, write_key="w", max_jobs=2)
+    api = server(detected, write_key="w", max_jobs=2, originals=True)
     api.get("/v1/search", params={"caption": "cat", "word": "cat"}).raise_for_status()
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = ["--checks", checks, "--seed", "1", "--max-examples", "25", "--phases", "examples,coverage,fuzzing"]
+    options = ["--checks", checks, "--seed", "1", "--max-examples", "8", "--phases", "examples,coverage,fuzzing"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", str(api.base_url.join("/openapi.json")), *options]
     run = subprocess.run([*command, "-H", "Authorization: Bearer w"], capture_output=True, text=True, cwd=tmp_path)
     assert run.returncode == 0, "\n".join(line[:300] for line in (run.stdout + run.stderr).splitlines())

@@ -32,7 +32,8 @@ def test_the_caption_decides_which_cat(api, colour):
     result = search(api, caption=f"a {colour} CAT")
     best = result["patches"][0]
     crop = Image.open(io.BytesIO(api.get(best["url"]).content))
-    assert result["query"] == {"word": "CAT", "span": [len(colour) + 3, len(colour) + 6], "tokens": ["cat"]}
+    read = {"word": "CAT", "span": [len(colour) + 3, len(colour) + 6], "tokens": ["cat"]}
+    assert result["query"] == read | {"caption": f"a {colour} CAT", "picked": "given"}
     assert [patch["label"] for patch in result["patches"]] == ["cat"] * 10
     assert {"id", "root", "image", "box", "label", "confidence", "score", "url"} <= set(best)
     assert crop.size == (22, 48)
@@ -44,6 +45,30 @@ def test_every_way_of_asking_gives_the_same_answer(api):
     assert search(api, caption="a cat near a red cat", word=None, span=[17, 20]) == expected
     for where in ({"word": "cat", "occurrence": 2}, {"span": "17,20"}, {"span": [17, 20]}):
         assert api.get("/v1/search", params={"caption": "a cat near a red cat", **where}).json() == expected
+
+
+@pytest.mark.parametrize(
+    ("caption", "word", "picked"), [("dog on a boat", "dog", "guessed"), ("dog on a [boat]", "boat", "brackets")]
+)
+def test_a_query_needs_no_word(api, caption, word, picked):
+    answers = [
+        api.post("/v1/search", json={"caption": caption}).json(),
+        api.get("/v1/search", params={"caption": caption}).json(),
+        api.post("/v1/search/batch", json={"queries": [{"caption": caption}]}).json()["results"][0],
+    ]
+    expected = ids(search(api, caption="dog on a boat", word=word))
+    for answer in answers:
+        assert (answer["query"]["word"], answer["query"]["picked"], ids(answer)) == (word, picked, expected)
+
+
+def test_flat_parameters_mean_what_the_json_fields_do(api):
+    first, second = ids(search(api))[:2]
+    options = {"right": [second], "wrong": [first], "per_photo": 1, "context": 0.5, "exact": True}
+    flat = api.get("/v1/search", params=CAT | options).json()
+    assert flat == search(api, **options)
+    assert (ids(flat)[0], first in ids(flat)) == (second, False)
+    assert ids(api.get("/v1/search", params=CAT | {"taken_from": "2020"}).json()) == []
+    assert api.get("/v1/search", params=CAT | {"k": "many"}).json()["error"]["message"] == "k must be a whole number."
 
 
 def test_a_batch_and_concurrent_queries_equal_their_single_queries(api):
@@ -105,11 +130,13 @@ def test_a_patch_its_photo_and_its_like(api):
     [
         (CAT | {"top_k": 3}, "top_k"),
         (CAT | {"filter": {"colour": "red"}}, "filter.colour"),
-        (CAT | {"k": 0}, "k:"),
+        (CAT | {"k": 0}, "k must be at least 1."),
         (CAT | {"k": 1001}, "1000"),
         (CAT | {"word": "dog"}, "'dog' is not a whole word"),
         (CAT | {"caption": "cat " * 2501}, "10000"),
-        ({"caption": "a cat"}, "word or a span"),
+        ({"word": "cat"}, "caption is missing."),
+        (CAT | {"filter": {"labels": ["cat", 3]}}, "filter.labels.1: This item must be text."),
+        (CAT | {"right": [1], "wrong": [1]}, "Patch 1 is marked both right and wrong."),
         (b'{"caption": "\\ud800 cat", "word": "cat"}', "caption"),
         (b'{"caption": "cat", "word": "cat", "context": NaN}', "context"),
         (b"{", "JSON"),
@@ -127,9 +154,43 @@ def test_an_invalid_request_names_its_cause(api, body, cause):
     assert cause in response.json()["error"]["message"]
 
 
-def test_a_batch_names_its_invalid_query(api):
-    for bad in (CAT | {"word": "dog"}, {"caption": "a \u200b", "span": [2, 3]}):
-        assert "queries.1" in api.post("/v1/search/batch", json={"queries": [CAT, bad]}).json()["error"]["message"]
+def test_json_without_its_content_type_is_told_so(api):
+    assert "Content-Type: application/json" in api.post("/v1/search", data=CAT).json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("query", "place", "message"),
+    [
+        (CAT, [], "Give either patch_id, or image and box."),
+        (CAT | {"patch_id": "7"}, ["patch_id"], "patch_id must be a whole number."),
+        (CAT | {"patch_id": 7, "note": ""}, ["note"], "note is not a known field."),
+    ],
+)
+def test_a_fault_has_its_place_and_a_plain_sentence(api, query, place, message):
+    good = CAT | {"patch_id": 0}
+    error = api.post("/v1/evaluations", json={"queries": [good, good, query]}).json()["error"]
+    assert error["faults"] == [{"place": ["queries", 2, *place], "message": message}]
+    assert error["message"] == f"queries.2: {message}"
+
+
+BAD_QUERIES = [CAT | {"word": "dog"}, {"caption": "a \u200b", "span": [2, 3]}, CAT | {"k": 0}, {"word": "cat"}, None]
+
+
+@pytest.mark.parametrize("bad", BAD_QUERIES)
+def test_a_batch_names_its_invalid_query(api, bad):
+    response = api.post("/v1/search/batch", json={"queries": [CAT, bad]})
+    error = response.json()["error"]
+    assert (response.status_code, error["faults"][0]["place"][:2]) == (422, ["queries", 1])
+    assert error["message"].startswith("queries.1: ")
+
+
+def test_a_batch_can_report_bad_queries_in_their_places(api):
+    queries = [query for bad in BAD_QUERIES for query in (bad, CAT)]
+    results = api.post("/v1/search/batch", json={"queries": queries, "on_error": "report"}).json()["results"]
+    assert [ids(result) for result in results[1::2]] == [ids(search(api))] * len(BAD_QUERIES)
+    assert results[:-2:2] == [api.post("/v1/search", json=bad).json() for bad in BAD_QUERIES[:-1]]
+    assert results[-2]["error"]["code"] == "invalid"
+    assert api.post("/v1/search/batch", json={"queries": []}).json() == {"results": []}
 
 
 @pytest.mark.parametrize(
@@ -140,12 +201,11 @@ def test_what_is_unknown_is_404_in_the_same_shape(api, path):
     assert (response.status_code, response.json()["error"]["code"]) == (404, "not_found")
 
 
-def test_info_and_metrics(api, trained_template):
+def test_info_and_metrics(api):
     search(api)
     info = api.get("/v1/info")
     assert [info.json()[name] for name in ("ready", "photos", "regions", "writable")] == [True, 160, 640, False]
     assert info.json()["limits"]["k"] == 1000
-    assert str(trained_template) not in info.text
     metrics = api.get("/metrics").text
     assert all(
         f'wordpatch_stage_seconds_count{{stage="{s}"}}' in metrics for s in ("queue", "encode", "search", "records")

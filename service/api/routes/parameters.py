@@ -1,48 +1,70 @@
-"""Search options as flat query or form parameters."""
+"""The search options of service.schemas as flat URL or form parameters. A new option appears here by itself."""
 
-from typing import Any
+import operator
+from collections.abc import Iterable
+from functools import reduce
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
-from fastapi import UploadFile
-from pydantic import Field
+from pydantic import BaseModel, Field, Strict, create_model
+from pydantic.fields import FieldInfo
 
-from service import limits
-from service.schemas import Name, Request, SearchOptions, SearchQuery, numbers, parse
+from service.schemas import PatchFilter, SearchOptions, SearchQuery, numbers
+from service.validation import Model, Request, parse
 
-_FILTERS = ("root", "folder", "min_confidence")
+# A URL repeats `label` for each item.
+_FLAT_NAMES = {"labels": "label"}
 
 
-class FlatOptions(Request):
-    k: int = Field(10, ge=1, le=limits.K)
-    offset: int = Field(0, ge=0, le=limits.OFFSET)
-    label: list[Name] = Field([], max_length=limits.FILTER_LABELS, description="May be repeated.")
-    root: Name | None = None
-    folder: Name | None = None
-    min_confidence: float | None = Field(None, ge=0, le=1)
-    per_photo: int | None = Field(None, ge=1)
-    max_overlap: float = Field(0.5, ge=0, le=1)
-    exact: bool = False
+def _flat_fields(model: type[BaseModel]) -> dict[str, Any]:
+    """The model's fields, with those of `filter` in its place."""
+    fields: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        if field.annotation is PatchFilter:
+            fields |= _flat_fields(PatchFilter)
+        else:
+            annotation = _lenient(field.rebuild_annotation())
+            fields[_FLAT_NAMES.get(name, name)] = (annotation, Field(field.default, description=field.description))
+    return fields
 
-    def nested(self) -> dict[str, Any]:
-        where = {"labels": self.label, **{name: getattr(self, name) for name in _FILTERS}}
-        return {name: where if name == "filter" else getattr(self, name) for name in SearchOptions.model_fields}
 
+def _lenient(annotation: Any) -> Any:
+    """The same type and bounds, but not strict, since a URL's numbers arrive as text."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        base, rules = _lenient(arguments[0]), _without_strictness(arguments[1:])
+        return Annotated[base, *rules] if rules else base
+    if origin in (Union, UnionType):
+        return reduce(operator.or_, map(_lenient, arguments))
+    return origin[tuple(map(_lenient, arguments))] if origin is list else annotation
+
+
+def _without_strictness(metadata: Iterable[Any]) -> list[Any]:
+    rules = (rule for entry in metadata for rule in (entry.metadata if isinstance(entry, FieldInfo) else [entry]))
+    return [rule for rule in rules if not isinstance(rule, Strict)]
+
+
+def _nested(flat: BaseModel, model: type[Model], **replaced: Any) -> Model:
+    given = {name: getattr(flat, name) for name in flat.model_fields_set} | replaced
+    flat_names = {name: _FLAT_NAMES.get(name, name) for name in PatchFilter.model_fields}
+    where = {name: given[flat_name] for name, flat_name in flat_names.items() if flat_name in given}
+    return parse(model, {name: given[name] for name in model.model_fields if name in given} | {"filter": where})
+
+
+if TYPE_CHECKING:
+    _OptionFields = _QueryFields = Request
+else:
+    _OptionFields = create_model("OptionFields", __base__=Request, **_flat_fields(SearchOptions))
+    _QueryFields = create_model("QueryFields", __base__=Request, **_flat_fields(SearchQuery))
+
+
+class FlatOptions(_OptionFields):
     def options(self) -> SearchOptions:
-        return parse(SearchOptions, self.nested())
+        return _nested(self, SearchOptions)
 
 
-class FlatQuery(FlatOptions):
-    caption: str = Field(min_length=1, max_length=limits.CAPTION_CHARACTERS)
-    word: str | None = Field(None, max_length=limits.WORD_CHARACTERS)
-    occurrence: int | None = Field(None, ge=1)
+class FlatQuery(_QueryFields):
     span: list[str] = Field([], max_length=2, description="12,15 or span=12&span=15.")
-    context: float = Field(1, ge=0, le=4)
 
     def query(self) -> SearchQuery:
-        span = numbers(",".join(self.span), int, 2, "span") if self.span else None
-        fields = self.model_dump(include={"caption", "word", "occurrence", "context"})
-        return parse(SearchQuery, {**self.nested(), **fields, "span": span})
-
-
-class PhotoQuery(FlatOptions):
-    photo: UploadFile
-    box: str | None = Field(None, max_length=200, description="x1,y1,x2,y2. Left out: the most confident region.")
+        return _nested(self, SearchQuery, span=numbers(",".join(self.span), int, 2, "span") if self.span else None)

@@ -1,22 +1,32 @@
 """Routes about one patch."""
 
+import mimetypes
 from collections.abc import Callable
-from typing import Annotated, Any
+from pathlib import PurePosixPath
+from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse
 from PIL import Image
+from pydantic_core import to_json
 
 from service.api.errors import documented
 from service.api.routes.parameters import FlatOptions
+from service.api.routes.responses import binary, json_response
+from service.api.scheduling.clients import client_of, while_connected
 from service.api.state import Server, State
 from service.pictures import crops
 from service.schemas import PatchDetails, Patches
+from service.search.searcher import Pause
 from store import Collection, Patch
 
 router = APIRouter(tags=["patches"], responses=documented(404))
+Render = Callable[[Collection, Patch, int | None], Image.Image]
 Size = Annotated[int | None, Query(ge=16, le=8192, description="Shrink so that no side is longer.")]
-_JPEG: dict[int | str, dict[str, Any]] = {200: {"content": {"image/jpeg": {}}}, 304: {"description": "Not Modified"}}
+_JPEG = binary("image/jpeg") | documented(409) | {304: {"description": "Not Modified"}}
+# Browsers ask again each time, so that a removed photo is not shown from their cache.
+_REVALIDATE = {"Cache-Control": "private, no-cache"}
 
 
 @router.get("/v1/patches/{id}")
@@ -28,33 +38,50 @@ def get_patch(id: int, server: Server) -> PatchDetails:
 @router.get("/v1/patches/{id}/image", response_class=Response, responses=_JPEG)
 async def get_crop(id: int, request: Request, server: Server, size: Size = None) -> Response:
     """Its crop."""
-    return await to_thread.run_sync(_picture, crops.crop, id, size, request, server, limiter=server.cropping)
+    return await _in_turn(crops.crop, id, size, request, server)
 
 
 @router.get("/v1/patches/{id}/photo", response_class=Response, responses=_JPEG)
 async def get_photo(id: int, request: Request, server: Server, size: Size = None) -> Response:
     """Its whole photo, upright and without metadata."""
-    return await to_thread.run_sync(_picture, crops.whole_photo, id, size, request, server, limiter=server.cropping)
+    return await _in_turn(crops.whole_photo, id, size, request, server)
 
 
-@router.get("/v1/patches/{id}/similar")
-def get_similar(id: int, options: Annotated[FlatOptions, Query()], server: Server) -> Patches:
+@router.get("/v1/patches/{id}/original", response_class=Response, responses=binary("image/*"))
+def get_original(id: int, server: Server) -> Response:
+    """Its photo's file, with all its metadata. Off unless the server has WORDPATCH_ORIGINALS set."""
+    if not server.settings.originals:
+        raise HTTPException(403, "Downloads of original files are off. Start the server with WORDPATCH_ORIGINALS=true.")
+    collection = server.engine.collection
+    photo = collection.patch(id).photo
+    file, name = collection.photo_file(photo), PurePosixPath(photo.path)
+    file.open("rb").close()  # Once the headers are sent, an unreadable file can no longer be reported.
+    media_type = mimetypes.guess_type(file)[0] or "application/octet-stream"
+    filename = name.name if name.suffix.lower() == file.suffix.lower() else name.name + file.suffix
+    return FileResponse(file, headers=_REVALIDATE, media_type=media_type, filename=filename)
+
+
+@router.get("/v1/patches/{id}/similar", response_model=Patches)
+async def get_similar(id: int, flat: Annotated[FlatOptions, Query()], request: Request, server: Server) -> Response:
     """Other patches that look like it."""
-    return server.engine.similar(id, options.options())
+
+    def search(pause: Pause) -> bytes:
+        return to_json(server.engine.similar(id, flat.options(), pause))
+
+    return json_response(await while_connected(request, server.scheduler.run(client_of(request), search)))
 
 
-def _picture(
-    render: Callable[[Collection, Patch, int | None], Image.Image],
-    patch_id: int,
-    size: int | None,
-    request: Request,
-    server: State,
-) -> Response:
+async def _in_turn(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:
+    """A picture that the page has scrolled past or replaced meanwhile is not made."""
+    making = to_thread.run_sync(_picture, render, patch_id, size, request, server, limiter=server.cropping)
+    return await while_connected(request, making)
+
+
+def _picture(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:
     collection = server.engine.collection
     patch = collection.patch(patch_id)
     changed = collection.photo_file(patch.photo).stat().st_mtime_ns
-    # Browsers ask again each time, so that a removed photo is not shown from their cache.
-    headers = {"ETag": f'"{collection.manifest.id}-{patch.id}-{changed}"', "Cache-Control": "private, no-cache"}
+    headers = {"ETag": f'"{collection.manifest.id}-{patch.id}-{changed}"', **_REVALIDATE}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
     with server.metrics.timed("crop"):

@@ -1,16 +1,21 @@
 """Routes about the server and its collection."""
 
+import hashlib
 from contextlib import suppress
 from dataclasses import asdict
 
-from fastapi import APIRouter, Response
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from service import limits
 from service.api.errors import documented
+from service.api.guards.keys import Access, granted, may_see_paths
 from service.api.state import Server
-from service.operations.overview import Info, Suggestions, describe, suggest
+from service.engine import Engine
+from service.operations.overview import Info, describe_with
+from service.search.searcher import Searcher
 from store.errors import WordpatchError
 
 router = APIRouter(tags=["server"])
@@ -18,7 +23,12 @@ health = APIRouter(tags=["server"])
 
 
 class ServerInfo(Info):
-    writable: bool
+    revision: str | None = Field(description="Changes whenever photos, captions, the probe or the index do.")
+    collection: str | None = Field(description="Its full path, for holders of a key and for the server's own machine.")
+    writable: bool = Field(description="The server has a write key.")
+    originals: bool = Field(description="Original files can be downloaded.")
+    access: Access = Field(description="What this request's key allows.")
+    key_valid: bool = Field(description="This request had one of the server's keys.")
     limits: dict[str, int]
 
 
@@ -27,21 +37,41 @@ class Health(BaseModel):
 
 
 @router.get("/v1/info")
-def get_info(server: Server) -> ServerInfo:
-    """The collection and the limits. Until it can be searched, `message` says what to run."""
+async def get_info(request: Request, server: Server) -> ServerInfo:
+    """The collection and the limits. Until it can be searched, `message` says what to run. Cheap enough to poll."""
     try:
-        info = describe(server.engine.collection)
-    except WordpatchError as error:
-        info = Info(message=str(error))
+        searcher, message = await server.readiness.searcher(), None
+    except (WordpatchError, OSError) as error:
+        searcher, message = None, server.reword(request, str(error))
+    info, revision = await to_thread.run_sync(_describe, server.engine, searcher)
+    info.ready, info.message = searcher is not None, message
+    info.advice = [server.reword(request, sentence) for sentence in info.advice]
+    settings, access = server.settings, granted(request.headers, server.settings)
     fixed = {name.lower(): value for name, value in vars(limits).items() if name.isupper()}
-    chosen = {name.removeprefix("max_"): value for name, value in server.settings if name.startswith("max_")}
-    return ServerInfo(**dict(info), writable=bool(server.settings.write_key), limits=fixed | chosen)
+    chosen = {name.removeprefix("max_"): value for name, value in settings if name.startswith("max_")}
+    return ServerInfo(
+        **dict(info),
+        revision=revision,
+        collection=str(server.engine.directory) if may_see_paths(request, settings) else None,
+        writable=bool(settings.write_key),
+        originals=settings.originals,
+        access=access or "read",
+        key_valid=access is not None,
+        limits=fixed | chosen,
+    )
 
 
-@router.get("/v1/suggestions")
-def get_suggestions(server: Server) -> Suggestions:
-    """Labels and folders to filter by, and queries to try."""
-    return suggest(server.engine.collection)
+def _describe(engine: Engine, searcher: Searcher | None) -> tuple[Info, str | None]:
+    """The revision is read first, so that a change meanwhile shows in the next one."""
+    try:
+        collection = engine.collection
+        state = (collection.last_write(), collection.revision(), collection.manifest, searcher and searcher.publication)
+        revision = hashlib.blake2b(ascii(state).encode(), digest_size=8).hexdigest()
+        return describe_with(collection, searcher.probe if searcher else None), revision
+    except (WordpatchError, OSError):
+        if searcher:
+            raise
+        return Info(), None
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
@@ -59,7 +89,7 @@ async def get_health() -> Health:
 
 
 @health.get("/readyz", responses=documented(503))
-def get_readiness(server: Server) -> Health:
+async def get_readiness(server: Server) -> Health:
     """A search would be answered."""
-    server.engine.searcher().index.ping()
+    await server.readiness.searcher()
     return Health(status="ready")

@@ -1,82 +1,103 @@
-"""Queries that arrive while the encoder is busy go through it together. A lone query never waits."""
+"""Quick queries that arrive while the encoder is busy go through it together. A lone query never waits."""
 
-import queue
 import threading
 import time
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import faiss
 
-from probe.text.mentions import Mention
 from service.api.metrics import Metrics
+from service.api.scheduling.answers import Answer, answer_each
+from service.api.scheduling.cost import QUERIES_PER_BATCH, TOKENS_PER_BATCH
 from service.engine import Engine
-from service.schemas import SearchQuery, SearchResult
-from store.errors import InvalidInputError, OverloadedError
-
-_LARGEST_BATCH = 32
-_RECENT_SECONDS = 0.2
+from service.schemas import SearchQuery
 
 
 @dataclass(frozen=True)
 class _Waiting:
     query: SearchQuery
-    mention: Mention
-    answer: Future[SearchResult] = field(default_factory=Future)
+    tokens: int
+    answer: Future[Answer] = field(default_factory=Future)
     since: float = field(default_factory=time.perf_counter)
 
 
 class Batcher:
-    def __init__(self, engine: Engine, metrics: Metrics, capacity: int) -> None:
-        self._engine, self._metrics, self._capacity = engine, metrics, capacity
-        self._queue: queue.SimpleQueue[_Waiting | None] = queue.SimpleQueue()
-        self._last_arrival = 0.0
+    """Fills each batch with one query of each waiting client in turn."""
+
+    def __init__(self, engine: Engine, metrics: Metrics) -> None:
+        self._engine, self._metrics = engine, metrics
+        self._queues: dict[str, deque[_Waiting]] = {}  # By client; the first has the next turn.
+        self._changed = threading.Condition()
+        self._stopping = self._working = False
+        self._idle_since = 0.0
         self._worker = threading.Thread(target=self._work, name="search", daemon=True)
-        metrics.queued.set_function(self._queue.qsize)
 
     def start(self) -> None:
         self._worker.start()
 
     def stop(self) -> None:
-        self._queue.put(None)
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
         self._worker.join(timeout=10)
 
-    def busy(self) -> bool:
-        return not self._queue.empty() or time.monotonic() - self._last_arrival < _RECENT_SECONDS
+    def queued(self) -> int:
+        with self._changed:
+            return sum(map(len, self._queues.values()))
 
-    def submit(self, queries: list[tuple[SearchQuery, Mention]]) -> list[Future[SearchResult]]:
-        """All are queued or none. An empty queue takes any batch, so that none is refused for ever."""
-        if (queued := self._queue.qsize()) and queued + len(queries) > self._capacity:
-            raise OverloadedError("The search queue is full.")
-        self._last_arrival = time.monotonic()
-        waiting = [_Waiting(query, mention) for query, mention in queries]
-        for entry in waiting:
-            self._queue.put(entry)
-        return [entry.answer for entry in waiting]
+    def busy_within(self, seconds: float) -> bool:
+        return self._working or bool(self._queues) or time.monotonic() - self._idle_since < seconds
+
+    def submit(self, client: str, query: SearchQuery, tokens: int) -> Future[Answer]:
+        """A query whose future is cancelled before its turn is dropped."""
+        entry = _Waiting(query, tokens)
+        with self._changed:
+            self._queues.setdefault(client, deque()).append(entry)
+            self._changed.notify()
+        return entry.answer
 
     def _work(self) -> None:
-        faiss.omp_set_num_threads(1)  # For this thread. A search is short, and idle OpenMP threads spin long after it.
+        use_one_faiss_thread()
         while True:
-            taken = [self._queue.get()]
-            while len(taken) < _LARGEST_BATCH and not self._queue.empty():
-                taken.append(self._queue.get())
-            if batch := [entry for entry in taken if entry and entry.answer.set_running_or_notify_cancel()]:
-                self._metrics.batch_sizes.observe(len(batch))
-                for entry in batch:
-                    self._metrics.stages.labels("queue").observe(time.perf_counter() - entry.since)
+            with self._changed:
+                self._changed.wait_for(lambda: self._queues or self._stopping)
+                if not self._queues:
+                    return
+                self._working = True
+                batch = self._take_batch()
+            if batch:
                 self._answer(batch)
-            if None in taken:
-                return
+            self._idle_since, self._working = time.monotonic(), False
+
+    def _take_batch(self) -> list[_Waiting]:
+        batch: list[_Waiting] = []
+        tokens = 0
+        while self._queues and len(batch) < QUERIES_PER_BATCH and tokens < TOKENS_PER_BATCH:
+            client = next(iter(self._queues))
+            queue = self._queues.pop(client)
+            if (entry := queue.popleft()).answer.set_running_or_notify_cancel():
+                batch.append(entry)
+                tokens += entry.tokens
+            if queue:
+                self._queues[client] = queue
+        return batch
 
     def _answer(self, batch: list[_Waiting]) -> None:
+        self._metrics.batch_sizes.observe(len(batch))
+        for entry in batch:
+            self._metrics.stages.labels("queue").observe(time.perf_counter() - entry.since)
         try:
-            results = self._engine.search_many([entry.query for entry in batch], [entry.mention for entry in batch])
+            answers = answer_each(self._engine, [entry.query for entry in batch])
         except Exception as error:
             for entry in batch:
-                if isinstance(error, InvalidInputError) and len(batch) > 1:
-                    self._answer([entry])  # One client's mistake must not fail the others.
-                else:
-                    entry.answer.set_exception(error)
+                entry.answer.set_exception(error)
         else:
-            for entry, result in zip(batch, results, strict=True):
-                entry.answer.set_result(result)
+            for entry, answer in zip(batch, answers, strict=True):
+                entry.answer.set_result(answer)
+
+
+def use_one_faiss_thread() -> None:
+    """For the calling thread. A search is short, and idle OpenMP threads spin long after it."""
+    faiss.omp_set_num_threads(1)

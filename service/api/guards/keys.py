@@ -1,0 +1,45 @@
+"""What a request's API key allows."""
+
+import hmac
+from typing import Literal
+
+from fastapi import Request, Response
+from starlette.datastructures import Headers
+
+from service.api.errors import error_response
+from service.api.guards.browsers import is_loopback
+from service.settings import Settings
+
+Access = Literal["read", "write"]
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
+
+
+def granted(headers: Headers, settings: Settings) -> Access | None:
+    """None if the request has no key, or a wrong one."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    given = (headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")).encode("latin-1")
+    may_read, may_write = (
+        bool(key and hmac.compare_digest(given, key.get_secret_value().encode()))
+        for key in (settings.read_key, settings.write_key)
+    )
+    return "write" if may_write else "read" if may_read else None
+
+
+def refusal(headers: Headers, settings: Settings, writes: bool) -> Response | None:
+    if writes and not settings.write_key:
+        return error_response(403, "Writes are off. Start the server with WORDPATCH_WRITE_KEY set.")
+    if not writes and not settings.read_key:
+        return None
+    access = granted(headers, settings)
+    if access is None:
+        message = "The API key is missing or wrong. Send it as 'Authorization: Bearer KEY'."
+        return error_response(401, message, {"WWW-Authenticate": "Bearer"})
+    return error_response(403, "This key may only read.") if writes and access == "read" else None
+
+
+def may_see_paths(request: Request, settings: Settings) -> bool:
+    """Holders of a key may, and on a server without a read key, so may programs on its own machine."""
+    if granted(request.headers, settings):
+        return True
+    proxied = any(name in request.headers for name in _PROXY_HEADERS)
+    return not settings.read_key and is_loopback(request.client) and not proxied
