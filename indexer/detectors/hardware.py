@@ -2,11 +2,14 @@
 
 import torch
 
-from store.devices import choose_device
+from store.devices import torch_device_name, usable_cpus
 
 
 def torch_device(name: str) -> torch.device:
-    return torch.device(choose_device(name, torch.cuda.is_available, "PyTorch"))
+    """Also keeps PyTorch's threads within a container's CPU quota, which PyTorch itself does not see."""
+    if torch.get_num_threads() > (cpus := usable_cpus()):
+        torch.set_num_threads(cpus)
+    return torch.device(torch_device_name(name, torch.cuda))
 
 
 def compute_type(device: torch.device, precision: str) -> torch.dtype:

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from safetensors.torch import load, save
+from safetensors import SafetensorError
+from safetensors.torch import load, save_file
 from torch import Tensor
 from torchvision.ops import box_convert, nms
 from transformers import AutoTokenizer, OwlViTForObjectDetection
@@ -20,14 +21,14 @@ from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
-from store.cache import cache_folder
+from store.cache import cached
 from store.errors import UnavailableError
-from store.files import write_atomically
 from store.hub import model_folder, revision_of
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 # Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
 MAX_OVERLAP = 0.7
+_PROMPTS = "prompts.safetensors"
 
 
 class OwlVit:
@@ -41,10 +42,11 @@ class OwlVit:
             tokenizer = AutoTokenizer.from_pretrained(folder)
             model.to(device).eval().requires_grad_(False)
             self._tower = VisionTower(model, compute_type(device, options.precision))
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
-        identity = revision_of(weights, folder) if Path(weights).is_dir() else weights
-        self._prompts = _cached_prompts(model, tokenizer, self._names, identity)
+        revision = revision_of(weights, folder)
+        identity = revision if Path(weights).is_dir() else weights  # As in released collections.
+        self._prompts = _cached_prompts(model, tokenizer, self._names, revision)
         self._class_head, self._box_head, self._box_bias = model.class_head, model.box_head, model.box_bias
         vision = model.config.vision_config
         self.longest_input_side: int = vision.image_size
@@ -80,12 +82,14 @@ class OwlVit:
         )
 
 
-def _cached_prompts(model: Any, tokenizer: Any, names: list[str], identity: str) -> Tensor:
+def _cached_prompts(model: Any, tokenizer: Any, names: list[str], revision: str) -> Tensor:
     """Reading a vocabulary takes as long as detecting thirty photos."""
-    file = cache_folder("prompts") / f"{hashlib.sha256(repr((identity, names)).encode()).hexdigest()[:20]}.safetensors"
-    if not file.exists():
-        write_atomically(file, save({"prompts": _embed_prompts(model, tokenizer, names).cpu()}))
-    return load(file.read_bytes())["prompts"].to(model.device)
+    prompts = cached(
+        f"prompts/{hashlib.sha256(repr((revision, names)).encode()).hexdigest()[:20]}",
+        fill=lambda folder: save_file({"prompts": _embed_prompts(model, tokenizer, names).cpu()}, folder / _PROMPTS),
+        read=lambda folder: load((folder / _PROMPTS).read_bytes())["prompts"],
+    )
+    return prompts.to(model.device)
 
 
 def _embed_prompts(model: Any, tokenizer: Any, names: list[str]) -> Tensor:
