@@ -1,12 +1,13 @@
-"""Running a detector over picture files, decoding the next ones meanwhile."""
+"""Running a detector over picture files. Other threads decode the next ones, and make the last ones' previews."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from indexer.detectors.base import Detector, Prepared
-from indexer.pictures import open_picture
+from indexer.extractor.threads import batches, map_ahead
+from indexer.pictures import Picture, open_picture
+from indexer.pictures.previews import SOURCE_PIXELS, make_preview
 from indexer.sources import Skipped, Source, fingerprint
 from store import Photo, Regions
 from store.errors import InvalidInputError
@@ -17,50 +18,50 @@ Outcome = tuple[Photo, Regions] | Skipped
 @dataclass(frozen=True)
 class _Decoded:
     photo: Photo
+    picture: Picture
     prepared: Prepared
 
 
 def detect_sources(detector: Detector, sources: Iterable[Source]) -> Iterator[Outcome]:
-    """One outcome for each source."""
-    batch: list[_Decoded] = []
-    for decoded in _decode_ahead(detector, sources):
-        if isinstance(decoded, Skipped):
-            yield decoded
-            continue
-        batch.append(decoded)
-        if len(batch) == detector.batch_size:
-            yield from _detect(detector, batch)
-            batch = []
-    if batch:
-        yield from _detect(detector, batch)
-
-
-def _detect(detector: Detector, batch: list[_Decoded]) -> Iterator[Outcome]:
-    for decoded, regions in zip(batch, detector.detect([decoded.prepared for decoded in batch]), strict=True):
-        try:
-            regions.validate(detector.space.width)
-        except InvalidInputError as error:
-            yield Skipped(decoded.photo.path, f"the detector failed on it: {error}")
-        else:
-            yield decoded.photo, regions
-
-
-def _decode_ahead(detector: Detector, sources: Iterable[Source]) -> Iterator[_Decoded | Skipped]:
-    pending: deque[Future[_Decoded | Skipped]] = deque()
-    with ThreadPoolExecutor(max_workers=min(detector.batch_size, 8), thread_name_prefix="decode") as pool:
-        for source in sources:
-            pending.append(pool.submit(_decode, detector, source))
-            if len(pending) > 2 * detector.batch_size:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    """One outcome for each source, in their order. With an `Extractor`, the regions carry embeddings too."""
+    size = detector.batch_size
+    decoded = map_ahead(partial(_decode, detector), sources, size)
+    detected = (each for batch in batches(decoded, size, _pixels) for each in _detect(detector, batch))
+    return map_ahead(_with_preview, detected, size)
 
 
 def _decode(detector: Detector, source: Source) -> _Decoded | Skipped:
     try:
         stamp = fingerprint(source.file)  # Taken first: a file that changes meanwhile is then read again next time.
-        picture = open_picture(source.file, enough=detector.longest_input_side)
-    except (InvalidInputError, OSError) as error:
-        return Skipped(source.path, str(error))
-    photo = Photo(source.root, source.path, picture.width, picture.height, source.path, stamp)
-    return _Decoded(photo, detector.prepare(picture))
+        picture = open_picture(source.file, kept_pixels=SOURCE_PIXELS)
+        prepared = detector.prepare(picture.reduced(detector.longest_input_side))
+    except Exception as error:  # No single file may stop a run.
+        return Skipped(source.path, str(error) or type(error).__name__)
+    photo = Photo(source.root, source.path, picture.width, picture.height, source.path, stamp, picture.taken)
+    return _Decoded(photo, picture, prepared)
+
+
+def _pixels(item: _Decoded | Skipped) -> int:
+    return 0 if isinstance(item, Skipped) else item.picture.image.width * item.picture.image.height
+
+
+def _detect(detector: Detector, batch: list[_Decoded | Skipped]) -> Iterator[tuple[_Decoded, Regions] | Skipped]:
+    inputs = [item.prepared for item in batch if isinstance(item, _Decoded)]
+    found = iter(detector.detect(inputs) if inputs else ())
+    for item in batch:
+        yield item if isinstance(item, Skipped) else _checked(item, next(found), detector.space.width)
+
+
+def _checked(decoded: _Decoded, regions: Regions, width: int) -> tuple[_Decoded, Regions] | Skipped:
+    try:
+        regions.validate(width)
+    except InvalidInputError as error:
+        return Skipped(decoded.photo.path, f"the detector failed on it: {error}")
+    return decoded, regions
+
+
+def _with_preview(item: tuple[_Decoded, Regions] | Skipped) -> Outcome:
+    if isinstance(item, Skipped):
+        return item
+    decoded, regions = item
+    return decoded.photo, replace(regions, preview=make_preview(decoded.picture, regions.boxes))

@@ -11,6 +11,7 @@ from indexer.detectors.base import Prepared
 from indexer.embedders import Embedder, load_embedder
 from indexer.extractor.options import ExtractorOptions
 from indexer.pictures import Picture
+from indexer.pictures.previews import make_preview
 from store import Regions, Writer
 from store.records import IMAGE_TEXT, Embedding, Floats
 
@@ -29,14 +30,14 @@ class Extractor:
     def __init__(self, detector: Detector, embedders: Mapping[str, Embedder]) -> None:
         self.detector, self.embedders = detector, embedders
         self.space, self.batch_size = detector.space, detector.batch_size
-        self.embedding_spaces = {name: embedder.space for name, embedder in embedders.items()}
+        self.spaces: list[object] = [detector.space, *(embedder.space for embedder in embedders.values())]
         sides = [embedder.longest_input_side for embedder in embedders.values()]
         self.longest_input_side = max([detector.longest_input_side, *sides])
 
     def declare(self, writer: Writer) -> None:
         """Enter the embeddings in the collection's manifest, which refuses another model under the same name."""
-        for name, space in self.embedding_spaces.items():
-            writer.declare_embedding(name, space)
+        for name, embedder in self.embedders.items():
+            writer.declare_embedding(name, embedder.space)
 
     def prepare(self, picture: Picture) -> Prepared:
         own = self.detector.prepare(picture)
@@ -57,12 +58,13 @@ class Extractor:
 
     def extract(self, picture: Picture, preview: bool = True) -> Regions:
         """One picture's regions, the same as its file would get in a folder."""
-        return self.detect([self.prepare(picture)])[0]
+        (regions,) = self.detect([self.prepare(picture.reduced(self.longest_input_side))])
+        return replace(regions, preview=make_preview(picture, regions.boxes)) if preview else regions
 
     def embed(self, picture: Picture, boxes: Floats) -> dict[str, Embedding]:
         """The embeddings of any (regions, 4) boxes, given in the photo's pixels."""
-        shares = as_shares(boxes, picture.width, picture.height)
-        return {name: each.embed([each.prepare(picture)], [shares])[0] for name, each in self.embedders.items()}
+        shares, reduced = as_shares(boxes, picture.width, picture.height), picture.reduced(self.longest_input_side)
+        return {name: each.embed([each.prepare(reduced)], [shares])[0] for name, each in self.embedders.items()}
 
 
 def load_extractor(options: DetectorOptions, device: str = "auto") -> Extractor:
