@@ -3,15 +3,19 @@
 import socket
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from indexer.detectors import DetectorOptions, load_detector
+from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
+from indexer.ray import recovery
 from indexer.ray.extraction import Pool, plan_pool
-from indexer.ray.worker import Worker, outcome_of, row_of
+from indexer.ray.rows import outcome_of, row_of
+from indexer.ray.worker import Worker
 from indexer.sources import Skipped, Source
 from store.errors import InvalidInputError, UnavailableError
-from tests.tiny import draw_photo
+from tests.tiny import THINGS, draw_photo
+from tests.tiny_siglip import save_siglip
 
 
 @pytest.mark.parametrize(
@@ -64,22 +68,62 @@ def test_a_wrong_address_is_refused_before_anything_is_made(cli, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def test_a_node_that_is_set_up_wrongly_stops_the_run(tiny_owlvit, tmp_path):
+@pytest.fixture(scope="module")
+def options(tiny_owlvit, tmp_path_factory):
+    return ExtractorOptions(weights=tiny_owlvit, vocabulary=THINGS, embedder=save_siglip(tmp_path_factory.mktemp("s")))
+
+
+def answer(source, options, spaces):
     import torch
 
-    options = DetectorOptions(weights=tiny_owlvit)
-    space, source = load_detector(options, "cpu").space, Source("photos", "a.png", tmp_path / "a.png")
+    worker = Worker(options, spaces, "cpu", torch.get_num_threads())
+    return worker(pa.Table.from_pylist([row_of(source)])).to_pylist()[0]
 
-    def answer(options=options, space=space):
-        worker = Worker(options, space, "cpu", torch.get_num_threads())
-        return worker(pa.Table.from_pylist([row_of(source)])).to_pylist()[0]
 
-    unseen = answer()
-    assert isinstance(outcome_of(source, unseen, space), Skipped)  # Gone for the writer too.
+def test_a_worker_sends_back_all_that_one_process_extracts(options, tmp_path):
+    extractor = load_extractor(options, "cpu")
+    source = Source("photos", "a.png", draw_photo(tmp_path / "a.png", size=(900, 600)))
+    ((photo, regions),) = detect_sources(extractor, [source])
+    sent_photo, sent = outcome_of(source, answer(source, options, extractor.spaces))
+    assert (sent_photo, sent.labels, sent.preview) == (photo, regions.labels, regions.preview)
+    assert regions.preview and np.array_equal(sent.features, regions.features)
+    assert np.array_equal(sent.embeddings["image_text"].regions, regions.embeddings["image_text"].regions)
+
+
+def test_a_node_that_is_set_up_wrongly_stops_the_run(options, tmp_path):
+    spaces, source = load_extractor(options, "cpu").spaces, Source("photos", "a.png", tmp_path / "a.png")
+    unseen = answer(source, options, spaces)
+    assert isinstance(outcome_of(source, unseen), Skipped)  # Gone for the writer too.
     draw_photo(source.file)
     with pytest.raises(UnavailableError, match="Every node needs the photos"):
-        outcome_of(source, unseen, space)
-    with pytest.raises(UnavailableError, match="same weights"):
-        outcome_of(source, answer(space=replace(space, weights="other")), space)
+        outcome_of(source, unseen)
+    for others in ([replace(spaces[0], weights="other"), spaces[1]], [spaces[0], replace(spaces[1], revision="other")]):
+        with pytest.raises(UnavailableError, match="same weights"):
+            outcome_of(source, answer(source, options, others))
     with pytest.raises(UnavailableError, match="cannot be loaded"):
-        outcome_of(source, answer(replace(options, weights=str(tmp_path))), space)
+        outcome_of(source, answer(source, replace(options, weights=str(tmp_path)), spaces))
+
+
+def recovered(deadly, monkeypatch, count=600):
+    """A stand-in for Ray, in which a deadly photo also loses what the tasks just before it had done."""
+    monkeypatch.setattr(recovery, "_SECONDS_TO_SEE_A_DEAD_NODE", 0)
+
+    def run(sources, singly):
+        at = next((row for row, source in enumerate(sources) if int(source.path) in deadly), None)
+        yield from sources if at is None else sources[: max(at - (1 if singly else 40), 0)]
+        if at is not None:
+            raise recovery.WorkerLostError("The worker died.")
+
+    return list(recovery.with_recovery(run, [Source("photos", str(number), None) for number in range(count)]))
+
+
+@pytest.mark.parametrize("deadly", [set(), {0}, {599}, {70, 71, 500}])
+def test_only_the_photos_that_kill_workers_are_skipped(deadly, monkeypatch):
+    outcomes = recovered(deadly, monkeypatch)
+    assert [int(outcome.path) for outcome in outcomes] == list(range(600))
+    assert {int(outcome.path) for outcome in outcomes if isinstance(outcome, Skipped)} == deadly
+
+
+def test_workers_that_die_on_every_photo_stop_the_run(monkeypatch):
+    with pytest.raises(UnavailableError, match="one photo after another: The worker died"):
+        recovered(range(600), monkeypatch)

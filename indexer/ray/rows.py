@@ -1,0 +1,63 @@
+"""The rows that go to Ray's workers, and those that come back."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from safetensors.numpy import load, save
+
+from indexer.extractor import Outcome
+from indexer.sources import Skipped, Source
+from store import Photo, Regions
+from store.errors import UnavailableError
+from store.records import Embedding
+
+Row = dict[str, Any]
+# A row has the first three columns for a detected photo, `skipped` for a bad file, or `failure` for a bad node.
+OUTCOMES = pa.schema(
+    [(name, pa.large_binary()) for name in ("record", "arrays", "preview")]
+    + [(name, pa.string()) for name in ("skipped", "unseen_on", "failure")]
+)
+
+
+def row_of(source: Source) -> Row:
+    return {"root": source.root, "path": source.path, "file": os.fsencode(source.file)}
+
+
+def source_of(row: Row) -> Source:
+    return Source(row["root"], row["path"], Path(os.fsdecode(row["file"])))
+
+
+def detected_row(photo: Photo, regions: Regions) -> Row:
+    arrays = {"boxes": regions.boxes, "confidences": regions.confidences, "features": regions.features.astype("f2")}
+    for name, embedding in regions.embeddings.items():
+        arrays |= {f"{name}.photo": embedding.photo, f"{name}.regions": embedding.regions}
+    record = [asdict(photo), regions.labels, regions.attributes, list(regions.embeddings)]
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return {"record": json.dumps(record).encode(), "arrays": save(contiguous), "preview": regions.preview}
+
+
+def outcome_of(source: Source, row: Row) -> Outcome:
+    """A node that is set up wrongly stops the run, where skipping its photos would hide that."""
+    if row["failure"]:
+        raise UnavailableError(row["failure"])
+    if row["unseen_on"] and os.access(source.file, os.R_OK):
+        raise UnavailableError(
+            f"The Ray node {row['unseen_on']} cannot read {source.file}. Every node needs the photos at that path."
+        )
+    if row["record"] is None:
+        return Skipped(source.path, row["skipped"])
+    (photo, labels, attributes, names), arrays = json.loads(row["record"]), load(row["arrays"])
+    return Photo(**photo), Regions(
+        boxes=arrays["boxes"],
+        confidences=arrays["confidences"],
+        labels=tuple(labels),
+        features=arrays["features"],
+        attributes=tuple(attributes),
+        embeddings={name: Embedding(arrays[f"{name}.photo"], arrays[f"{name}.regions"]) for name in names},
+        preview=row["preview"],
+    )
