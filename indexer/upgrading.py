@@ -1,0 +1,158 @@
+"""Giving stored photos what they lack: embeddings, the date taken and a preview. Their patch ids stay.
+
+What a photo lacks is read from the collection itself, so a run that is stopped goes on from there next time.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+from indexer.embedders import Embedder, load_embedder
+from indexer.extractor.models import as_shares
+from indexer.extractor.options import revision_in_use
+from indexer.extractor.threads import batches, map_ahead
+from indexer.folder import SECONDS_PER_COMMIT
+from indexer.originals import open_original, require_unchanged
+from indexer.pictures import Picture, read_taken
+from indexer.pictures.previews import make_preview, needs_preview
+from indexer.sources import Skipped
+from store import Collection, StoredPhoto, Writer, previews
+from store.devices import usable_cpus
+from store.errors import WordpatchError
+from store.progress import Progress, silent
+from store.records import IMAGE_TEXT, Embedding, Floats
+
+_ENOUGH_PIXELS = 768  # On the short side: what the default detector leaves for the embedder when indexing.
+_PHOTOS_PER_BATCH = 16
+
+
+@dataclass
+class UpgradeReport:
+    """How many photos gained each thing, and how many were imported without a picture."""
+
+    embedded: int = 0
+    dated: int = 0
+    previewed: int = 0
+    without_picture: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What a photo's file gave. `picture` and `boxes` (as shares) are there only if it is to be embedded."""
+
+    photo: StoredPhoto
+    taken: str | None
+    previewed: bool = False
+    picture: Picture | None = None
+    boxes: Floats | None = None
+
+
+def upgrade_photos(
+    writer: Writer,
+    model: str | None,
+    *,
+    device: str = "auto",
+    progress: Progress = silent,
+    loaded: Embedder | None = None,
+) -> UpgradeReport:
+    """`model` is the embedder's hub name or folder, or None for dates and previews alone.
+
+    It is loaded only once a photo needs it, unless the caller has `loaded` it. The collection remembers it.
+    """
+    collection, report = writer.collection, UpgradeReport()
+    embedder = cache(partial(_declared_embedder, writer, model, device, loaded))
+    if model and (loaded or collection.manifest.options.get("embedder") not in (None, model)):
+        embedder()  # Another name than the remembered one is either the same weights in a new place, or refused.
+    embedded: list[tuple[StoredPhoto, Embedding]] = []
+    dated: list[StoredPhoto] = []
+    last_commit = time.monotonic()
+    try:
+        readings = _readings(collection, model is not None, report, progress)
+        for batch in batches(readings, _PHOTOS_PER_BATCH, _pixels):
+            dated += [replace(each.photo, taken=each.taken) for each in batch if each.taken and not each.photo.taken]
+            embedded += _embed(embedder, batch)
+            if time.monotonic() - last_commit > SECONDS_PER_COMMIT:
+                _commit(writer, embedded, dated, report)
+                last_commit = time.monotonic()
+    finally:
+        _commit(writer, embedded, dated, report)
+    return report
+
+
+def _declared_embedder(writer: Writer, model: str, device: str, loaded: Embedder | None) -> Embedder:
+    manifest = writer.collection.manifest
+    precision = manifest.options.get("precision", "auto")
+    embedder = loaded or load_embedder(model, revision_in_use(manifest, model), precision, device)
+    writer.declare_embedding(IMAGE_TEXT, embedder.space)
+    writer.update_manifest(options=manifest.options | {"embedder": model})
+    return embedder
+
+
+def _readings(collection: Collection, embed: bool, report: UpgradeReport, progress: Progress) -> Iterator[_Reading]:
+    lacking = {photo.id for photo in collection.lacking(IMAGE_TEXT)} if embed else set()
+    total = collection.counts().photos
+    progress("Upgrading", 0, total)
+    outcomes = map_ahead(partial(_read, collection, lacking), collection.photos(), usable_cpus())
+    for done, outcome in enumerate(outcomes, start=1):
+        if outcome is None:
+            report.without_picture += 1
+        elif isinstance(outcome, Skipped):
+            report.skipped.append(outcome)
+        else:
+            report.previewed += outcome.previewed
+            yield outcome
+        progress("Upgrading", done, total)
+
+
+def _read(collection: Collection, lacking: set[int], photo: StoredPhoto) -> _Reading | Skipped | None:
+    """Decodes the picture only for an embedding or a preview. None for a photo without a picture."""
+    if photo.file is None:
+        return None
+    preview = needs_preview(photo.width, photo.height) and not previews.location(collection.directory, photo).exists()
+    preview, embed = preview and bool(photo.labels), photo.id in lacking
+    if photo.taken and not (preview or embed):
+        return _Reading(photo, photo.taken)
+    try:
+        file = collection.photo_file(photo)
+        require_unchanged(collection, photo)
+        if not (preview or embed):
+            return _Reading(photo, read_taken(file))
+        picture = open_original(file, photo, enough=None if preview else _ENOUGH_PIXELS)
+    except (WordpatchError, OSError) as error:
+        return Skipped(photo.path, str(error))
+    boxes = collection.regions(photo).boxes
+    previewed = preview and previews.save(collection.directory, photo, make_preview(picture, boxes))
+    if not embed:
+        return _Reading(photo, picture.taken, previewed)
+    shares = as_shares(boxes, picture.width, picture.height)
+    return _Reading(photo, picture.taken, previewed, picture.reduced(_ENOUGH_PIXELS), shares)
+
+
+def _pixels(reading: _Reading) -> int:
+    return reading.picture.image.width * reading.picture.image.height if reading.picture else 0
+
+
+def _embed(load: Callable[[], Embedder], readings: list[_Reading]) -> Iterator[tuple[StoredPhoto, Embedding]]:
+    wanted = [(each.photo, each.picture, each.boxes) for each in readings if each.picture and each.boxes is not None]
+    if not wanted:
+        return
+    embedder = load()
+    for start in range(0, len(wanted), embedder.batch_size):
+        photos, pictures, boxes = zip(*wanted[start : start + embedder.batch_size], strict=True)
+        yield from zip(photos, embedder.embed([embedder.prepare(each) for each in pictures], boxes), strict=True)
+
+
+def _commit(
+    writer: Writer, embedded: list[tuple[StoredPhoto, Embedding]], dated: list[StoredPhoto], report: UpgradeReport
+) -> None:
+    """Empties both lists first, so that a write that fails is not tried again."""
+    embeddings, dates = embedded.copy(), dated.copy()
+    embedded.clear()
+    dated.clear()
+    if embeddings:
+        report.embedded += writer.attach(IMAGE_TEXT, embeddings)
+    if dates:
+        writer.amend(dates)
+        report.dated += len(dates)

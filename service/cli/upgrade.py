@@ -1,0 +1,70 @@
+"""wordpatch upgrade"""
+
+import shlex
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli import common
+from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
+
+if TYPE_CHECKING:
+    from service.operations.upgrade import Upgraded
+
+_SKIPPED_SHOWN = 20  # An unplugged drive would otherwise fill the screen. --json lists them all.
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(upgrade)
+
+
+def upgrade(
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+    embedder: Annotated[
+        str | None,
+        typer.Option(help="A SigLIP or CLIP model, by hub name or folder, or none. Default: SigLIP 2."),
+    ] = None,
+    device: DeviceOption = Device.AUTO,
+    wait: WaitOption = 10.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Add embeddings, dates and previews to an older collection.
+
+    Nothing is detected again, and patch ids stay. Run again, it goes on where it stopped.
+    """
+    from service.operations.upgrade import upgrade
+
+    with common.progress_bar() as progress:
+        upgraded = upgrade(collection, embedder=embedder, device=device.value, wait=wait, progress=progress)
+    skipped = upgraded.photos.skipped
+    for photo in skipped[:_SKIPPED_SHOWN]:
+        common.note(f"Skipped {photo.path}: {photo.reason}")
+    if len(skipped) > _SKIPPED_SHOWN:
+        common.note(f"Skipped {len(skipped) - _SKIPPED_SHOWN:,} more. --json lists them all.")
+    if as_json:
+        common.print_json(asdict(upgraded))
+    else:
+        common.say("\n".join(_summary(upgraded, f"-c {shlex.quote(str(collection))}")))
+
+
+def _summary(upgraded: "Upgraded", where: str) -> list[str]:
+    photos = upgraded.photos
+    lines = [
+        f"Photos: {photos.embedded:,} embedded, {photos.dated:,} dated, {photos.previewed:,} given a preview, "
+        f"{len(photos.skipped):,} skipped."
+    ]
+    if photos.without_picture:
+        lines.append(
+            f"Imported without a picture: {photos.without_picture:,}. To link their pictures, import them again "
+            "with --images DIR."
+        )
+    if upgraded.lacking and photos.skipped:
+        lines.append(f"Still without embeddings: {upgraded.lacking:,}. Run this again once their files are back.")
+    if upgraded.probe == "published":
+        lines.append("Search now uses the best shipped probe for this collection.")
+    elif upgraded.probe == "own":
+        lines.append(f"Your own probe stays in use. To train one that uses the embeddings: wordpatch train {where}")
+    elif upgraded.probe == "none":
+        lines.append(f"No probe is shipped for this collection. Add captions, then run: wordpatch train {where}")
+    return lines
