@@ -9,7 +9,20 @@ import typer
 from service.cli.common import note
 from store.errors import WordpatchError
 
-_MODULES = ("demo", "index", "importing", "train", "search", "evaluate", "serve", "manage", "backend", "study", "words")
+_MODULES = (
+    "demo",
+    "index",
+    "upgrade",
+    "importing",
+    "train",
+    "search",
+    "evaluate",
+    "serve",
+    "manage",
+    "backend",
+    "study",
+    "words",
+)
 
 app = typer.Typer(
     help="Point at a word in a caption and get the image patches that it means.",
