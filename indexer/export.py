@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,10 @@ def export_parquet(
     schema, report, total = _schema(collection, features), ExportReport(path), collection.counts().photos
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
-        with pyarrow.parquet.ParquetWriter(draft, schema, compression="zstd") as writer:
+        with (
+            collection.database.reading_ahead(),
+            pyarrow.parquet.ParquetWriter(draft, schema, compression="zstd") as writer,
+        ):
             for group in _groups(collection):
                 table = _table(collection, group, schema)
                 writer.write_table(table)
@@ -75,9 +79,16 @@ def _schema(collection: Collection, features: bool) -> Any:
         "confidence": pa.float32(),
         "box": pa.list_(pa.float32(), 4),
     }
+    spaces = collection.manifest.embeddings if features else {}
     if features:  # Widened from float16, which few readers of Parquet know.
         columns["feature"] = pa.list_(pa.float32(), collection.space.width)
-    return pa.schema(columns, {"wordpatch": json.dumps({"format": FORMAT, "space": asdict(collection.space)})})
+    if collection.taken_between(None, None):
+        columns["taken"] = pa.timestamp("s")
+    for name in spaces:  # Not of a fixed size, because some readers of Parquet refuse a null in those.
+        columns |= dict.fromkeys((f"{name}_photo", f"{name}_region"), pa.list_(pa.float32()))
+    described = {"format": FORMAT, "space": asdict(collection.space)}
+    described |= {"embeddings": {name: asdict(space) for name, space in spaces.items()}} if spaces else {}
+    return pa.schema(columns, {"wordpatch": json.dumps(described)})
 
 
 def _table(collection: Collection, group: list[tuple[StoredPhoto, Regions]], schema: Any) -> Any:
@@ -103,4 +114,10 @@ def _table(collection: Collection, group: list[tuple[StoredPhoto, Regions]], sch
     }
     if "feature" in schema.names:
         columns["feature"] = vectors("features")
+    if "taken" in schema.names:
+        columns["taken"] = [photo.taken and datetime.fromisoformat(photo.taken) for photo in owners]
+    for name in json.loads(schema.metadata[b"wordpatch"]).get("embeddings", ()):
+        rows = [(regions.embeddings.get(name), row) for _, regions in group for row in range(len(regions))]
+        columns[f"{name}_photo"] = [each and each.photo.astype(np.float32) for each, _ in rows]
+        columns[f"{name}_region"] = [each and each.regions[row].astype(np.float32) for each, row in rows]
     return pa.table(columns, schema=schema)

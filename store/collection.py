@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from store.changes import Revision
-from store.errors import DamagedError, InvalidInputError, NotReadyError
+from store.errors import DamagedError, InvalidInputError, NotReadyError, UnavailableError
 from store.lmdb.database import Database
 from store.lock import LOCK_FILES, writer_lock
 from store.manifest import MANIFEST, Manifest
@@ -59,6 +59,10 @@ class Collection(Reader):
     @contextmanager
     def writer(self, purpose: str, wait: float = 10.0) -> Iterator[Writer]:
         """Become the one writer. `purpose` is what a refused second writer is told."""
+        if self.database.read_only:
+            raise UnavailableError(
+                f"{self.directory} is read-only, so it cannot be changed. `wordpatch backup DIR` makes a copy that can."
+            )
         with writer_lock(self.directory, purpose, wait):
             _ = self.manifest  # Refuses a format that a later release has moved to while we waited.
             yield Writer(self)

@@ -1,9 +1,10 @@
-"""Writing files so that a crash leaves either the old content or the new."""
+"""Finding, reading and writing files. A crash while writing leaves either the old content or the new."""
 
 import hashlib
 import json
 import os
 import secrets
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,16 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def find_file(folder: Path, name: str) -> Path | None:
+    """The file at that path under `folder`, also if a copy between systems has changed its Unicode form."""
+    if (folder / name).is_file():
+        return folder / name
+    for part in Path(name).parts:
+        forms = (folder / part, *(folder / unicodedata.normalize(form, part) for form in ("NFC", "NFD")))
+        folder = next(filter(Path.exists, forms), forms[0])
+    return folder if folder.is_file() else None
 
 
 def sha256(path: Path) -> str:

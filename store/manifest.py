@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from store.errors import DamagedError
+from store.errors import DamagedError, NewerFormatError
 from store.files import parse_versioned, write_atomically
 from store.records import EmbeddingSpace, FeatureSpace
 
@@ -92,5 +92,7 @@ class Manifest:
 
 def _parse_publication(fields: dict[str, Any]) -> Publication:
     index = fields["index"]
+    if index.keys() > IndexState.__dataclass_fields__.keys():
+        raise NewerFormatError("A newer wordpatch made this collection's index. Upgrade wordpatch to open it.")
     parsed = {"space": FeatureSpace(**index["space"]), "parts": tuple(map(Part.parse, index["parts"]))}
     return Publication(Part.parse(fields["probe"]), IndexState(**index | parsed))

@@ -9,10 +9,11 @@ from typing import TypeVar
 
 from store.changes import Change, Revision
 from store.errors import NotFoundError
+from store.files import find_file
 from store.lmdb import codec
 from store.lmdb.database import Database
 from store.lmdb.spellings import Spellings
-from store.lmdb.tables import EMBEDDED, Tables
+from store.lmdb.tables import EMBEDDED, Tables, read
 from store.manifest import MANIFEST, Manifest
 from store.records import Embedding, Exclusion, Floats, Patch, Photo, Regions, StoredPhoto
 
@@ -52,12 +53,14 @@ class Reader:
 
     def read(self, work: Callable[[Tables], Result]) -> Result:
         """Run `work` on one snapshot of the records. For the store's own modules."""
-        return self.database.read(lambda transaction: work(Tables(transaction, self.database.tables)))
+        return read(self.database, work)
 
     def counts(self) -> Counts:
+        self.database.watch_file()
         return self.read(lambda tables: Counts(*map(tables.counter, ("photos", "regions", "captions"))))
 
     def revision(self) -> Revision:
+        self.database.watch_file()
         return self.read(Tables.revision)
 
     def last_write(self) -> int:
@@ -182,12 +185,12 @@ class Reader:
         folder = self.root_folder(photo.root)
         if folder is None or photo.file is None:
             raise NotFoundError(f"{photo.path} was imported without its picture. Import it with --images DIR.")
-        if not (folder / photo.file).is_file():
+        if (file := find_file(folder, photo.file)) is None:
             raise NotFoundError(
                 f"The photo {photo.file} is missing from the root '{photo.root}'. "
                 f"If its folder has moved, run: wordpatch relocate {photo.root} NEW_FOLDER"
             )
-        return folder / photo.file
+        return file
 
 
 def _read_patch(tables: Tables, patch_id: int) -> Patch | None:

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -119,6 +121,13 @@ class Photo:
     file: str | None = None
     fingerprint: str = ""
     taken: str | None = None
+
+    def validate(self) -> None:
+        """Dates are compared as text, so they must all have one form."""
+        with suppress(ValueError):
+            if self.taken is None or self.taken == datetime.fromisoformat(self.taken).isoformat()[:19]:
+                return
+        raise InvalidInputError(f"`taken` must look like 2024-07-01T18:30:00, not {self.taken!r}")
 
     @property
     def identity(self) -> str:

@@ -1,20 +1,20 @@
 """Checking a collection's records, and what is published from them."""
 
-import json
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 from store.collection import Collection
-from store.errors import NotFoundError, WordpatchError
-from store.index.base import load_backend
+from store.errors import DamagedError, NewerFormatError, WordpatchError
+from store.files import find_file
 from store.lmdb import codec
-from store.lmdb.database import Transaction
+from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
+from store.reader import PHOTOS_PER_READ, UPLOADS
+from store.records import StoredPhoto
 from store.writer import Writer
-
-_PHOTOS_PER_READ = 64
 
 
 @dataclass
@@ -32,55 +32,98 @@ class Findings:
 
 def verify(writer: Writer, progress: Progress = silent) -> Findings:
     """Takes the writer, so that nothing changes while it counts."""
-    collection, findings = writer.collection, Findings()
-    counted = _verify_records(collection, findings, progress)
-    for name, recorded in asdict(collection.counts()).items():
-        if counted[name] != recorded and not findings.records:
-            findings.records.append(f"The records count {recorded} {name} but hold {counted[name]}. Restore a backup.")
-    if publication := collection.manifest.publication:
-        try:
-            collection.space.require(publication.index.space, "The index", REPAIR)
-            for part in publication.parts:
-                verified_folder(collection, part, checksums=True)
-            if not findings.records:
-                problems = load_backend(publication.index.backend).verify(collection, publication.index)
-                findings.derived += [f"{problem} {REPAIR}" for problem in problems]
-        except WordpatchError as error:
-            findings.derived.append(str(error))
+    collection = writer.collection
+    if problems := verify_records(collection, progress):
+        return Findings(problems)
+    findings = Findings(missing_photos=missing_photos(collection))
+    try:
+        findings.derived = verify_published(collection)
+    except NewerFormatError as error:
+        findings.derived = [str(error)]
     return findings
 
 
-def _verify_records(collection: Collection, findings: Findings, progress: Progress) -> Counter[str]:
-    tables, total = collection.database.tables, collection.counts().photos
-    counted: Counter[str] = Counter()
-    start = b""
+def verify_published(collection: Collection) -> list[str]:
+    """Each fault of the probe's files and of the index. Raises NewerFormatError for an index that is only newer."""
+    from store.index.base import BACKENDS, load_backend  # A backup verifies records only, and needs no FAISS.
 
-    def read(txn: Transaction) -> list[tuple[bytes, bytes, bytes, bytes]]:
-        cursor = txn.cursor(db=tables["photos"])
-        rows = islice(cursor, _PHOTOS_PER_READ) if cursor.set_range(start) else ()
+    if (publication := collection.manifest.publication) is None:
+        return []
+    index = publication.index
+    if index.backend not in BACKENDS:
+        raise NewerFormatError(f"This wordpatch lacks the back end '{index.backend}'. Upgrade wordpatch to use it.")
+    try:
+        collection.space.require(index.space, "The index", REPAIR)
+        for part in publication.parts:
+            verified_folder(collection, part, checksums=True)
+        return [f"{problem} {REPAIR}" for problem in load_backend(index.backend).verify(collection, index)]
+    except NewerFormatError:
+        raise
+    except WordpatchError as error:
+        return [str(error)]
+
+
+def verify_records(collection: Collection, progress: Progress = silent) -> list[str]:
+    """Each way in which the records are damaged. Nothing may write to them meanwhile."""
+    check = _RecordCheck(collection)
+    total, start = collection.counts().photos, b""
+    with collection.database.reading_ahead():
+        while start := collection.read(partial(check.photos_from, start)):
+            progress("Checking records", check.counted["photos"], total)
+        return check.problems or collection.read(check.totals)
+
+
+class _RecordCheck:
+    def __init__(self, collection: Collection) -> None:
+        self._spaces = collection.manifest.embeddings
+        self.problems: list[str] = []
+        self.counted: Counter[str] = Counter()
+
+    def photos_from(self, start: bytes, tables: Tables) -> bytes:
+        """Check some photos, and return the key to go on from, which is empty at the end."""
+        rows = list(islice(tables.rows("photos", start), PHOTOS_PER_READ))
+        for key, record in rows:
+            try:
+                self._check(tables, tables.decode_photo(key, record))
+            except (DamagedError, ValueError, TypeError):
+                self.problems.append(f"The record of photo {codec.key_number(key)} is unreadable. Restore a backup.")
+        return rows[-1][0] + b"\0" if rows else b""
+
+    def _check(self, tables: Tables, photo: StoredPhoto) -> None:
+        key, name, regions = codec.number_key(photo.id), (photo.root, photo.path), len(photo.labels)
+        boxes, features = (tables.get(table, key) or b"" for table in ("boxes", "features"))
+        embeddings = tables.embeddings(photo.id)
+        self.counted.update(photos=1, regions=regions, captions=len(tables.captions(name)))
+        self.counted.update(EMBEDDED + each for each in embeddings)
+        damaged = [
+            f"'{each}' embeddings"
+            for each, value in embeddings.items()
+            if not codec.embedding_is_sound(value)
+            or (each in self._spaces and len(value) != codec.embedding_bytes(regions, self._spaces[each].width))
+        ]
+        if codec.checksum(boxes, features) != photo.checksum or len(boxes) != regions * codec.BOX_BYTES:
+            damaged = ["regions"]
+        if tables.get("names", codec.name_key(*name)) != codec.encode_name(photo.id, photo):
+            self.problems.append(f"The name of photo {photo.id}, {'/'.join(name)}, is damaged. Restore a backup.")
+        for what in damaged:
+            self.problems.append(f"The {what} of {'/'.join(name)} are damaged. Remove the photo and add it again.")
+
+    def totals(self, tables: Tables) -> list[str]:
+        counters = ["photos", "regions", "captions", *(EMBEDDED + name for name in tables.embedding_names())]
+        expected = [(name, tables.counter(name), self.counted[name]) for name in counters]
+        expected += [(table, self.counted["photos"], tables.size(table)) for table in ("names", "boxes", "features")]
+        expected.append(("changes", tables.revision().changes, tables.size("removals")))
         return [
-            (key, record, txn.get(key, b"", db=tables["boxes"]), txn.get(key, b"", db=tables["features"]))
-            for key, record in rows
+            f"The records count {counted} {name} but hold {held}. Restore a backup."
+            for name, counted, held in expected
+            if counted != held
         ]
 
-    while rows := collection.database.read(read):
-        for key, record, boxes, features in rows:
-            try:
-                photo = codec.decode_photo(key, record)
-                counted.update(photos=1, regions=len(photo.labels), captions=len(collection.captions(photo)))
-                named = collection.find(photo.root, photo.path)
-            except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-                findings.records.append(f"The record of photo {codec.key_number(key)} is unreadable. Restore a backup.")
-                continue
-            if codec.checksum(boxes, features) != photo.checksum or named != photo:
-                findings.records.append(
-                    f"The regions of {photo.root}/{photo.path} are damaged. Remove the photo and add it again."
-                )
-            try:
-                if photo.file:
-                    collection.photo_file(photo)
-            except NotFoundError:
-                findings.missing_photos.append(f"{photo.root}/{photo.path}")
-        start = rows[-1][0] + b"\0"
-        progress("Checking records", counted["photos"], total)
-    return counted
+
+def missing_photos(collection: Collection) -> list[str]:
+    folders = {root: collection.root_folder(root) for root in (UPLOADS, *collection.manifest.roots)}
+    return [
+        f"{photo.root}/{photo.path}"
+        for photo in collection.photos()
+        if photo.file and not ((folder := folders.get(photo.root)) and find_file(folder, photo.file))
+    ]

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from store import previews
 from store.changes import Change
 from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
 from store.lmdb import codec
-from store.lmdb.editing import Editor
+from store.lmdb.editing import Editor, edit
 from store.lmdb.spellings import normal_name
 from store.reader import UPLOADS, Reader
 from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
@@ -21,6 +22,17 @@ __all__ = ["UPLOADS", "Writer"]
 _AMENDED = ("file", "fingerprint", "width", "height")
 
 Result = TypeVar("Result")
+
+
+class _Entry(NamedTuple):
+    """A photo that is ready to be stored."""
+
+    photo: Photo
+    regions: Regions
+    replaces: Name
+    captions: Sequence[str] | None
+    values: tuple[bytes, bytes, bytes]
+    embeddings: dict[str, bytes]
 
 
 class Writer:
@@ -35,35 +47,25 @@ class Writer:
 
         A photo of the same name is replaced. It keeps its captions, unless its entry in `captions` is a list.
         """
-        spaces, entries = self._reader.manifest.embeddings, []
-        for (photo, regions), texts in zip(photos, captions or [None] * len(photos), strict=True):
-            with _naming(photo):
-                regions.validate(self._reader.space.width)
-                declared = spaces.keys() & regions.embeddings.keys()
-                embeddings = {name: _encode(regions.embeddings[name], len(regions), spaces[name]) for name in declared}
-            entries.append(
-                (photo, self._name_replaced_by(photo), codec.encode_photo(photo, regions), embeddings, texts)
-            )
+        entries = [
+            _Entry(photo, regions, self._name_replaced_by(photo), texts, *self._encode(photo, regions))
+            for (photo, regions), texts in zip(photos, captions or [None] * len(photos), strict=True)
+        ]
+        outcomes = self._write(lambda editor: [_put(editor, entry) for entry in entries])
+        for entry, (stored, replaced) in zip(entries, outcomes, strict=True):
+            previews.save(self._reader.directory, stored, entry.regions.preview)
+            if replaced:
+                previews.discard(self._reader.directory, replaced)
+        return [stored.id for stored, _ in outcomes]
 
-        def work(editor: Editor) -> list[int]:
-            ids = []
-            for (photo, old_name, (record, *arrays), embeddings, texts), (_, regions) in zip(
-                entries, photos, strict=True
-            ):
-                name = (photo.root, photo.path)
-                if old := editor.photo_named(name) or editor.photo_named(old_name):
-                    texts = editor.captions((old.root, old.path)) if texts is None else texts
-                    _remove(editor, old)
-                    if old.origin:
-                        record = codec.encode_record(json.loads(record) | {"origin": old.origin})
-                ids.append(editor.count("next_id", max(len(regions), 1)))  # A photo without regions needs an id too.
-                editor.add_photo(ids[-1], (record, *arrays), embeddings)
-                editor.set_taken(ids[-1], photo.taken)
-                if texts is not None:
-                    editor.set_captions(name, list(dict.fromkeys(texts)))
-            return ids
-
-        return self._write(work)
+    def _encode(self, photo: Photo, regions: Regions) -> tuple[tuple[bytes, bytes, bytes], dict[str, bytes]]:
+        spaces = self._reader.manifest.embeddings if regions.embeddings else {}
+        with _naming(photo):
+            photo.validate()
+            regions.validate(self._reader.space.width)
+            declared = spaces.keys() & regions.embeddings.keys()
+            embeddings = {name: _checked(regions.embeddings[name], len(regions), spaces[name]) for name in declared}
+        return codec.encode_photo(photo, regions), embeddings
 
     def _name_replaced_by(self, photo: Photo) -> Name:
         """Its name in the stored Unicode form, unless the disk holds a file of its own under each form."""
@@ -96,6 +98,8 @@ class Writer:
         def work(editor: Editor) -> None:
             records = {}
             for photo in photos:
+                with _naming(photo):
+                    photo.validate()
                 if (old := editor.photo(photo.id)) is None:
                     raise NotFoundError(f"{photo.root}/{photo.path} is no longer in the collection.")
                 record = json.loads(editor.get("photos", codec.number_key(photo.id)) or b"")
@@ -132,7 +136,7 @@ class Writer:
             raise InvalidInputError(f"The collection declares no embedding '{name}'.")
         for photo, embedding in embeddings:
             with _naming(photo):
-                values.append((photo, _encode(embedding, len(photo.labels), space)))
+                values.append((photo, _checked(embedding, len(photo.labels), space)))
 
         def work(editor: Editor) -> int:
             stored = [(photo, value) for photo, value in values if editor.has("photos", codec.number_key(photo.id))]
@@ -177,6 +181,7 @@ class Writer:
 
         self._write(work)
         for photo in photos:
+            previews.discard(self._reader.directory, photo)
             if photo.root == UPLOADS and photo.file:
                 with suppress(OSError):  # The photo is removed all the same; `check --repair` clears such files.
                     (self._reader.directory / UPLOADS / photo.file).unlink()
@@ -204,8 +209,6 @@ class Writer:
         self._write(Editor.mark_format_2)
 
     def _write(self, work: Callable[[Editor], Result]) -> Result:
-        database = self._reader.database
-
         def tracked(editor: Editor) -> Result:
             before = editor.revision()
             result = work(editor)
@@ -213,7 +216,7 @@ class Writer:
                 editor.extend_lineage(before.position)
             return result
 
-        return database.write(lambda transaction: tracked(Editor(transaction, database.tables)))
+        return edit(self._reader.database, tracked)
 
     def update_manifest(self, **changes: Any) -> None:
         replace(self._reader.manifest, **changes).save(self._reader.directory)
@@ -235,13 +238,29 @@ class Writer:
         self.update_manifest(roots=roots | {root: location_of(folder, self._reader.directory)})
 
 
+def _put(editor: Editor, entry: _Entry) -> tuple[StoredPhoto, StoredPhoto | None]:
+    """The photo as it is stored, and the one that it replaces."""
+    name, texts, (record, *arrays) = (entry.photo.root, entry.photo.path), entry.captions, entry.values
+    if old := editor.photo_named(name) or editor.photo_named(entry.replaces):
+        texts = editor.captions((old.root, old.path)) if texts is None else texts
+        _remove(editor, old)
+        if old.origin:
+            record = codec.encode_record(json.loads(record) | {"origin": old.origin})
+    photo_id = editor.count("next_id", max(len(entry.regions), 1))  # A photo without regions needs an id too.
+    stored = editor.add_photo(photo_id, (record, *arrays), entry.embeddings)
+    editor.set_taken(photo_id, entry.photo.taken)
+    if texts is not None:
+        editor.set_captions(name, list(dict.fromkeys(texts)))
+    return stored, old
+
+
 def _remove(editor: Editor, photo: StoredPhoto) -> None:
     editor.set_captions((photo.root, photo.path), [])
     editor.delete_photo(photo)
     editor.log(Change("removed", photo.patch_ids))
 
 
-def _encode(embedding: Embedding, regions: int, space: EmbeddingSpace) -> bytes:
+def _checked(embedding: Embedding, regions: int, space: EmbeddingSpace) -> bytes:
     embedding.validate(regions, space.width)
     return codec.encode_embedding(embedding)
 

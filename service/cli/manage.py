@@ -1,4 +1,4 @@
-"""wordpatch info, check, remove, relocate and backup"""
+"""wordpatch info, check, remove, excluded, readmit, relocate and backup"""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -8,12 +8,15 @@ import typer
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
+from store.errors import InvalidInputError
 
 _NAMED = 10
 
+RootOption = Annotated[str | None, typer.Option(help="The root that the paths are in; '.' then means all of it.")]
+
 
 def register(app: typer.Typer) -> None:
-    for command in (info, check, remove, relocate, backup):
+    for command in (info, check, remove, excluded, readmit, relocate, backup):
         app.command()(command)
 
 
@@ -58,10 +61,10 @@ def check(
 
     With --device cuda, also compare the GPU's results with the CPU's.
     """
-    from service.operations import maintenance
+    from service.operations.maintenance import checking
 
     with common.progress_bar() as progress:
-        checked = maintenance.check(collection, repair, device.value, wait, progress)
+        checked = checking.check(collection, repair, device.value, wait, progress)
     findings = checked.findings
     if as_json:
         common.print_json({"ok": checked.ok, **asdict(checked)})
@@ -74,6 +77,8 @@ def check(
                 f"{len(missing)} photo(s) are missing, so they have no crops: {', '.join(missing[:_NAMED])}. "
                 "If their folder has moved, use `relocate`; if they are gone, `index --prune`."
             )
+        if repair and not checked.repaired:
+            common.say("Nothing was changed.")
         common.say("The collection is sound." if checked.ok else "The check failed.")
     if not checked.ok:
         raise typer.Exit(1)
@@ -82,20 +87,56 @@ def check(
 def remove(
     photos: Annotated[list[str], typer.Argument(help="Photos or folders: on disk, ROOT/PATH, or a path in a root.")],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
-    root: Annotated[str | None, typer.Option(help="The root that the paths are in; '.' then means all of it.")] = None,
+    root: RootOption = None,
+    exclude: Annotated[bool, typer.Option("--exclude", help="Also keep them out of later `index` runs.")] = False,
     device: DeviceOption = Device.AUTO,
     wait: WaitOption = 10.0,
     as_json: JsonOption = False,
 ) -> None:
     """Remove photos from a collection. Your own files are not touched."""
-    from service.operations import maintenance
+    from service.operations.maintenance import removing
 
     with common.progress_bar() as progress:
-        removed = maintenance.remove(collection, photos, root, device.value, wait, progress)
+        removed = removing.remove(collection, photos, root, device.value, wait, progress, exclude)
+    if removed.note:
+        common.note(removed.note)
     if as_json:
-        common.print_json({"removed": removed})
+        common.print_json({"removed": removed.photos})
     else:
-        common.say(f"Removed {removed} photo(s).")
+        kept_out = " `index` passes over them until you run `wordpatch readmit`." if exclude else ""
+        common.say(f"Removed {removed.photos} photo(s).{kept_out}")
+
+
+def excluded(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: JsonOption = False) -> None:
+    """List the removed photos that `index` passes over."""
+    from store import Collection
+
+    with Collection(collection) as opened:
+        exclusions = opened.excluded()
+    if as_json:
+        common.print_json({"exclusions": [{"root": each.root, "image": each.path} for each in exclusions]})
+    else:
+        common.say("\n".join(f"{each.root}/{each.path}" for each in exclusions) or "No photo is excluded.")
+
+
+def readmit(
+    photos: Annotated[list[str] | None, typer.Argument(help="Photos or folders, named as for `remove`.")] = None,
+    collection: CollectionOption = common.DEFAULT_COLLECTION,
+    root: RootOption = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every excluded photo.")] = False,
+    wait: WaitOption = 10.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Ask excluded photos back. The next `index` run adds them."""
+    if bool(photos) == everything:
+        raise InvalidInputError("Either name the photos or pass --all. For the list, run: wordpatch excluded")
+    from service.operations.maintenance import removing
+
+    readmitted = removing.readmit(collection, photos or None, root, wait)
+    if as_json:
+        common.print_json({"readmitted": readmitted})
+    else:
+        common.say(f"{readmitted} photo(s) are no longer excluded. The next `wordpatch index` adds them.")
 
 
 def relocate(
@@ -105,9 +146,9 @@ def relocate(
     wait: WaitOption = 10.0,
 ) -> None:
     """Point a root at its folder's new place."""
-    from service.operations import maintenance
+    from service.operations.maintenance import relocating
 
-    found, total = maintenance.relocate(collection, root, folder, wait)
+    found, total = relocating.relocate(collection, root, folder, wait)
     common.say(f"The root '{root}' is now {folder}, which holds {found} of its {total} photos.")
 
 
@@ -115,12 +156,14 @@ def backup(
     destination: Annotated[Path, typer.Argument(help="A new folder.")],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
 ) -> None:
-    """Copy a collection, even while it is in use."""
+    """Copy a collection, even while it is in use, and verify the copy."""
     from store import Collection
     from store.backup import backup as copy
 
-    with Collection(collection) as opened:
-        copy(opened, destination)
-        if opened.manifest.options.get("backend", "faiss") != "faiss":
-            common.note("The index is on a server and is not copied. After a restore, run: wordpatch check --repair")
+    with Collection(collection) as opened, common.progress_bar() as progress:
+        left_out = copy(opened, destination, progress)
+        if not left_out and opened.manifest.options.get("backend", "faiss") != "faiss":
+            left_out = ["The index is on a server and is not copied."]
+    for sentence in left_out:
+        common.note(f"{sentence} After a restore, run: wordpatch check --repair")
     common.say(f"Copied to {destination}. It is a collection like any other: use it with -c.")

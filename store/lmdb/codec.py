@@ -9,8 +9,10 @@ from typing import Any, cast
 import numpy as np
 
 from store.changes import Change, ChangeKind
+from store.errors import DamagedError
 from store.records import Embedding, Floats, Photo, Regions, StoredPhoto
 
+BOX_BYTES = 20
 # LMDB keys end at 511 bytes. Starting with the path makes a folder one run of keys.
 _PATH_PREFIX_BYTES = 440
 # Format 1 reads the first 16 bytes of a log entry as a removed range. This one is empty, and is no photo's.
@@ -57,9 +59,12 @@ def encode_record(record: dict[str, Any]) -> bytes:
 
 
 def decode_photo(key: bytes, value: bytes, taken: bytes | None = None) -> StoredPhoto:
-    record = json.loads(value)
-    record["labels"], record["attributes"] = tuple(record["labels"]), tuple(record["attributes"])
-    return StoredPhoto(id=key_number(key), taken=taken.decode() if taken else None, **record)
+    try:
+        record = json.loads(value)
+        record["labels"], record["attributes"] = tuple(record["labels"]), tuple(record["attributes"])
+        return StoredPhoto(id=key_number(key), taken=taken.decode() if taken else None, **record)
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"The record of photo {key_number(key)} is unreadable. Restore a backup.") from error
 
 
 def decode_boxes(value: bytes) -> Floats:
@@ -93,6 +98,10 @@ def encode_embedding(embedding: Embedding) -> bytes:
 def decode_embedding(value: bytes, regions: int) -> Embedding:
     vectors = np.frombuffer(value, "<f2", offset=8).reshape(regions + 1, -1)
     return Embedding(vectors[0], vectors[1:])
+
+
+def embedding_bytes(regions: int, width: int) -> int:
+    return 8 + 2 * (regions + 1) * width
 
 
 def embedding_is_sound(value: bytes) -> bool:

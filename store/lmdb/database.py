@@ -1,22 +1,23 @@
 """One LMDB environment per process, whose map grows by itself."""
 
 import os
-import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import lmdb
 
-from store.errors import DamagedError, UnavailableError
+from store.errors import BusyError, DamagedError, UnavailableError
+from store.lmdb.environment import DAMAGE, DATA, open_environment, unreadable
 from store.lmdb.gate import Gate
 
 INITIAL_MAP_BYTES = 1 << 30
-_READERS = 1024
 _FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
 # Made at the first write, so that reading leaves an older collection as it is.
 _LATER_TABLES = ("dates", "lineage", "embeddings", "excluded")
+_UNLOCKED_ATTEMPTS = 10
 
 Result = TypeVar("Result")
 Transaction = Any
@@ -27,13 +28,16 @@ class Database:
 
     _opened: ClassVar[dict[Path, "Database"]] = {}
     _opening: ClassVar[threading.Lock] = threading.Lock()
+    _held_for_fork: ClassVar[ExitStack] = ExitStack()
 
     @classmethod
     def acquire(cls, directory: Path) -> "Database":
         """LMDB refuses a second open in one process, so everyone shares the first."""
         directory = directory.resolve()
         with cls._opening:
-            if directory not in cls._opened:
+            if directory in cls._opened:
+                cls._opened[directory].watch_file()
+            else:
                 cls._opened[directory] = cls(directory)
             database = cls._opened[directory]
             database._users += 1
@@ -47,40 +51,111 @@ class Database:
                 with self._gate.exclusive():
                     self._environment.close()
 
+    @classmethod
+    def _before_fork(cls) -> None:
+        """Wait for open transactions: the child would end them for its parent too."""
+        cls._held_for_fork.enter_context(cls._opening)
+        for database in cls._opened.values():
+            cls._held_for_fork.enter_context(database._gate.exclusive())
+
+    @classmethod
+    def _in_forked_child(cls) -> None:
+        """A child that used its parent's environment would pose as the parent in LMDB's table of readers."""
+        cls._held_for_fork.close()
+        for database in cls._opened.values():
+            database._gate, database._stale = Gate(), True
+
     def __init__(self, directory: Path) -> None:
         self._directory = directory
-        self._users = 0
+        self._users = self._scans = 0
         self._gate = Gate()
-        _allocate_lock_file(directory)
-        try:
-            self._environment = lmdb.open(
-                str(directory), map_size=INITIAL_MAP_BYTES, max_dbs=16, max_readers=_READERS, readahead=False
-            )
-            self._refuse_truncated_file()
-            self._environment.reader_check()  # Killed readers would keep their slots and pin old pages.
-            self.tables = {name: self._environment.open_db(name.encode()) for name in _FIRST_TABLES}
-        except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
-            raise DamagedError(f"The records cannot be read ({error}). Restore them from a backup.") from error
-        except lmdb.Error as error:
-            raise UnavailableError(f"The records cannot be opened: {error}") from error
+        self.tables: dict[str, Any] = {}
+        directory.mkdir(exist_ok=True)
+        self._open()
 
-    def _refuse_truncated_file(self) -> None:
-        """Touching a mapped page past the end of the file would kill the process."""
-        expected = (self._environment.info()["last_pgno"] + 1) * self._environment.stat()["psize"]
-        data = self._directory / "data.mdb"
-        if data.stat().st_size < expected * 0.99 - (1 << 16):  # Freed pages at the end are never written.
+    def _open(self) -> None:
+        self._environment = open_environment(self._directory, INITIAL_MAP_BYTES, readahead=self._scans > 0)
+        try:
+            self.tables.clear()
+            self._open_tables(_FIRST_TABLES)
+        except lmdb.Error as error:
             self._environment.close()
-            raise DamagedError(f"{data} is cut short. Restore it from a backup.")
+            raise unreadable(error) from error
+        flags = self._environment.flags()
+        self.read_only: bool = flags["readonly"]
+        self._locked: bool = flags["lock"]
+        self._file = (self._directory / DATA).stat()
+        self._stale = False
+
+    def _open_tables(self, names: Sequence[str]) -> None:
+        self.tables.update({name: self._environment.open_db(name.encode()) for name in names})
+
+    def watch_file(self) -> None:
+        """Open the file afresh if it has been replaced or has shrunk, as by a restore under a running server."""
+        before = self._file
+        try:
+            now = (self._directory / DATA).stat()
+        except FileNotFoundError:
+            now = None
+        if now is None or not now.st_size:
+            raise DamagedError(f"{self._directory} has lost its records. Restore them from a backup.")
+        if now.st_ino != before.st_ino or now.st_size < before.st_size:
+            self._stale = True
+        self._file = now
+
+    @contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """For passes over all the records.
+
+        Searches read here and there, so read-ahead is otherwise off. A pass would then fetch whatever is not
+        in the file cache from the disk one page at a time.
+        """
+        self._count_scans(1)
+        try:
+            yield
+        finally:
+            self._count_scans(-1)
+
+    def _count_scans(self, step: int) -> None:
+        with self._gate.exclusive():
+            self._scans += step
+            self._stale = True
 
     def read(self, work: Callable[[Transaction], Result]) -> Result:
-        return self._run(work, write=False)
+        try:
+            return self._run(work, write=False) if self._locked else self._read_unlocked(work)
+        except DAMAGE as error:
+            raise unreadable(error) from error
+
+    def _read_unlocked(self, work: Callable[[Transaction], Result]) -> Result:
+        """A writer cannot see a reader that has no lock file, and may reuse its pages after one more commit."""
+
+        def attempt(transaction: Transaction) -> list[Result]:
+            def undisturbed() -> bool:
+                return bool(self._environment.info()["last_txnid"] == transaction.id())
+
+            try:
+                result = work(transaction)
+            except Exception:
+                if undisturbed():
+                    raise
+                return []
+            return [result] if undisturbed() else []
+
+        for _ in range(_UNLOCKED_ATTEMPTS):
+            if results := self._run(attempt, write=False):
+                return results[0]
+        raise BusyError("The collection is read-only here, and another program keeps writing to it. Try again later.")
 
     def write(self, work: Callable[[Transaction], Result]) -> Result:
+        self.watch_file()
         try:
             result = self._run(work, write=True)
             with self._gate.exclusive():
                 self._environment.set_mapsize(0)  # Mapping afresh keeps a long import's resident memory flat.
             return result
+        except DAMAGE as error:
+            raise unreadable(error) from error
         except lmdb.Error as error:
             raise UnavailableError(
                 f"Could not write to {self._directory} ({error}). If the disk is full, free some space "
@@ -88,19 +163,28 @@ class Database:
             ) from error
 
     def copy(self, destination: Path) -> None:
-        with self._gate.shared():
+        """Write one snapshot, without its free pages, into an empty folder."""
+
+        def work(transaction: Transaction) -> None:
+            (destination / DATA).unlink(missing_ok=True)  # From an attempt that a writer disturbed.
             self._environment.copy(str(destination), compact=True)
+
+        try:
+            with self.reading_ahead():
+                self.read(work)
+        except lmdb.IncompatibleError as error:  # The pages that were copied do not add up.
+            raise unreadable(error) from error
+        except lmdb.Error as error:
+            raise UnavailableError(f"The records could not be copied ({error}).") from error
 
     def _run(self, work: Callable[[Transaction], Result], write: bool) -> Result:
         while True:
             try:
-                with self._gate.shared(), self._environment.begin(write=write) as transaction:
-                    unopened = [name for name in _LATER_TABLES if name not in self.tables]
-                    unopened = [name for name in unopened if write or transaction.get(name.encode())]
-                    if not unopened:
-                        return work(transaction)
+                with self._gate.shared():
+                    if results := self._attempt(work, write):
+                        return results[0]
                 with self._gate.exclusive():
-                    self.tables.update({name: self._environment.open_db(name.encode()) for name in unopened})
+                    self._catch_up(write)
             except lmdb.MapFullError:
                 with self._gate.exclusive():
                     self._environment.set_mapsize(2 * self._environment.info()["map_size"])
@@ -108,10 +192,29 @@ class Database:
                 with self._gate.exclusive():
                     self._environment.set_mapsize(0)  # Adopts the size that another process chose.
 
+    def _attempt(self, work: Callable[[Transaction], Result], write: bool) -> list[Result]:
+        """The one result, or none if the environment or a table must be opened first."""
+        if self._stale and self._users:
+            return []
+        with self._environment.begin(write=write) as transaction:
+            return [] if self._unopened_tables(transaction, write) else [work(transaction)]
 
-def _allocate_lock_file(directory: Path) -> None:
-    """LMDB maps a sparse one, so on a full disk a new reader's slot would kill the process with SIGBUS."""
-    directory.mkdir(exist_ok=True)
-    if sys.platform == "linux":
-        with (directory / "lock.mdb").open("ab") as file:
-            os.posix_fallocate(file.fileno(), 0, 64 * (_READERS + 64))
+    def _catch_up(self, write: bool) -> None:
+        if self._stale and self._users:
+            self.watch_file()  # Opening would make empty records in place of lost ones.
+            self._environment.close()
+            self._open()
+        with self._environment.begin() as transaction:
+            unopened = self._unopened_tables(transaction, write)
+        self._open_tables(unopened)
+
+    def _unopened_tables(self, transaction: Transaction, write: bool) -> list[str]:
+        """LMDB lists its tables as keys of the main one, so a reader sees those that a writer has made."""
+        return [name for name in _LATER_TABLES if name not in self.tables and (write or transaction.get(name.encode()))]
+
+
+os.register_at_fork(
+    before=Database._before_fork,
+    after_in_parent=Database._held_for_fork.close,
+    after_in_child=Database._in_forked_child,
+)

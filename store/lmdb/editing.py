@@ -2,14 +2,18 @@
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 from store.changes import Change
 from store.lmdb import codec
-from store.lmdb.tables import EMBEDDED, Tables
+from store.lmdb.database import Database
+from store.lmdb.tables import EMBEDDED, PHOTO_TABLES, Tables
 from store.records import Name, StoredPhoto
 
 _FORMAT_2_MARK = b"(format 2: upgrade wordpatch)"
+
+Result = TypeVar("Result")
 
 
 class Editor(Tables):
@@ -42,10 +46,10 @@ class Editor(Tables):
         """Give a random token to what was written from `position` on. Records that part ways get different ones."""
         self.put("lineage", codec.number_key(position), secrets.token_bytes(8))
 
-    def add_photo(self, photo_id: int, values: Sequence[bytes], embeddings: Mapping[str, bytes]) -> None:
+    def add_photo(self, photo_id: int, values: Sequence[bytes], embeddings: Mapping[str, bytes]) -> StoredPhoto:
         """`values` are as `codec.encode_photo` gives them. The id must be the highest so far."""
         key = codec.number_key(photo_id)
-        for table, value in zip(("photos", "boxes", "features"), values, strict=True):
+        for table, value in zip(PHOTO_TABLES, values, strict=True):
             self._transaction.put(key, value, append=True, db=self._handles[table])
         photo = codec.decode_photo(key, values[0])
         self._name(photo)
@@ -53,11 +57,12 @@ class Editor(Tables):
         self.count("regions", len(photo.labels))
         for name, value in embeddings.items():
             self.set_embedding(photo_id, name, value)
+        return photo
 
     def delete_photo(self, photo: StoredPhoto) -> None:
         """Its captions stay, for a photo that replaces it."""
         self._unname(photo)
-        for table in ("photos", "boxes", "features", "dates"):
+        for table in (*PHOTO_TABLES, "dates"):
             self.delete(table, codec.number_key(photo.id))
         for name in self.embedding_names():
             self.count(EMBEDDED + name, -self.delete("embeddings", codec.embedding_key(name, photo.id)))
@@ -66,15 +71,16 @@ class Editor(Tables):
 
     def set_records(self, records: Mapping[int, bytes]) -> None:
         """Replace stored photos' records, all at once, so that names may be swapped. Captions follow their photos."""
-        moved = []
+        renamed = []
         for photo_id, record in records.items():
             old, new = self.photo(photo_id), codec.decode_photo(codec.number_key(photo_id), record)
             self.put("photos", codec.number_key(photo_id), record)
-            if old and (old.root, old.path) != (new.root, new.path):
-                moved.append((new, self.captions((old.root, old.path))))
+            captions = []
+            if old and self._unname(old):
+                captions = self.captions((old.root, old.path))
                 self.set_captions((old.root, old.path), [])
-                self._unname(old)
-        for photo, captions in moved:
+            renamed.append((new, captions))
+        for photo, captions in renamed:
             self._name(photo)
             self.set_captions((photo.root, photo.path), captions)
 
@@ -99,5 +105,11 @@ class Editor(Tables):
     def _name(self, photo: StoredPhoto) -> None:
         self.put("names", codec.name_key(photo.root, photo.path), codec.encode_name(photo.id, photo))
 
-    def _unname(self, photo: StoredPhoto) -> None:
-        self.delete("names", codec.name_key(photo.root, photo.path))
+    def _unname(self, photo: StoredPhoto) -> bool:
+        """False if another photo has taken the name, as in a mirror that has received half of a swap."""
+        key = codec.name_key(photo.root, photo.path)
+        return (self.get("names", key) or b"").startswith(codec.number_key(photo.id)) and self.delete("names", key)
+
+
+def edit(database: Database, work: Callable[[Editor], Result]) -> Result:
+    return database.write(lambda transaction: work(Editor(transaction, database.tables)))

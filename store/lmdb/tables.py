@@ -1,17 +1,19 @@
 """Reading the tables within one transaction."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 from store.changes import Change, Revision
 from store.errors import DamagedError
 from store.lmdb import codec
-from store.lmdb.database import Transaction
+from store.lmdb.database import Database, Transaction
 from store.records import Name, StoredPhoto
 
+Result = TypeVar("Result")
 Row = tuple[bytes, bytes]
+PHOTO_TABLES = ("photos", "boxes", "features")
 EMBEDDED = "embedded:"
 """Starts the name of the counter of the photos that have an embedding."""
 
@@ -78,3 +80,7 @@ class Tables:
     def embeddings(self, photo_id: int) -> dict[str, bytes]:
         values = {name: self.get("embeddings", codec.embedding_key(name, photo_id)) for name in self.embedding_names()}
         return {name: value for name, value in values.items() if value is not None}
+
+
+def read(database: Database, work: Callable[[Tables], Result]) -> Result:
+    return database.read(lambda transaction: work(Tables(transaction, database.tables)))

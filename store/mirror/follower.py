@@ -9,20 +9,24 @@ from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
-from store.collection import RECORDS, Collection, Revision
+from store import previews
+from store.collection import RECORDS, Collection
 from store.errors import DamagedError, InvalidInputError, NotFoundError
 from store.files import parse_versioned, sync, write_atomically
 from store.lmdb import codec
 from store.lmdb.database import Database
+from store.lmdb.editing import Editor, edit
+from store.lmdb.tables import Tables, read
 from store.lock import writer_lock
 from store.manifest import MANIFEST, Manifest, Part
-from store.mirror.records import START_AGAIN, MirrorRecords
-from store.mirror.source import FORMAT, ROWS_PER_PAGE, Answer, digest_of, kept_inside, page_of
+from store.mirror.source import COMPARED_TABLES, FORMAT, ROWS_PER_PAGE, Answer, digest_of, kept_inside, page_of
 from store.mirror.state import MIRROR_FILE, is_mirror
+from store.mirror.update import START_AGAIN, Update, amend_records, progress_of, replace_rows
 from store.parts import PUBLISHED, remove_unused, seal
 from store.progress import Progress, silent
 from store.records import StoredPhoto
@@ -65,15 +69,15 @@ class Mirror:
     def __init__(self, directory: Path, database: Database, primary: Primary, folders: dict[str, Path]) -> None:
         self._directory, self._database, self._primary = directory, database, primary
         self._folders = {root: str(folder.resolve()) for root, folder in folders.items()}
-        self._records = MirrorRecords(database)
         marker = directory / MIRROR_FILE
         self._follows = parse_versioned(marker.read_bytes(), marker, FORMAT, START_AGAIN)
         self._compared_version: int | None = None
         self._comparing: Iterator[bool] = iter(())
         self._roots: dict[str, str | None] = {}
+        self._format = 1
 
     def pull(self, pages: int | None = None, progress: Progress = silent) -> None:
-        """Take every new photo, removal, probe and index, and compare up to `pages` pages of the rest."""
+        """Take every new photo, logged change, probe and index, and compare up to `pages` pages of the rest."""
         state = self._primary.ask("state")
         if _identity(state) != self._follows:
             raise DamagedError(f"The primary is another collection, or was restored from a copy. {START_AGAIN}")
@@ -81,14 +85,16 @@ class Mirror:
         if unknown := self._folders.keys() - manifest.roots.keys():
             raise InvalidInputError(f"There is no root '{min(unknown)}'. The roots are: {', '.join(manifest.roots)}.")
         self._roots = manifest.roots
+        self._adopt_format(manifest)
         for part in manifest.publication.parts if manifest.publication else ():
             self._fetch_part(part)
         while self._take_changes():
-            progress("Copying records", self._records.revision().next_id, 0)
+            progress("Copying records", read(self._database, Tables.revision).next_id, 0)
         self._adopt(replace(manifest, roots=manifest.roots | self._folders))
         try:
             if not list(islice(self._comparing, pages)) and self._compared_version != state["version"]:
-                self._compared_version, self._comparing = state["version"], self._compare()
+                offered = state.get("compared", ("captions", "photos"))  # An older primary has only these.
+                self._compared_version, self._comparing = state["version"], self._compare(offered)
                 list(islice(self._comparing, pages))
         except BaseException:
             self._compared_version = None
@@ -109,19 +115,24 @@ class Mirror:
         sync(folder.parent)
 
     def _take_changes(self) -> bool:
-        before = self._records.revision()
-        answer = self._primary.ask("changes", next_id=before.next_id, removals=before.removals)
-        reached = Revision(answer["next_id"], answer["removals"])
-        if reached.next_id < before.next_id or reached.removals < before.removals:
+        before, token = read(self._database, progress_of)
+        answer = self._primary.ask(
+            "changes",
+            next_id=before.next_id,
+            removals=before.changes,
+            lineage=token[0] if token else 0,
+            format=self._format,
+        )
+        update = Update(answer)
+        parted = token and "lineage" in answer and token not in update.lineage[:1]
+        if parted or update.reached.next_id < before.next_id or update.reached.changes < before.changes:
             raise DamagedError(f"The primary has gone back to an earlier state. {START_AGAIN}")
-        if reached != before:
-            removed = [bytes.fromhex(ids) for ids in answer["removed"]]
-            photos = [[b64decode(value) for value in photo] for photo in answer["photos"]]
-            gone, arriving = self._records.photos(removed), [codec.decode_photo(*photo[:2]) for photo in photos]
-            fetched = self._fetch_pictures(arriving)
-            self._records.apply(removed, photos, reached)
-            for file in {file for photo in gone if (file := self._picture(photo))} - fetched:
-                file.unlink(missing_ok=True)
+        if update.reached != before or len(update.lineage) > bool(token):
+            fetched = self._fetch_pictures(update.arriving())
+            for photo in edit(self._database, update.apply):
+                previews.discard(self._directory, photo)
+                if (file := self._picture(photo)) and file not in fetched:
+                    file.unlink(missing_ok=True)
         return bool(answer["more"])
 
     def _fetch_pictures(self, photos: Iterable[StoredPhoto]) -> set[Path]:
@@ -145,6 +156,15 @@ class Mirror:
             raise DamagedError(f"The primary names a file outside the collection's folder: {name}")
         return path
 
+    def _adopt_format(self, manifest: Manifest) -> None:
+        """Ahead of the records, so that an older program here never opens ones that it would misread."""
+        if (path := self._directory / MANIFEST).exists():
+            ours = Manifest.parse(path.read_bytes(), path)
+            self._adopt(replace(ours, format=manifest.format, embeddings=manifest.embeddings))
+        if manifest.format > self._format:
+            edit(self._database, Editor.mark_format_2)
+        self._format = manifest.format
+
     def _adopt(self, manifest: Manifest) -> None:
         path = self._directory / MANIFEST
         if not path.exists() or Manifest.parse(path.read_bytes(), path) != manifest:
@@ -152,24 +172,25 @@ class Mirror:
             with Collection(self._directory) as collection:
                 remove_unused(collection)
 
-    def _compare(self) -> Iterator[bool]:
+    def _compare(self, offered: Iterable[str]) -> Iterator[bool]:
         """A step for each page, so that a large collection's new photos need not wait for all of it."""
-        for table in ("captions", "photos"):
+        for table in (table for table in offered if table in COMPARED_TABLES):
             start: bytes | None = b""
             while start is not None:
                 start = self._compare_page(table, start)
                 yield True
 
     def _compare_page(self, table: str, start: bytes) -> bytes | None:
-        ours = page_of(self._database, table, start)
-        sent = self._primary.ask("page", table=table, start=start.hex(), digest=digest_of(ours))["rows"]
+        ours = read(self._database, lambda tables: page_of(tables, table, start))
+        answer = self._primary.ask("page", table=table, start=start.hex(), digest=digest_of(ours), format=self._format)
+        sent = answer["rows"]
         rows = ours if sent is None else [(b64decode(key), b64decode(value)) for key, value in sent]
         stop = rows[-1][0] + b"\0" if len(rows) == ROWS_PER_PAGE else None
-        if sent is not None and table == "captions":
-            self._records.replace_captions(start, stop, rows)
+        if sent is not None and table == "photos":
+            theirs = [codec.decode_photo(*row) for row in rows]
+            here = read(self._database, lambda tables: [tables.photo(photo.id) for photo in theirs])
+            self._fetch_pictures(new for new, old in zip(theirs, here, strict=True) if old and old.file != new.file)
+            edit(self._database, partial(amend_records, rows))
         elif sent is not None:
-            here = {photo.id: photo.file for photo in self._records.photos([key for key, _ in rows])}
-            theirs = (codec.decode_photo(*row) for row in rows)
-            self._fetch_pictures(photo for photo in theirs if here.get(photo.id, photo.file) != photo.file)
-            self._records.amend(rows)
+            edit(self._database, partial(replace_rows, table, start, stop, rows))
         return stop

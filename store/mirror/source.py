@@ -1,49 +1,40 @@
 """What a primary tells its mirrors. Every answer is plain JSON, or a file.
 
-New photos and removals are numbered, so a mirror asks for those past its own. Captions and amended records
-are not, so it compares them page by page, by digest.
+New photos and logged changes are numbered, so a mirror asks for those past its own. Captions, exclusions and
+amended records are not, so it compares them page by page, by digest.
 """
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
+from store.changes import Change, Revision
 from store.collection import Collection
-from store.errors import NotFoundError
+from store.errors import NotFoundError, UnavailableError
 from store.lmdb import codec
-from store.lmdb.database import Database, Transaction
+from store.lmdb.tables import PHOTO_TABLES, Row, Tables
 from store.manifest import MANIFEST
 from store.mirror.state import home_of
 from store.parts import PUBLISHED
-from store.writer import UPLOADS
+from store.reader import UPLOADS
 
+# Answers only ever gain keys, which older followers pass over. They refuse a collection by its manifest's format.
 FORMAT = 1
-PHOTO_TABLES = ("photos", "boxes", "features")
+COMPARED_TABLES = ("captions", "photos", "dates", "excluded")
 ROWS_PER_PAGE = 2000
 BYTES_PER_ANSWER = 16 << 20
-REMOVALS_PER_ANSWER = 20_000
+CHANGES_PER_ANSWER = 20_000
 
 Answer = dict[str, Any]
-Rows = list[tuple[bytes, bytes]]
 
 
-def counter(txn: Transaction, database: Database, name: str) -> int:
-    return int(txn.get(name.encode(), b"0", db=database.tables["counters"]))
+def page_of(tables: Tables, table: str, start: bytes) -> list[Row]:
+    return list(islice(tables.rows(table, start), ROWS_PER_PAGE))
 
 
-def page_of(database: Database, table: str, start: bytes) -> Rows:
-    return database.read(lambda txn: list(islice(rows_from(txn, database.tables[table], start), ROWS_PER_PAGE)))
-
-
-def rows_from(txn: Transaction, table: object, start: bytes) -> Iterator[tuple[bytes, bytes]]:
-    cursor = txn.cursor(db=table)
-    return iter(cursor) if cursor.set_range(start) else iter(())
-
-
-def digest_of(rows: Rows) -> str:
+def digest_of(rows: list[Row]) -> str:
     return hashlib.sha256(
         b"".join(b"%d %d %b%b" % (len(key), len(value), key, value) for key, value in rows)
     ).hexdigest()
@@ -56,51 +47,41 @@ def kept_inside(root: str, roots: dict[str, str | None]) -> Path | None:
 
 
 class Source:
+    """`format` is always that of the asking mirror's manifest."""
+
     def __init__(self, collection: Collection) -> None:
-        self._collection, self._database = collection, collection.database
+        self._collection = collection
 
     def state(self) -> Answer:
         """`version` changes with every write to the records."""
         directory = self._collection.directory
+        self._collection.database.watch_file()
         return {
             "format": FORMAT,
             "home": home_of(directory),
             "manifest": (directory / MANIFEST).read_text(),
-            "version": self._database.read(lambda txn: txn.id()),
+            "version": self._collection.last_write(),
+            "compared": COMPARED_TABLES,
         }
 
-    def changes(self, next_id: int, removals: int) -> Answer:
-        """What follows that revision, and the revision that it leads to.
+    def changes(self, next_id: int, removals: int, lineage: int = 0, format: int = 1) -> Answer:
+        """What follows that revision, the revision that it leads to, and the lineage from that position on."""
+        answer = self._collection.read(lambda tables: _changes(tables, Revision(next_id, removals), lineage))
+        self._require_readable(format)
+        return answer
 
-        Removals come first, so that a photo never arrives before the one that it replaced has gone.
-        """
-        tables = self._database.tables
-
-        def work(txn: Transaction) -> Answer:
-            last_id, last_removal = (counter(txn, self._database, name) for name in ("next_id", "removals"))
-            reached = min(last_removal, removals + REMOVALS_PER_ANSWER)
-            removed = [txn.get(codec.number_key(n), db=tables["removals"]).hex() for n in range(removals, reached)]
-            photos, size, following = [], 0, last_id
-            for key, _ in rows_from(txn, tables["photos"], codec.number_key(next_id)):
-                if size >= BYTES_PER_ANSWER or reached < last_removal:
-                    following = codec.key_number(key)
-                    break
-                values = [txn.get(key, db=tables[name]) for name in PHOTO_TABLES]
-                photos.append([b64encode(value).decode() for value in (key, *values)])
-                size += sum(map(len, values))
-            more = (following, reached) != (last_id, last_removal)
-            return {"removed": removed, "photos": photos, "next_id": following, "removals": reached, "more": more}
-
-        return self._database.read(work)
-
-    def page(self, table: str, start: str, digest: str) -> Answer:
+    def page(self, table: str, start: str, digest: str, format: int = 1) -> Answer:
         """The rows from a key on, or none if the mirror's have the same digest."""
-        if table not in ("photos", "captions"):
+        if table not in COMPARED_TABLES:
             raise NotFoundError(f"There is no table '{table}' to compare.")
-        rows = page_of(self._database, table, bytes.fromhex(start))
-        if digest_of(rows) == digest:
-            return {"rows": None}
-        return {"rows": [[b64encode(part).decode() for part in row] for row in rows]}
+        rows = self._collection.read(lambda tables: page_of(tables, table, bytes.fromhex(start)))
+        self._require_readable(format)
+        return {"rows": None if digest_of(rows) == digest else [list(map(_text, row)) for row in rows]}
+
+    def _require_readable(self, format: int) -> None:
+        """Called after reading: the manifest changes format before the records do."""
+        if self._collection.manifest.format > format:
+            raise UnavailableError("The collection has moved to a newer format since the mirror read its manifest.")
 
     def published_file(self, part: str, name: str) -> Path:
         publication = self._collection.manifest.publication
@@ -109,7 +90,63 @@ class Source:
         return self._collection.directory / PUBLISHED / part / name
 
     def picture(self, photo_id: int) -> Path:
-        photo = next(self._collection.photos(photo_id, photo_id + 1), None)
+        photo = self._collection.photo(photo_id)
         if photo is None or not kept_inside(photo.root, self._collection.manifest.roots):
             raise NotFoundError(f"The collection's folder holds no picture of photo {photo_id}.")
         return self._collection.photo_file(photo)
+
+
+def _changes(tables: Tables, since: Revision, lineage_start: int) -> Answer:
+    """The log comes first, so that a photo never arrives before the one that it replaced has gone."""
+    now, log, photos, size = tables.revision(), [], [], 0
+    gained: dict[int, dict[str, Any]] = {}
+    for _, entry in islice(tables.rows("removals", codec.number_key(since.changes)), CHANGES_PER_ANSWER):
+        if size >= BYTES_PER_ANSWER:
+            break
+        log.append(entry.hex())
+        if (change := codec.decode_change(entry)).ids.start < since.next_id:
+            size += _describe_change(tables, change, gained)
+    changes, next_id = min(since.changes + len(log), now.changes), now.next_id
+    for key, _ in tables.rows("photos", codec.number_key(since.next_id)):
+        photo_id = codec.key_number(key)
+        if size >= BYTES_PER_ANSWER or changes < now.changes:
+            next_id = photo_id
+            break
+        values, embeddings = [tables.get(name, key) or b"" for name in PHOTO_TABLES], tables.embeddings(photo_id)
+        photos.append(list(map(_text, (key, *values))))
+        gained[photo_id] = {
+            "taken": (tables.get("dates", key) or b"").decode(),
+            "embeddings": {name: _text(value) for name, value in embeddings.items()},
+        }
+        size += sum(map(len, (*values, *embeddings.values())))
+    reached = Revision(next_id, changes)
+    tokens = tables.rows("lineage", codec.number_key(lineage_start))
+    lineage = takewhile(lambda row: codec.key_number(row[0]) < reached.position, tokens)
+    return {
+        "removed": log,
+        "photos": photos,
+        "gained": gained,
+        "lineage": [[codec.key_number(key), token.hex()] for key, token in lineage],
+        "next_id": reached.next_id,
+        "removals": reached.changes,
+        "more": reached != now,
+    }
+
+
+def _describe_change(tables: Tables, change: Change, gained: dict[int, dict[str, Any]]) -> int:
+    """Add the changed value as it is now, unless the photo has gone since. Returns its size."""
+    photo_id, key = change.ids.start, codec.number_key(change.ids.start)
+    if change.kind == "removed" or (record := tables.get("photos", key)) is None:
+        return 0
+    values = gained.setdefault(photo_id, {})
+    if change.kind == "attached":
+        embedding = tables.get("embeddings", codec.embedding_key(change.name, photo_id)) or b""
+        values.setdefault("embeddings", {})[change.name] = _text(embedding)
+        return len(embedding)
+    values |= {"record": _text(record)} if change.kind == "moved" else {}
+    values["taken"] = (tables.get("dates", key) or b"").decode()
+    return len(record)
+
+
+def _text(value: bytes) -> str:
+    return b64encode(value).decode()

@@ -16,6 +16,7 @@ from store.mirror import source as mirror_source
 from store.mirror.follower import open_mirror
 from store.verify import verify
 from tests.backends.world import Rotation, World, entry
+from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, random_regions
 
 
@@ -34,7 +35,7 @@ def feeding(collection):
 @pytest.fixture(autouse=True)
 def small_answers(monkeypatch):
     monkeypatch.setattr(mirror_source, "BYTES_PER_ANSWER", 5000)
-    monkeypatch.setattr(mirror_source, "REMOVALS_PER_ANSWER", 7)
+    monkeypatch.setattr(mirror_source, "CHANGES_PER_ANSWER", 7)
     for module in ("store.mirror.source", "store.mirror.follower"):
         monkeypatch.setattr(f"{module}.ROWS_PER_PAGE", 25)
 
@@ -51,9 +52,8 @@ def pull(url, directory, primary=RemotePrimary):
 
 
 def everything(collection):
-    database = collection.database
-    tables = {name: database.read(lambda txn, t=t: dict(txn.cursor(db=t))) for name, t in database.tables.items()}
-    tables = {name: rows for name, rows in tables.items() if rows and name not in ("counters", "lineage")}
+    tables = collection.read(lambda read: {name: dict(read.rows(name)) for name in collection.database.tables})
+    tables = {name: rows for name, rows in tables.items() if rows and name != "counters"}
     files = {
         path.relative_to(collection.directory): path.read_bytes()
         for folder in ("published", "uploads")
@@ -112,6 +112,68 @@ def test_every_kind_of_change_reaches_a_mirror_that_is_being_searched(world, tmp
         assert verify(writer).ok
 
 
+def gain_everything(world):
+    """Embeddings, dates, exclusions, and a rotation of names that spans several answers."""
+    photos = list(world.collection.photos())[:40]
+    with world.collection.writer("test") as writer:
+        writer.declare_embedding("clip", EMBEDDER)
+        writer.attach("clip", [(photo, embedding(photo.id, len(photo.labels))) for photo in photos])
+        rotated = zip(photos[:20], [*photos[1:20], photos[0]], strict=True)
+        writer.move([replace(photo, root=other.root, path=other.path) for photo, other in rotated])
+        writer.amend([replace(photo, taken="2024-07-01T18:30:00") for photo in photos[20:30]])
+        writer.exclude([(photo.root, photo.path) for photo in (photos[3], photos[35])])
+        photo, regions = entry(500, count=4)
+        writer.put([(replace(photo, taken="2020-01-01T00:00:00"), replace(regions, embeddings={"clip": embedding(0)}))])
+
+
+def test_what_format_2_adds_reaches_old_and_new_mirrors(world, tmp_path):
+    caption(world, range(10), "follows its photo")
+    with feeding(world.collection) as url:
+        pull(url, tmp_path / "old")
+        gain_everything(world)
+        world.update()
+        for name in ("old", "new"):
+            pull(url, tmp_path / name)
+            assert_level(world, tmp_path / name)
+            with Collection(tmp_path / name) as collection, collection.writer("check") as writer:
+                assert (verify(writer).ok, collection.embedded("clip")) == (True, 39)
+                World(collection).assert_right()
+        with world.collection.writer("test") as writer:
+            writer.readmit((each.root, each.path) for each in world.collection.excluded())
+        pull(url, tmp_path / "old")
+        assert_level(world, tmp_path / "old")
+
+
+def test_records_of_format_2_never_arrive_ahead_of_their_manifest(primary, tmp_path):
+    class Overtaken(RemotePrimary):
+        def ask(self, route, **arguments):
+            answer = super().ask(route, **arguments)
+            if route == "state":
+                gain_everything(primary)
+            return answer
+
+    with feeding(primary.collection) as url:
+        pull(url, tmp_path / "mirror")
+        with pytest.raises(UnavailableError):
+            pull(url, tmp_path / "mirror", Overtaken)
+        with Collection(tmp_path / "mirror") as collection:
+            assert (collection.manifest.format, collection.revision().changes) == (1, 0)
+        pull(url, tmp_path / "mirror")
+    assert_level(primary, tmp_path / "mirror")
+
+
+def test_a_primary_that_was_restored_in_place_and_written_to_is_noticed(primary, tmp_path):
+    data = primary.collection.directory / "records/data.mdb"
+    earlier = data.read_bytes()
+    with feeding(primary.collection) as url:
+        primary.add(range(200, 260))
+        pull(url, tmp_path / "mirror")
+        data.write_bytes(earlier)
+        primary.add(range(300, 400))
+        with pytest.raises(DamagedError, match="earlier state"):
+            pull(url, tmp_path / "mirror")
+
+
 def test_a_mirror_cut_off_at_any_request_is_usable_and_catches_up(primary, tmp_path):
     class Flaky(RemotePrimary):
         allowed = 0
@@ -149,7 +211,7 @@ def test_comparing_is_spread_over_pulls_and_stops_when_nothing_changes(primary, 
         mirror.pull(pages=2)
         assert asked.count("page") == 2
         caption(primary, range(120), "changed behind the comparison")
-        for _ in range(10):
+        for _ in range(14):
             mirror.pull(pages=2)
         assert_level(primary, tmp_path / "mirror")
         asked.clear()

@@ -1,9 +1,14 @@
 """A probe that changes nothing, so that the right answer of a search can be worked out directly."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from store import Photo
+from store.records import Embedding, EmbeddingSpace
 from tests.tiny import SPACE, random_regions
+
+EMBEDDER = EmbeddingSpace("toy-clip", "first", "crops", 8)
 
 
 class Identity:
@@ -19,6 +24,17 @@ class Identity:
 
 def entry(seed, path=None, count=4, root="photos"):
     return Photo(root, path or f"{seed}.jpg", 96, 64), random_regions(seed, count)
+
+
+def embedding(seed, count=4):
+    vectors = np.random.default_rng([seed, 1]).normal(size=(count + 1, EMBEDDER.width)).astype(np.float16)
+    return Embedding(vectors[0], vectors[1:])
+
+
+def embedded(seed, path=None, count=4):
+    """An entry that has the embedding "clip"."""
+    photo, regions = entry(seed, path, count)
+    return photo, replace(regions, embeddings={"clip": embedding(seed, count)})
 
 
 def brute_force(collection, query, k, keep=lambda photo, regions, row: True):
