@@ -1,5 +1,6 @@
 # docker compose up -d                 the API and the page, on http://127.0.0.1:8000
 # docker compose run --rm index        add the photos of the folder PHOTOS (see .env.example)
+# docker compose up -d watch           or let them arrive by themselves
 # docker compose run --rm train        train a probe on their captions
 # docs/deploying.md has the rest.
 name: wordpatch
@@ -21,7 +22,12 @@ x-environment: &environment
   WORDPATCH_MAX_JOBS:
   WORDPATCH_WRITER_WAIT:
   WORDPATCH_ACCESS_LOG:
+  WORDPATCH_ORIGINALS:
+  WORDPATCH_EMBEDDER:
   HF_TOKEN:
+  HF_HUB_OFFLINE:
+  # Always set: requests reach a container from outside its loopback, where only this makes a server check their host.
+  WORDPATCH_ALLOWED_HOSTS: ${WORDPATCH_ALLOWED_HOSTS:-localhost,api,api-gpu,replica}
 
 x-cpu: &cpu
   image: wordpatch
@@ -68,6 +74,14 @@ x-index: &index
   entrypoint: [wordpatch, index, /photos]
   healthcheck: { disable: true }
 
+x-watch: &watch
+  <<: *index
+  profiles: [watch]
+  entrypoint: [wordpatch, index, /photos, --watch]
+  command: ${WATCH_OPTIONS:-}
+  restart: unless-stopped
+  stop_grace_period: 40s # It stores the photos that it has detected.
+
 x-train: &train
   <<: *index
   entrypoint: [wordpatch, train]
@@ -91,6 +105,8 @@ services:
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_PORT:-8000}:8000"]
   index:
     <<: [*index, *cpu]
+  watch:
+    <<: [*watch, *cpu]
   train:
     <<: [*train, *cpu]
 
@@ -101,6 +117,9 @@ services:
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_GPU_PORT:-8001}:8000"]
   index-gpu:
     <<: [*index, *gpu]
+  watch-gpu:
+    <<: [*watch, *gpu]
+    profiles: [watch-gpu]
   train-gpu:
     <<: [*train, *gpu]
 

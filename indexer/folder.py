@@ -1,38 +1,28 @@
 """Adding a folder of photos to a collection. Stopped at any point, it goes on from there next time."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from indexer.extractor import Outcome
-from indexer.pictures import SUFFIXES
-from indexer.sources import Skipped, Source, if_unchanged, printable, root_folders, walk
-from store import Photo, Regions, Writer
-from store.errors import InvalidInputError
+from indexer.library.plan import Plan, Scan, Update, plan_folder, scan_folder
+from indexer.library.report import IndexReport, by_kind, report_of
+from indexer.pictures import SUFFIXES, open_picture
+from indexer.sources import Skipped, Source
+from store import Collection, Photo, Regions, StoredPhoto, Writer
+from store.errors import BusyError, InvalidInputError
 from store.progress import Progress, silent
+
+__all__ = ["Detect", "IndexReport", "Writing", "carry_out", "index_folder", "require_photos", "skip_broken_start"]
 
 SECONDS_PER_COMMIT = 2.0
 
 Detect = Callable[[Sequence[Source]], Iterable[Outcome]]
-
-
-@dataclass
-class IndexReport:
-    root: str
-    added: int = 0
-    replaced: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    skipped: list[Skipped] = field(default_factory=list)
-
-
-def require_photos(target: Path, collection_directory: Path) -> None:
-    """Cheap enough to call before a detector is loaded or a collection is made."""
-    if not target.exists():
-        raise InvalidInputError(f"There is no folder or photo at {target}.")
-    if not any(isinstance(entry, Path) for entry in walk(target, collection_directory)):
-        raise InvalidInputError(f"{target} holds no photos. These endings count: {' '.join(sorted(SUFFIXES))}")
+Writing = Callable[[], AbstractContextManager[Writer]]
+"""Lends the writer for one step. A watch takes the lock each time, and a single run holds it throughout."""
 
 
 def index_folder(
@@ -45,83 +35,131 @@ def index_folder(
     progress: Progress = silent,
     after_commit: Callable[[], None] = lambda: None,
 ) -> IndexReport:
-    """Store the new and changed photos under `target`, which may also be one photo.
+    """Store the new and changed photos under `target`, which may also be one photo, and follow those that moved.
 
-    `prune` removes photos whose files are gone, and `redo` detects unchanged ones again.
+    `prune` removes photos whose files were deleted, and `redo` detects unchanged ones again.
     """
-    target = target.resolve() if target.is_dir() else target.parent.resolve() / target.name
-    report = IndexReport(_root_for(writer, target if target.is_dir() else target.parent, root))
-    sources = _needing_detection(writer, target, redo, report)
-    if prune:
-        report.removed = writer.remove(_vanished(writer, target))
+
+    @contextmanager
+    def writing() -> Iterator[Writer]:
+        yield writer
+        after_commit()
+
+    plan = plan_folder(writer.collection, scan_folder(writer.collection.directory, target), root, prune, redo)
+    return carry_out(plan, writing, detect, prune, progress)
+
+
+def require_photos(scan: Scan) -> None:
+    target, listing = scan.target, scan.listing
+    if not target.exists():
+        raise InvalidInputError(f"There is no folder or photo at {target}. Nothing was changed.")
+    if str(target) in listing.faults:
+        raise InvalidInputError(f"{target}: {listing.faults[str(target)]}. Nothing was changed.")
+    if not listing.files:
+        others = "; ".join(f"{each.kind}: {each.files}" for each in by_kind(listing.other_files))
+        raise InvalidInputError(
+            f"{target} holds no photos{f', only files that are not read ({others})' if others else ''}. "
+            f"Nothing was changed. These endings count: {' '.join(sorted(SUFFIXES))}"
+        )
+
+
+def skip_broken_start(plan: Plan) -> None:
+    """Skip the sources before the first that can be decoded, so that broken files alone never load a model."""
+    broken = []
+    for source in plan.sources:
+        try:
+            open_picture(source.file, enough=1)
+            break
+        except Exception as error:  # No single file may stop a run.
+            broken.append(Skipped(source.path, str(error)))
+    plan.skipped += broken
+    del plan.sources[: len(broken)]
+
+
+def carry_out(plan: Plan, writing: Writing, detect: Detect, prune: bool, progress: Progress = silent) -> IndexReport:
+    """Nothing is written until detection has started well, and nothing is removed until all else is done."""
+    report = report_of(plan)
+    progress("Detecting", 0, len(plan.sources))
+    outcomes = iter(detect(plan.sources) if plan.sources else ())
+    first = list(islice(outcomes, 1))
+    if plan.placed_roots or plan.moves or plan.redated:
+        with writing() as writer:
+            _follow_files(writer, plan)
+    _store(chain(first, outcomes), len(plan.sources), writing, report, progress)
+    if prune and plan.gone:
+        with writing() as writer:
+            report.removed, report.missing = _remove_gone(writer, plan), 0
+    return report
+
+
+def _follow_files(writer: Writer, plan: Plan) -> None:
+    for root in plan.placed_roots:
+        if root in writer.collection.manifest.roots:
+            writer.relocate(root, Path(plan.folders[root]))
+        else:
+            writer.add_root(Path(plan.folders[root]), root)
+    writer.move(_updated(writer.collection, plan.moves))
+    writer.amend(_updated(writer.collection, plan.redated))
+
+
+def _updated(collection: Collection, updates: list[Update]) -> Iterator[StoredPhoto]:
+    for update in updates:
+        if photo := collection.photo(update.id):
+            root, path = update.name
+            yield replace(photo, root=root, path=path, file=path, fingerprint=update.fingerprint)
+
+
+def _store(outcomes: Iterable[Outcome], total: int, writing: Writing, report: IndexReport, progress: Progress) -> None:
     waiting: list[tuple[Photo, Regions]] = []
+
+    def commit() -> None:
+        batch, waiting[:] = waiting.copy(), []
+        if batch:
+            with writing() as writer:
+                _put(writer, batch, report)
+
     last_commit = time.monotonic()
-    progress("Detecting", 0, len(sources))
     try:
-        for done, outcome in enumerate(detect(sources) if sources else (), start=1):
+        for done, outcome in enumerate(outcomes, start=1):
             if isinstance(outcome, Skipped):
                 report.skipped.append(outcome)
             else:
                 waiting.append(outcome)
             if time.monotonic() - last_commit > SECONDS_PER_COMMIT:
-                _commit(writer, waiting, report)
-                after_commit()
+                commit()
                 last_commit = time.monotonic()
-            progress("Detecting", done, len(sources))
-    finally:
-        _commit(writer, waiting, report)
-    return report
+            progress("Detecting", done, total)
+    except BaseException:
+        with suppress(BusyError):  # It would hide the reason for stopping.
+            commit()
+        raise
+    commit()
 
 
-def _commit(writer: Writer, waiting: list[tuple[Photo, Regions]], report: IndexReport) -> None:
-    batch = waiting.copy()
-    waiting.clear()
-    replaced = sum(writer.collection.find(photo.root, photo.path) is not None for photo, _ in batch)
+def _put(writer: Writer, batch: list[tuple[Photo, Regions]], report: IndexReport) -> None:
+    # A watch detects without the lock, so a photo can have been excluded meanwhile.
+    collection = writer.collection
+    excluded = {(each.root, each.path) for each in collection.excluded()}
+    batch = [
+        (photo, regions)
+        for photo, regions in batch
+        if (photo.root, photo.path) not in excluded or collection.find(photo.root, photo.path)
+    ]
+    before = collection.counts().photos
     writer.put(batch)
-    report.replaced += replaced
-    report.added += len(batch) - replaced
+    added = collection.counts().photos - before
+    report.added += added
+    report.replaced += len(batch) - added
 
 
-def _root_for(writer: Writer, folder: Path, name: str | None) -> str:
-    """A folder inside a known root belongs to that root, so that no photo is stored twice."""
-    owners = [root for root, known in root_folders(writer.collection) if folder.is_relative_to(known)]
-    if owners and name not in (None, owners[0]):
-        raise InvalidInputError(f"{folder} is already part of the root '{owners[0]}'. Leave out --root.")
-    return owners[0] if owners else writer.add_root(folder, name)
-
-
-def _needing_detection(writer: Writer, target: Path, redo: bool, report: IndexReport) -> list[Source]:
-    collection, roots = writer.collection, root_folders(writer.collection)
-    sources, redated = [], []
-    for file in walk(target, collection.directory):
-        if isinstance(file, Skipped):
-            report.skipped.append(file)
-            continue
-        root, path = next((root, file.relative_to(at).as_posix()) for root, at in roots if file.is_relative_to(at))
-        if printable(path) != path:
-            report.skipped.append(Skipped(printable(path), "its name is not UTF-8; rename it"))
-            continue
-        if not file.is_file():
-            report.skipped.append(Skipped(path, "it is a broken link, or no ordinary file"))
-            continue
-        stored = None if redo else collection.find(root, path)
-        try:
-            present = if_unchanged(stored, file) if stored else None
-        except OSError as error:
-            report.skipped.append(Skipped(path, str(error)))
-            continue
-        if present is None:
-            sources.append(Source(root, path, file))
-            continue
-        report.unchanged += 1
-        if present is not stored:
-            redated.append(present)
-    writer.amend(redated)
-    return sources
-
-
-def _vanished(writer: Writer, target: Path) -> list[tuple[str, str]]:
-    folders = dict(root_folders(writer.collection))
-    photos = (photo for photo in writer.collection.photos() if photo.file and photo.root in folders)
-    files = ((photo, folders[photo.root] / str(photo.file)) for photo in photos)
-    return [(photo.root, photo.path) for photo, file in files if file.is_relative_to(target) and not file.exists()]
+def _remove_gone(writer: Writer, plan: Plan) -> int:
+    """A photo's captions pass to an identical copy, if one stays. Files that have come back meanwhile are spared."""
+    collection, names, inherited = writer.collection, [], []
+    for photo_id, copy_id in plan.gone.items():
+        photo = collection.photo(photo_id)
+        if photo and not (collection.root_folder(photo.root) / photo.file).is_file():
+            names.append((photo.root, photo.path))
+            if copy_id is not None and (copy := collection.photo(copy_id)):
+                inherited.append((copy, collection.captions(photo)))
+    writer.add_captions(inherited)
+    return writer.remove(names)

@@ -8,7 +8,7 @@ import typer
 
 from service.cli import common
 from service.cli.common import Device, DeviceOption
-from service.cli.index import report
+from service.cli.index_report import report
 from service.cli.search import print_patches
 from service.cli.serve import Host, Port, read_settings
 
@@ -28,6 +28,12 @@ def demo(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     browser: Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")] = True,
+    originals: Annotated[
+        bool,
+        typer.Option(
+            envvar="WORDPATCH_ORIGINALS", help="Let visitors download the photos' files, with their metadata."
+        ),
+    ] = True,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Index sample photos or a folder, answer a query, and serve the page."""
@@ -40,9 +46,10 @@ def demo(
     collection = collection or (common.DEFAULT_COLLECTION if photos else Path("demo-collection"))
     settings = read_settings(collection, device)
     server.listen(host, port).close()  # A port that is taken should not be found out after the indexing.
-    common.note("The first run downloads about 1 GB of models.")
+    common.note("The first run downloads about 2 GB of models.")
     with common.progress_bar() as progress:
-        report(index(collection, photos or sample_photos(), device=device.value, progress=progress))
+        indexed = index(collection, photos or sample_photos(), device=device.value, progress=progress)
+    report(indexed, collection)
     with Engine(collection, device.value) as engine:
         for example in suggest(engine.collection).examples[:1]:
             common.say(f"\nThe patches for '{example.word}' in '{example.caption}':")
@@ -51,4 +58,4 @@ def demo(
     common.say(f"\nOpen {server.address_of(listener)} to search. Ctrl-C stops the server.")
     if browser and sys.stdout.isatty():
         server.open_in_browser(listener)
-    server.serve(settings.model_copy(update={"access_log": False}), listener)
+    server.serve(settings.model_copy(update={"access_log": False, "originals": originals}), listener)

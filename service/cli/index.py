@@ -1,9 +1,9 @@
 """wordpatch index"""
 
 import re
+import signal
 import sys
-from contextlib import redirect_stdout
-from dataclasses import asdict
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,9 +12,11 @@ from typer.core import TyperCommand
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
+from service.cli.index_report import WatchLog, report
+from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from service.operations.indexing import Indexed
+    from service.operations.indexing import Watcher
 
 _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|[^/]+:\d+")
 
@@ -38,14 +40,20 @@ def index(
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     captions: Annotated[Path | None, typer.Option(help="A captions file, or a folder that holds them.")] = None,
     caption_column: Annotated[str | None, typer.Option(help="The captions' column, if a table has several.")] = None,
+    photo_column: Annotated[str | None, typer.Option(help="The column that names the photos, if in doubt.")] = None,
     detector: Annotated[str | None, typer.Option(help="owlvit (default), faster-rcnn or faster-rcnn-vg.")] = None,
     weights: Annotated[str | None, typer.Option(help="The detector's weights: a name, a file or a folder.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="Names for the regions, one a line.")] = None,
     regions: Annotated[int | None, typer.Option(help="The most regions to keep of a photo (default 36).")] = None,
     precision: Annotated[str | None, typer.Option(help="auto (default) or float32.")] = None,
+    embedder: Annotated[
+        str | None, typer.Option(help="A SigLIP or CLIP model, by hub name or folder, or none. Default: SigLIP 2.")
+    ] = None,
     root: Annotated[str | None, typer.Option(help="A name for the folder (default: its own).")] = None,
-    prune: Annotated[bool, typer.Option("--prune", help="Also remove photos whose files are gone.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Also remove photos whose files were deleted.")] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Detect unchanged photos again.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and index whatever changes.")] = False,
+    interval: Annotated[float, typer.Option(min=0.1, help="With --watch, the least seconds between scans.")] = 2.0,
     ray: Annotated[
         str | None,
         typer.Option(
@@ -58,49 +66,50 @@ def index(
 ) -> None:
     """Add photos. Run again, it goes on where it stopped.
 
-    Unchanged photos are skipped, and the collection remembers the detector's options.
+    Unchanged photos are skipped, moved ones keep their ids and captions, and the collection remembers the models'
+    options.
     """
     from indexer.ray.extraction import on_ray
     from service.operations import indexing
 
-    distribute = None if ray is None else on_ray(ray or None, device.value)
+    options: dict[str, Any] = {
+        "captions": captions,
+        "caption_column": caption_column,
+        "photo_column": photo_column,
+        "detector": detector,
+        "weights": weights,
+        "vocabulary": vocabulary,
+        "regions": regions,
+        "precision": precision,
+        "embedder": embedder,
+        "root": root,
+        "prune": prune,
+        "device": device.value,
+        "wait": wait,
+        "distribute": None if ray is None else on_ray(ray or None, device.value),
+    }
+    if watch and redo:
+        raise InvalidInputError("--redo cannot be used with --watch. Run it once by itself, then start the watch.")
+    if watch:
+        watcher = indexing.Watcher(collection, photos, interval=interval, on_problem=common.note, **options)
+        _watch(watcher, collection, as_json)
+        return
     with redirect_stdout(sys.stderr), common.progress_bar() as progress:  # Ray prints its news of lost workers.
-        indexed = indexing.index(
-            collection,
-            photos,
-            captions=captions,
-            caption_column=caption_column,
-            detector=detector,
-            weights=weights,
-            vocabulary=vocabulary,
-            regions=regions,
-            precision=precision,
-            root=root,
-            prune=prune,
-            redo=redo,
-            device=device.value,
-            wait=wait,
-            progress=progress,
-            distribute=distribute,
-        )
-    report(indexed, as_json)
+        indexed = indexing.index(collection, photos, redo=redo, progress=progress, **options)
+    report(indexed, collection, as_json)
 
 
-def report(indexed: "Indexed", as_json: bool = False) -> None:
-    from probe.published import TRAINING_NEEDED
-
-    photos = indexed.photos
-    for skipped in photos.skipped:
-        common.note(f"Skipped {skipped.path}: {skipped.reason}")
-    if as_json:
-        common.print_json(asdict(indexed))
-    else:
-        removed = f", {photos.removed} removed" if photos.removed else ""
-        common.say(
-            f"Root '{photos.root}': {photos.added} added, {photos.replaced} replaced, "
-            f"{photos.unchanged} unchanged, {len(photos.skipped)} skipped{removed}."
-        )
-        if indexed.captions:
-            common.say(indexed.captions.summary())
-    if not indexed.searchable:
-        common.note(TRAINING_NEEDED)
+def _watch(watcher: "Watcher", collection: Path, as_json: bool) -> None:
+    # SIGINT is set too, since a shell starts a background job with it ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    log = WatchLog(collection, as_json)
+    with suppress(KeyboardInterrupt):
+        common.note("Watching for changes. Ctrl-C stops.")
+        while True:
+            with redirect_stdout(sys.stderr), common.progress_bar() as progress:
+                indexed = watcher.next_round(progress)
+            if indexed is None:
+                break
+            log.add(indexed)
+    common.note("Stopped watching.")

@@ -4,11 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from probe import load_published, shipped_probe
-from probe.published import shipped_for
-from store import Writer
+from probe.published import load_published, shipped_for, shipped_probe
+from store import Collection, Writer
 from store.errors import DamagedError, InvalidInputError
-from store.index import publish, update_index
+from store.index import index_lag, publish, update_index
 from store.index.faiss.candidates import faiss_device
 from store.progress import Progress, silent
 
@@ -17,22 +16,39 @@ MAX_UNINDEXED_PATCHES = 5000
 _SECONDS_BETWEEN_LOOKS = 5.0
 
 
+def index_is_behind(collection: Collection, slack: int = 0) -> bool:
+    """Whether it lacks more than `slack` patches or, with no slack, still holds removed ones.
+
+    Moves and dates need no update. A missing index is behind if there is a shipped probe to make it with.
+    """
+    if collection.manifest.publication is None:
+        return shipped_for(collection) is not None
+    lag, logged = index_lag(collection), collection.revision().changes
+    if lag.foreign or lag.patches > slack:
+        return True
+    return not slack and any(collection.removals(logged - lag.removals, logged))
+
+
 def refresh_index(writer: Writer, device: str = "auto", progress: Progress = silent, slack: int = 0) -> None:
-    """Update the index if it is more than `slack` changes behind. A new collection gets the shipped probe, if any."""
+    """Update the index if it is behind. A collection without a probe gets the shipped one, if there is one."""
     collection = writer.collection
-    publication, revision = collection.manifest.publication, collection.revision()
-    if publication is None:
+    if collection.manifest.publication is None:
         if probe := shipped_for(collection):
             publish(writer, probe, device, progress)
-        return
-    added, removed = revision.next_id - publication.index.stop, revision.removals - publication.index.removals
-    if added > slack or (removed and not slack):
+    elif index_is_behind(collection, slack):
         update_index(writer, load_published(collection), device, progress)
 
 
 def refresh_if_far_behind(writer: Writer, device: str = "auto") -> None:
     """For the `after_commit` of a long run, which ends with `refresh_index`."""
-    refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
+    if writer.collection.counts().photos:
+        refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
+
+
+def require_usable_probe(collection: Collection) -> None:
+    """Raise now what `refresh_index` would raise about the probe, after the records had been changed."""
+    if collection.manifest.publication:
+        load_published(collection)
 
 
 @contextmanager

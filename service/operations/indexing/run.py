@@ -1,0 +1,135 @@
+"""One run of `index`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from indexer.captions import CaptionReport, attach_captions, read_captions, require_some_match
+from indexer.captions.attaching import Captions
+from indexer.folder import IndexReport, Writing, carry_out, require_photos
+from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
+from indexer.library.roots import name_of
+from service.operations.indexing.models import Distribute, Models
+from service.operations.publishing import refresh_if_far_behind, refresh_index, require_usable_probe
+from store import Collection, Writer
+from store.errors import WordpatchError
+from store.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """`warning` says why the search index could not be updated. The photos are stored all the same."""
+
+    photos: IndexReport
+    captions: CaptionReport | None
+    searchable: bool
+    warning: str | None = None
+
+
+def index(
+    collection: str | Path,
+    photos: str | Path,
+    *,
+    captions: str | Path | None = None,
+    caption_column: str | None = None,
+    photo_column: str | None = None,
+    detector: str | None = None,
+    weights: str | None = None,
+    vocabulary: str | Path | None = None,
+    regions: int | None = None,
+    precision: str | None = None,
+    embedder: str | None = None,
+    root: str | None = None,
+    prune: bool = False,
+    redo: bool = False,
+    device: str = "auto",
+    wait: float = 10.0,
+    progress: Progress = silent,
+    distribute: Distribute | None = None,
+) -> Indexed:
+    """Add a folder's new and changed photos, and follow those that have moved.
+
+    Model options that are left out are the collection's own. `distribute` may replace the running of the models
+    in this process. Whatever can be refused is refused before anything is written.
+    """
+    directory = Path(collection)
+    scan = scan_folder(directory, Path(photos))
+    require_photos(scan)
+    texts = read_captions(Path(captions), caption_column, photo_column) if captions else None
+    models = Models(
+        directory,
+        device,
+        distribute,
+        detector=detector,
+        weights=weights,
+        vocabulary=vocabulary,
+        regions=regions,
+        precision=precision,
+        embedder=embedder,
+    )
+    if not Collection.exists(directory):
+        _require_match(texts, scan, plan_folder(None, scan, root), stored=[])
+        models.create_collection()
+    with Collection(directory) as opened, opened.writer("index", wait) as writer:
+        plan = plan_folder(opened, scan, root, prune, redo)
+        _require_match(texts, scan, plan, opened.names() if texts is not None else [])
+        report = run_plan(opened, plan, models, partial(nullcontext, writer), prune, progress)
+        captioned = give_captions(writer, texts, scan, plan) if texts is not None else None
+        warning = None
+        if report.has_changes or captioned:
+            warning = refresh_or_warn(writer, device, progress)
+        else:
+            refresh_index(writer, device, progress)
+        return Indexed(report, captioned, opened.manifest.publication is not None, warning)
+
+
+def run_plan(
+    collection: Collection, plan: Plan, models: Models, writing: Writing, prune: bool, progress: Progress
+) -> IndexReport:
+    """Carry out the plan with those models, and keep the index from falling far behind meanwhile."""
+    options_to_store, refreshing = models.prepare(collection, plan), True
+    if plan.sources or (prune and plan.gone):
+        require_usable_probe(collection)
+
+    @contextmanager
+    def step() -> Iterator[Writer]:
+        nonlocal options_to_store, refreshing
+        with writing() as writer:
+            if options_to_store:
+                models.remember(writer)
+                options_to_store = False
+            yield writer
+            try:
+                if refreshing:
+                    refresh_if_far_behind(writer, models.device)
+            except (WordpatchError, OSError):
+                refreshing = False  # The refresh at the end of the run will meet the same fault, and report it.
+
+    report = carry_out(plan, step, models.detect, prune, progress)
+    if options_to_store:
+        with writing() as writer:
+            models.remember(writer)
+    return report
+
+
+def refresh_or_warn(writer: Writer, device: str, progress: Progress) -> str | None:
+    """The index is derived from the records, so its failure does not fail a run whose work is stored."""
+    try:
+        refresh_index(writer, device, progress)
+    except (WordpatchError, OSError) as error:
+        return f"The changes are stored, but the search index could not be updated: {error}"
+    return None
+
+
+def give_captions(writer: Writer, texts: Captions, scan: Scan, plan: Plan) -> CaptionReport:
+    """Names that match nothing are reported, not refused, since the photos are stored by now."""
+    return attach_captions(writer, texts, plan.root, within=scan.target, required=False)
+
+
+def _require_match(texts: Captions | None, scan: Scan, plan: Plan, stored: list[tuple[int, str, str]]) -> None:
+    if texts is not None:
+        found = (name_of(file, plan.folders)[1] for file in scan.listing.files)
+        require_some_match(texts, chain(found, (path for _, root, path in stored if root == plan.root)))
