@@ -51,6 +51,11 @@ def parse_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
+def as_text(cell: str) -> str:
+    """Users' text for a CSV file that we write. A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+
+
 class TableFile:
     """With `comments`, lines that start with '# ' count as empty."""
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from probe.study.design.trials import CANDIDATES
 from probe.study.results.metrics import Score
 from probe.study.results.summary import PICKS, CollectionScores, ConditionScores
+from store.tables import as_text
 
 
 def as_csv(sections: Sequence[CollectionScores]) -> str:
@@ -16,7 +17,7 @@ def as_csv(sections: Sequence[CollectionScores]) -> str:
     for section in sections:
         for row, key, score in _scores(section):
             test, measure = key.split(maxsplit=1)
-            lead = [_as_text(section.name), _as_text(row.name), row.kind, row.grounded, test, measure]
+            lead = [as_text(section.name), as_text(row.name), row.kind, row.grounded, test, measure]
             for split, (gallery, value) in enumerate(zip(section.sizes[test], score.splits, strict=True), start=1):
                 writer.writerow([*lead, split, min(gallery, CANDIDATES) if key == PICKS else gallery, value])
     return buffer.getvalue()
@@ -28,8 +29,3 @@ def _scores(section: CollectionScores) -> Iterator[tuple[ConditionScores, str, S
     for test, sides in section.adjectives.items():
         yield section.first, f"{test} IR@1 with adjective", sides.with_adjective
         yield section.first, f"{test} IR@1 without adjective", sides.without
-
-
-def _as_text(name: str) -> str:
-    """Names come from users' files, and a spreadsheet would run one that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
