@@ -1,5 +1,6 @@
 """Running the API under uvicorn."""
 
+import gc
 import logging
 import signal
 import socket
@@ -55,6 +56,7 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     server = build_server(settings)
     threadpool_limits(1, "blas")  # A query's products are small, and idle BLAS threads spin on the encoders' cores.
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.freeze()  # A full collection stops every thread, and need not visit the imported modules' objects.
     log_as_json()
     log.info("Serving on %s", address_of(listener), extra={"fields": {"url": address_of(listener)}})
     if not is_loopback(listener.getsockname()) and not settings.read_key:

@@ -21,9 +21,10 @@ _MAX_LABELS = 2000
 _PHOTOS_SAMPLED = 5000
 _EXAMPLES = 6
 _LABELS_OFFERED = 5
-_SPELLING_CUTOFF = 0.8
+_SPELLING_CUTOFF = 0.85
 _HITS_CONSULTED = 20
 _LIKELY_ENOUGH = 0.1
+_ENOUGH_VOTES = 0.3  # A hit's vote is one over its rank.
 
 
 class Label(BaseModel):
@@ -88,7 +89,7 @@ def _labels_found_by(text: str, engine: Engine, labels: Container[str]) -> list[
     for rank, hit in enumerate(hits, 1):
         if (label := searchable(hit.label)) in labels and (hit.probability is None or hit.probability > _LIKELY_ENOUGH):
             votes[label] = votes.get(label, 0) + 1 / rank
-    return sorted(votes, key=lambda label: -votes[label])
+    return sorted((label for label in votes if votes[label] >= _ENOUGH_VOTES), key=lambda label: -votes[label])
 
 
 def _abbreviates(short: str, label: str) -> bool:

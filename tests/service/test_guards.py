@@ -144,5 +144,6 @@ def test_other_costly_requests_are_refused(api):
     json_type = {"Content-Type": "application/json"}
     assert api.post("/v1/search", content=b"[" * 100_000, headers=json_type).status_code == 422
     assert api.post("/v1/search", content=b'{"k": ' + b"9" * 100_000 + b"}", headers=json_type).status_code == 422
+    assert api.post("/v1/search", json={"caption": [[]] * 200_000}).status_code == 413
     assert api.post("/v1/search/photo", data={"box": "x" * 100_000}).status_code == 413
     assert "different parameters" in api.get("/v1/search", params=dict.fromkeys(map(str, range(100)), 0)).text

@@ -15,6 +15,8 @@ _MAX_UPLOADS_IN_FLIGHT = 16
 _MAX_URL_ENCODED_BYTES = 1 << 16
 # FastAPI goes through all of a URL's parameters once for each name.
 _MAX_PARAMETER_NAMES = 64
+# Making a million empty lists keeps Python's garbage collector busy for seconds. The largest evaluation has 60,000.
+_MAX_BRACKETS = 200_000
 
 
 class AdmissionMiddleware:
@@ -26,16 +28,20 @@ class AdmissionMiddleware:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        headers, received = Headers(scope=scope), 0
+        headers, received, brackets = Headers(scope=scope), 0, 0
         media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
         upload, limit = media_type == "multipart/form-data", self._body_limit(media_type)
 
         async def counting_receive() -> Message:  # A chunked body states no length.
-            nonlocal received
+            nonlocal received, brackets
             message = await receive()
-            received += len(message.get("body", b""))
+            chunk = message.get("body", b"")
+            received += len(chunk)
+            brackets += 0 if upload else chunk.count(b"[") + chunk.count(b"{")
             if received > limit:
                 raise HTTPException(413, _too_large(limit))
+            if brackets > _MAX_BRACKETS:
+                raise HTTPException(413, f"The body has more than {_MAX_BRACKETS:,} opening brackets and braces.")
             return message
 
         refusal = self._refusal(scope, headers, limit, upload)
