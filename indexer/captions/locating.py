@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from indexer.captions.names import is_picture
-from indexer.sources import fingerprint, root_folders
+from indexer.sources import digest, root_folders, split_fingerprint
 from store import Collection, StoredPhoto
 
 
@@ -47,13 +47,13 @@ class Locations:
     def copies_of(self, file: Path) -> list[StoredPhoto]:
         """The photos that were indexed from the same bytes, wherever that was."""
         try:
-            return self._by_digest.get(_digest(fingerprint(file)), []) if self._by_digest else []
+            return self._by_digest.get(digest(file), []) if self._by_digest else []
         except OSError:
             return []
 
     def could_be(self, photo: StoredPhoto, file: Path) -> bool:
         """False if the photo is known to have other bytes. One that was imported without its picture could be any."""
-        if _digest(photo.fingerprint):
+        if _stored_digest(photo):
             return photo in self.copies_of(file)
         own = self.file(photo)
         return own is None or not own.is_file() or filecmp.cmp(own, file, shallow=False)
@@ -70,8 +70,8 @@ class Locations:
     def _by_digest(self) -> dict[str, list[StoredPhoto]]:
         found = defaultdict(list)
         for photo in self._photos:
-            if digest := _digest(photo.fingerprint):
-                found[digest].append(photo)
+            if stored := _stored_digest(photo):
+                found[stored].append(photo)
         return found
 
 
@@ -79,6 +79,6 @@ def _composed(file: Path) -> str:
     return unicodedata.normalize("NFC", str(file))
 
 
-def _digest(fingerprint: str) -> str:
+def _stored_digest(photo: StoredPhoto) -> str:
     """Empty for an imported photo, whose fingerprint is its row's."""
-    return fingerprint.rpartition(":")[2] if fingerprint.count(":") == 2 else ""
+    return split_fingerprint(photo.fingerprint)[1]

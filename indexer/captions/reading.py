@@ -9,6 +9,7 @@ from pathlib import Path
 from indexer.captions.formats import read_file
 from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.formats.sidecars import is_numbers, read_sidecars
+from indexer.library.listing import is_passed_over
 from store.errors import InvalidInputError
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
@@ -90,5 +91,5 @@ def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        yield Path(folder), sorted(name for name in files if not name.startswith("."))
+        subfolders[:] = sorted(name for name in subfolders if not is_passed_over(name))
+        yield Path(folder), sorted(name for name in files if not is_passed_over(name))

@@ -6,7 +6,7 @@ from typing import Self
 from store import Photo, Regions, StoredPhoto, Writer
 
 
-class Batches:
+class BatchWriter:
     """Whatever was handed over is stored on leaving, even after an interruption."""
 
     def __init__(self, writer: Writer) -> None:
@@ -34,8 +34,8 @@ class Batches:
         self._amended.append(photo)
         self._waiting_paths.add(photo.path)
 
-    def settle(self, path: str) -> None:
-        """Store what is pending for that path, so that looking it up tells the truth."""
+    def flush_for(self, path: str) -> None:
+        """Store what is pending for that path, so that a look-up in the collection finds it."""
         if path in self._waiting_paths:
             self.commit()
         if path in self._writing_paths:

@@ -5,23 +5,23 @@ from pathlib import Path
 from typing import Protocol
 
 from indexer.importing.npz import NpzFiles
-from indexer.importing.rows import Decoded, Row
+from indexer.importing.rows import DecodedRow, FeatureRow
 from indexer.importing.tsv import TsvFile
 from indexer.sources import printable
 from store.errors import InvalidInputError
 
 
-class Reader(Protocol):
+class FeatureReader(Protocol):
     path: Path
     size: int
 
-    def rows(self) -> Iterator[Row]: ...
+    def rows(self) -> Iterator[FeatureRow]: ...
 
-    def space(self, sample: list[Decoded]) -> str:
+    def space(self, sample: list[DecodedRow]) -> str:
         """The name of the default feature space, given the first rows."""
 
 
-def find_readers(paths: Sequence[Path], allow_pickle: bool) -> list[Reader]:
+def find_readers(paths: Sequence[Path], allow_pickle: bool) -> list[FeatureReader]:
     """Sorted, so that the order in which files are named changes nothing."""
     found: dict[Path, tuple[Path, Path]] = {}
     for path in paths:
@@ -32,7 +32,7 @@ def find_readers(paths: Sequence[Path], allow_pickle: bool) -> list[Reader]:
     if not found:
         raise InvalidInputError(f"There are no .tsv or .npz files in {', '.join(map(str, paths))}.")
     ordered = [found[real] for real in sorted(found)]
-    readers: list[Reader] = [TsvFile(file) for file, _ in ordered if not _is_npz(file)]
+    readers: list[FeatureReader] = [TsvFile(file) for file, _ in ordered if not _is_npz(file)]
     if packed := {file: top for file, top in ordered if _is_npz(file)}:
         readers.append(NpzFiles(_keys(packed), allow_pickle))
     return readers

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.importing.rows import Array, Decoded
+from indexer.importing.rows import Array, DecodedRow
 from indexer.vocabulary import read_vocabulary
 from store import Regions
 from store.errors import InvalidInputError
@@ -31,7 +31,7 @@ class Labeller:
 
         return visual_genome_names(self._given[0], self._given[1], self._near, any_length=self._head is None)
 
-    def prepare(self, sample: list[Decoded], width: int) -> None:
+    def prepare(self, sample: list[DecodedRow], width: int) -> None:
         """Fail now over what would fail in every row."""
         unlabelled = any(row.classes is None for row in sample)
         if self._head and unlabelled and width != self._head.width:
@@ -45,7 +45,7 @@ class Labeller:
                     "Pass the list that they were made with as --vocabulary FILE."
                 )
 
-    def regions(self, row: Decoded) -> Regions:
+    def regions(self, row: DecodedRow) -> Regions:
         if row.classes is None and self._head and row.features.shape[1] == self._head.width:
             confidences, classes, attributes = self._head(row.features)
             row = replace(row, confidences=np.nan_to_num(confidences), classes=classes, attributes=attributes)

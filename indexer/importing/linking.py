@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from indexer.captions.names import NameIndex
+from indexer.library.listing import list_files
 from indexer.pictures import open_picture
-from indexer.sources import printable, walk
+from indexer.sources import printable
 from store import Photo
 from store.errors import InvalidInputError
 
@@ -20,9 +21,10 @@ class Pictures:
             raise InvalidInputError(f"--images {folder} is not a folder.")
         self.folder, self.example = folder, ""
         self._index: NameIndex[str] = NameIndex()
-        for file in walk(folder, collection_directory):
-            if isinstance(file, Path) and printable(path := file.relative_to(folder).as_posix()) == path:
-                self._index.add(path, path)
+        top = folder.resolve()
+        for file in list_files(top, collection_directory).files:
+            if printable(path := Path(file).relative_to(top).as_posix()) == path:
+                self._index.add(path, path, [top.name])
                 self.example = self.example or path
         if not self.example:
             raise InvalidInputError(f"--images {folder} holds no photos.")

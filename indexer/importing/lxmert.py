@@ -1,16 +1,16 @@
 """LXMERT's TSV, with classes and attributes. Its height comes before its width."""
 
-from indexer.importing.rows import Decoded, unpack, whole_number
+from indexer.importing.rows import DecodedRow, unpack, whole_number
 
 COLUMNS = 10
 
 
-def decode(fields: list[bytes]) -> Decoded:
+def decode(fields: list[bytes]) -> DecodedRow:
     _, height, width, classes, confidences, attributes, attribute_confidences, boxes_count, boxes, features = fields
     count = whole_number(boxes_count, "number of boxes")
     # One extractor writes zeros for attributes that it never computed, which would all read as the first one.
     has_attributes = unpack(attribute_confidences, "<f4", count, "attribute confidences", 1).any()
-    return Decoded(
+    return DecodedRow(
         boxes=unpack(boxes, "<f4", count, "boxes", 4),
         features=unpack(features, "<f4", count, "features"),
         width=whole_number(width, "width"),
@@ -21,5 +21,5 @@ def decode(fields: list[bytes]) -> Decoded:
     )
 
 
-def space(sample: list[Decoded]) -> str:
+def space(sample: list[DecodedRow]) -> str:
     return "lxmert"

@@ -1,4 +1,4 @@
-"""One .npz file a photo, as bottom-up-attention.pytorch writes them. Its labels lie in a pickle, `info`."""
+"""One .npz file a photo, as bottom-up-attention.pytorch and OpenVQA have them. Labels lie in a pickle, `info`."""
 
 import pickle
 import zipfile
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from indexer.importing.rows import Array, Decoded, Row, whole_number
+from indexer.importing.rows import Array, DecodedRow, FeatureRow, whole_number
 from store.errors import InvalidInputError
 
 MAX_UNPACKED_BYTES = 256 << 20
@@ -28,14 +28,14 @@ class NpzFiles:
         self.size = sum(map(_size, files))
         self.has_unread_labels = False
 
-    def space(self, sample: list[Decoded]) -> str:
+    def space(self, sample: list[DecodedRow]) -> str:
         return "bottom-up-npz"
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[FeatureRow]:
         for file, key in self._files.items():
-            yield Row(str(file), None, key, _fingerprint(file), _size(file), partial(self._decode, file))
+            yield FeatureRow(str(file), None, key, _fingerprint(file), _size(file), partial(self._decode, file))
 
-    def _decode(self, file: Path) -> Decoded:
+    def _decode(self, file: Path) -> DecodedRow:
         try:
             with zipfile.ZipFile(file) as zipped:  # Also keeps np.load from taking a bare pickle for an .npz.
                 if sum(member.file_size for member in zipped.infolist()) > MAX_UNPACKED_BYTES:
@@ -47,7 +47,7 @@ class NpzFiles:
                 raise InvalidInputError("its arrays are pickled; if you trust it, pass --allow-pickle") from None
             raise InvalidInputError(f"it is cut short or no .npz file ({error})") from None
 
-    def _read(self, arrays: Mapping[str, Array]) -> Decoded:
+    def _read(self, arrays: Mapping[str, Array]) -> DecodedRow:
         info = arrays["info"].item() if self._allow_pickle and "info" in arrays else {}
         self.has_unread_labels |= "info" in arrays and not self._allow_pickle
 
@@ -64,8 +64,10 @@ class NpzFiles:
             raise InvalidInputError(
                 f"x and bbox must have a row a region, not the shapes {features.shape}, {boxes.shape}"
             )
+        if features.shape[0] != len(boxes) == features.shape[1]:  # OpenVQA stores a column for each region.
+            features = np.ascontiguousarray(features.T)
         width, height = (first(f"image_{side[0]}", f"image_{side}") for side in ("width", "height"))
-        return Decoded(
+        return DecodedRow(
             boxes=boxes,
             features=features,
             width=0 if width is None else whole_number(width.item() if np.ndim(width) else width, "width"),

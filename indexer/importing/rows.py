@@ -14,8 +14,11 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Decoded:
-    """One photo as its file has it. Classes and attributes are names, numbers from 0, or not known."""
+class DecodedRow:
+    """One photo as its file has it. `boxes` is (regions, 4) and `features` is (regions, width).
+
+    Classes and attributes are names, numbers from 0, or not known.
+    """
 
     boxes: Array
     features: Array
@@ -27,7 +30,7 @@ class Decoded:
 
 
 @dataclass(frozen=True)
-class Row:
+class FeatureRow:
     """Decoded only on demand, so that a resumed import passes quickly over what it has. `size` is in bytes."""
 
     file: str
@@ -35,7 +38,10 @@ class Row:
     key: str
     fingerprint: str
     size: int
-    decode: Callable[[], Decoded]
+    decode: Callable[[], DecodedRow]
+
+
+Row, Decoded = FeatureRow, DecodedRow  # Their released names.
 
 
 def unpack(field: bytes | str, dtype: str, rows: int, name: str, columns: int | None = None) -> Array:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.importing.finding import Reader, find_readers
+from indexer.importing.finding import FeatureReader, find_readers
 from indexer.importing.labelling import Labeller
 from indexer.importing.npz import NpzFiles
-from indexer.importing.rows import Decoded, Row
+from indexer.importing.rows import DecodedRow, FeatureRow
 from store import FeatureSpace, Regions
 from store.errors import InvalidInputError, SpaceMismatchError
 
@@ -49,7 +49,7 @@ class FeatureSource:
             return self.space
         if present.detector == self.space.detector and self.space.width < present.width:
             raise SpaceMismatchError(
-                f"{place(self.first_rows[0])}: its features are cut short or of another kind: "
+                f"{row_location(self.first_rows[0])}: its features are cut short or of another kind: "
                 f"{self.space.width}-d, and the collection holds {present}."
             )
         same_width = present.width == self.space.width
@@ -62,10 +62,10 @@ class FeatureSource:
     def has_unread_labels(self) -> bool:
         return any(isinstance(reader, NpzFiles) and reader.has_unread_labels for reader in self._readers)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[FeatureRow]:
         return chain.from_iterable(reader.rows() for reader in self._readers)
 
-    def read(self, row: Row) -> tuple[Regions, int, int]:
+    def read(self, row: FeatureRow) -> tuple[Regions, int, int]:
         """A row's regions, with its photo's width and height."""
         decoded = _decode(row)
         if not len(decoded.features):
@@ -78,7 +78,7 @@ class FeatureSource:
         regions.validate(self.space.width)
         return regions, decoded.width, decoded.height
 
-    def _common_space(self, samples: dict[Reader, list[Decoded]]) -> FeatureSpace:
+    def _common_space(self, samples: dict[FeatureReader, list[DecodedRow]]) -> FeatureSpace:
         names = {self._options.space or reader.space(sample): reader.path for reader, sample in samples.items()}
         if len(names) > 1:
             kinds = " and ".join(f"{name} ({path})" for name, path in names.items())
@@ -91,17 +91,17 @@ class FeatureSource:
         return FeatureSpace(next(iter(names)), "imported", "", width)
 
 
-def place(row: Row) -> str:
+def row_location(row: FeatureRow) -> str:
     return f"{row.file}{f', line {row.line}' if row.line else ''}, image {row.key[:200]}"
 
 
-def _decode(row: Row) -> Decoded:
+def _decode(row: FeatureRow) -> DecodedRow:
     if not (0 < len(row.key) <= _MAX_KEY_LENGTH and row.key.isprintable()):
         raise InvalidInputError("its image id is empty, too long or not text")
     return row.decode()
 
 
-def _samples(readers: list[Reader]) -> dict[Reader, list[Decoded]]:
+def _samples(readers: list[FeatureReader]) -> dict[FeatureReader, list[DecodedRow]]:
     """A short file without one sound row does not hold up the others: its rows are reported in their turn."""
     samples, first_problem = {}, None
     for reader in readers:
@@ -117,7 +117,7 @@ def _samples(readers: list[Reader]) -> dict[Reader, list[Decoded]]:
     return samples
 
 
-def _sample(reader: Reader) -> tuple[list[Decoded], list[str]]:
+def _sample(reader: FeatureReader) -> tuple[list[DecodedRow], list[str]]:
     """The first rows that are sound, as far as can be told without a vocabulary, and what is wrong with the others."""
     sample, problems = [], []
     for row in islice(reader.rows(), _ROWS_TO_TRY):
@@ -129,7 +129,7 @@ def _sample(reader: Reader) -> tuple[list[Decoded], list[str]]:
                 raise InvalidInputError("it has no regions")
             sample.append(decoded)
         except InvalidInputError as error:
-            problems.append(f"{place(row)}: {error}")
+            problems.append(f"{row_location(row)}: {error}")
         if len(sample) == _ROWS_TO_SAMPLE:
             break
     return sample, problems

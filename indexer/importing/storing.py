@@ -1,11 +1,12 @@
 """Adding imported features to a collection. Stopped at any point, it goes on from there next time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from indexer.importing.batches import Batches
+from indexer.importing.batches import BatchWriter
 from indexer.importing.linking import AnyPhoto, Pictures
-from indexer.importing.rows import Row
-from indexer.importing.source import FeatureSource, place
+from indexer.importing.rows import FeatureRow
+from indexer.importing.source import FeatureSource, row_location
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
@@ -23,10 +24,10 @@ class Problems:
     count: int = 0
     listed: list[str] = field(default_factory=list)
 
-    def add(self, row: Row, reason: object) -> None:
+    def add(self, row: FeatureRow, reason: object) -> None:
         self.count += 1
         if self.count <= MAX_LISTED:
-            self.listed.append(f"{place(row)}: {reason}")
+            self.listed.append(f"{row_location(row)}: {reason}")
 
 
 @dataclass
@@ -52,39 +53,44 @@ def import_features(
     root: str | None = None,
     replace: bool = False,
     progress: Progress = silent,
+    after_commit: Callable[[], None] = lambda: None,
 ) -> ImportReport:
-    """A photo's first sound row is kept, unless `replace` is set. A faulty row never changes anything."""
+    """A photo's first sound row is kept, unless `replace` is set. A faulty row never changes anything.
+
+    `after_commit` is called between batches, while nothing is being written.
+    """
     source.space_for(writer.collection.space)
     root_name = _choose_root(writer, source, pictures, root)
     # Unless a root is asked for, a photo that another root holds is not stored twice.
     roots = list(dict.fromkeys([root_name, *(() if root else writer.collection.manifest.roots)]))
     done, committed, total = 0, 0, source.size // _MEGABYTE + 1
-    with Batches(writer) as batches:
-        run = _Run(batches, source, pictures, roots, replace)
+    with BatchWriter(writer) as batches:
+        importer = _RowImporter(batches, source, pictures, roots, replace)
         for row in source.rows():
-            run.take(row)
+            importer.add(row)
             done += row.size
             if done - committed > BYTES_PER_COMMIT:
-                batches.wait()  # First, since reporting may also update the index.
+                batches.wait()
+                after_commit()
                 progress("Importing (MB)", min(done // _MEGABYTE, total), total)
                 batches.commit()
                 committed = done
     progress("Importing (MB)", total, total)
-    return run.report
+    return importer.report
 
 
-class _Run:
+class _RowImporter:
     """Decides what becomes of each row. New photos go to the first of `roots`."""
 
     def __init__(
-        self, batches: Batches, source: FeatureSource, pictures: Pictures | None, roots: list[str], replace: bool
+        self, batches: BatchWriter, source: FeatureSource, pictures: Pictures | None, roots: list[str], replace: bool
     ) -> None:
         self._batches, self._source, self._pictures, self._replace = batches, source, pictures, replace
         self._collection, self._roots, self._root = batches.writer.collection, roots, roots[0]
         self.report = ImportReport(self._root, str(self._collection.space))
 
-    def take(self, row: Row) -> None:
-        self._batches.settle(row.key)
+    def add(self, row: FeatureRow) -> None:
+        self._batches.flush_for(row.key)
         stored = _find(self._collection, self._roots, row.key)
         same = stored is not None and stored.fingerprint == row.fingerprint
         if stored and same and not self._replace and (any(stored.labels) or not self._source.may_find_labels):
@@ -98,26 +104,26 @@ class _Run:
         if stored is None:
             self.report.added += 1
             self._put(row, Photo(self._root, row.key, width, height, None, row.fingerprint), regions)
-        elif same and not _renames(regions, stored):
+        elif same and not _has_new_labels(regions, stored):
             self._keep(row, stored)
         elif same or self._replace:
             self.report.replaced += 1
             size = (width or stored.width, height or stored.height)
-            self._put(row, Photo(stored.root, row.key, *size, stored.file, row.fingerprint), regions)
+            self._put(row, Photo(stored.root, row.key, *size, stored.file, row.fingerprint, stored.taken), regions)
         else:
             self.report.conflicting.add(row, "it differs from the row that is stored for this image")
 
-    def _put(self, row: Row, photo: Photo, regions: Regions) -> None:
+    def _put(self, row: FeatureRow, photo: Photo, regions: Regions) -> None:
         self.report.unlabelled += len(regions) > 0 and not any(regions.labels)
         self._batches.put(self._with_picture(row, photo), regions)
 
-    def _keep(self, row: Row, stored: StoredPhoto) -> None:
+    def _keep(self, row: FeatureRow, stored: StoredPhoto) -> None:
         self.report.unchanged += 1
         if (linked := self._with_picture(row, stored)) != stored:
             self._batches.amend(linked)
             self.report.linked += 1
 
-    def _with_picture(self, row: Row, photo: AnyPhoto) -> AnyPhoto:
+    def _with_picture(self, row: FeatureRow, photo: AnyPhoto) -> AnyPhoto:
         if self._pictures and photo.root == self._root:
             try:
                 return self._pictures.link(photo)
@@ -126,7 +132,7 @@ class _Run:
         return photo
 
 
-def _renames(regions: Regions, stored: StoredPhoto) -> bool:
+def _has_new_labels(regions: Regions, stored: StoredPhoto) -> bool:
     return any(regions.labels) and (regions.labels, regions.attributes) != (stored.labels, stored.attributes)
 
 

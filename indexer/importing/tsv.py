@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from indexer.importing import bottom_up, lxmert, vinvl
-from indexer.importing.rows import Decoded, Row
+from indexer.importing.rows import DecodedRow, FeatureRow
 from store.errors import InvalidInputError, TooLargeError
 
 FORMATS = {"bottom-up attention": bottom_up, "LXMERT": lxmert, "VinVL": vinvl}
@@ -24,7 +24,11 @@ class TsvFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.size = path, path.stat().st_size
-        counts = [line.count(b"\t") + 1 for _, line in islice(self._lines(), _LINES_TO_RECOGNISE)]
+        counts = []
+        for number, line in islice(self._lines(), _LINES_TO_RECOGNISE):
+            if len(line) == MAX_LINE_BYTES:
+                raise TooLargeError(f"{path}, line {number} is over the limit of {MAX_LINE_BYTES >> 20} MB.")
+            counts.append(line.count(b"\t") + 1)
         if not counts:
             raise InvalidInputError(f"{path} is empty.")
         by_columns = {module.COLUMNS: module for module in FORMATS.values()}
@@ -37,27 +41,33 @@ class TsvFile:
             )
         self._format: ModuleType = by_columns[columns]
 
-    def space(self, sample: list[Decoded]) -> str:
+    def space(self, sample: list[DecodedRow]) -> str:
         return str(self._format.space(sample))
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[FeatureRow]:
         for number, line in self._lines():
             key = line[:4096].partition(b"\t")[0].strip(_PADDING).decode(errors="replace")
-            yield Row(
+            yield FeatureRow(
                 str(self.path), number, key, f"crc32:{zlib.crc32(line):08x}", len(line), partial(self._decode, line)
             )
 
-    def _decode(self, line: bytes) -> Decoded:
+    def _decode(self, line: bytes) -> DecodedRow:
+        if len(line) == MAX_LINE_BYTES:
+            raise TooLargeError(f"its line is over the limit of {MAX_LINE_BYTES >> 20} MB")
         fields = line.split(b"\t", self._format.COLUMNS - 1)  # The limit spares a scan of the last, long field.
         if len(fields) < self._format.COLUMNS:
             raise InvalidInputError(f"it is cut short: {len(fields)} of {self._format.COLUMNS} columns")
-        decoded: Decoded = self._format.decode([field.strip(_PADDING) for field in fields])
+        decoded: DecodedRow = self._format.decode([field.strip(_PADDING) for field in fields])
         return decoded
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
+        """Of a line that is over the limit, only its first MAX_LINE_BYTES."""
         with self.path.open("rb", buffering=1 << 20) as file:
-            for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), start=1):
+            pieces = iter(partial(file.readline, MAX_LINE_BYTES), b"")
+            for number, line in enumerate(pieces, start=1):
                 if len(line) == MAX_LINE_BYTES:
-                    raise TooLargeError(f"{self.path}, line {number} is over the limit of {MAX_LINE_BYTES >> 20} MB.")
-                if (line := line.removeprefix(codecs.BOM_UTF8).rstrip()) and not line.startswith(_HEADERS):
+                    yield number, line
+                    while not line.endswith(b"\n"):
+                        line = next(pieces, b"\n")
+                elif (line := line.removeprefix(codecs.BOM_UTF8).rstrip()) and not line.startswith(_HEADERS):
                     yield number, line

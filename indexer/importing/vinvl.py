@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from indexer.importing.rows import Decoded, unpack
+from indexer.importing.rows import DecodedRow, unpack
 from store.errors import InvalidInputError
 
 COLUMNS = 2
 
 
-def decode(fields: list[bytes]) -> Decoded:
+def decode(fields: list[bytes]) -> DecodedRow:
     try:
         content = json.loads(fields[1])
         objects = content if isinstance(content, list) else content["objects"]
         features = [unpack(entry["feature"], "<f4", 1, "features")[0] for entry in objects]
-        return Decoded(
+        return DecodedRow(
             boxes=np.array([entry["rect"] for entry in objects], np.float32).reshape(len(objects), 4),
             features=np.stack(features) if features else np.empty((0, 0), np.float32),
             confidences=np.array([entry.get("conf", 1) for entry in objects], np.float32),
@@ -35,5 +35,5 @@ def _best_attribute(entry: dict[str, Any]) -> str:
     return str(max(zip(scores, names, strict=False))[1])
 
 
-def space(sample: list[Decoded]) -> str:
+def space(sample: list[DecodedRow]) -> str:
     return "vinvl"

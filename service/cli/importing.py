@@ -1,4 +1,4 @@
-"""The import command, and the other commands that move data in and out."""
+"""wordpatch import"""
 
 import shlex
 from dataclasses import asdict
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli import importing_files
+from service.cli.captions import ColumnOption, PhotoColumnOption
 from service.cli.common import (
     DEFAULT_COLLECTION,
     CollectionOption,
@@ -23,20 +23,24 @@ from service.cli.common import (
 
 if TYPE_CHECKING:
     from indexer.importing import ImportReport
+    from service.operations.importing import Imported
 
 _SHOWN = 10
 
 
 def register(app: typer.Typer) -> None:
     app.command("import")(import_)
-    importing_files.register(app)
 
 
 def import_(
     features: Annotated[list[Path], typer.Argument(help="TSV files, .npz files, or folders of either.")],
-    images: Annotated[Path | None, typer.Option(help="The folder of the photos, so that crops can be shown.")] = None,
+    images: Annotated[Path | None, typer.Option(help="The photos' folder, for crops and embeddings.")] = None,
+    embedder: Annotated[
+        str | None, typer.Option(help="A SigLIP or CLIP model for --images, or none. Default if new: SigLIP 2.")
+    ] = None,
     captions: Annotated[Path | None, typer.Option(help="A file or folder of captions.")] = None,
-    column: importing_files.ColumnOption = None,
+    column: ColumnOption = None,
+    photo_column: PhotoColumnOption = None,
     vocabulary: Annotated[Path | None, typer.Option(help="Class names, one a line. Default: Visual Genome's.")] = None,
     attributes: Annotated[Path | None, typer.Option(help="Attribute names, one a line.")] = None,
     weights: Annotated[Path | None, typer.Option(help="Visual Genome weights, to label unlabelled regions.")] = None,
@@ -52,36 +56,41 @@ def import_(
     as_json: JsonOption = False,
 ) -> None:
     """Add region features that were extracted elsewhere. Run it again to resume."""
-    from indexer.captions import attach_captions, read_captions
-    from indexer.importing import FeatureSource, ImportOptions, Pictures, import_features
-    from service.operations.publishing import keeping_index_fresh
-    from store import Collection
+    from indexer.importing import ImportOptions
+    from service.operations.importing import import_files
 
-    texts = read_captions(captions, column) if captions else None
-    source = FeatureSource(features, ImportOptions(vocabulary, attributes, weights, space, allow_pickle))
-    pictures = Pictures(images, collection) if images else None
-    opened = Collection(collection) if Collection.exists(collection) else Collection.create(collection, source.space)
-    with opened, opened.writer("import", wait) as writer:
-        with progress_bar() as progress, keeping_index_fresh(writer, device, progress) as reporting:
-            report = import_features(writer, source, pictures, root, replace, reporting)
-        _describe(report, as_json)
-        captioned = attach_captions(writer, texts, report.root) if texts else None
-        searchable, has_captions = opened.manifest.publication is not None, opened.counts().captions > 0
-    if report.unlabelled and source.has_unread_labels:
-        note("These files keep their labels in a pickle. If you trust them, import again with --allow-pickle.")
-    elif report.unlabelled:
-        note("Regions without labels train from captions alone. For labels, import again with --weights FILE.")
+    with progress_bar() as progress:
+        imported = import_files(
+            collection,
+            features,
+            ImportOptions(vocabulary, attributes, weights, space, allow_pickle),
+            images=images,
+            embedder=embedder,
+            captions=captions,
+            caption_column=column,
+            photo_column=photo_column,
+            root=root,
+            replace=replace,
+            device=device.value,
+            wait=wait,
+            progress=progress,
+        )
+    _note_problems(imported)
     if as_json:
-        print_json({"photos": asdict(report), "captions": captioned and asdict(captioned), "searchable": searchable})
+        print_json(asdict(imported))
         return
-    if captioned:
-        say(captioned.summary())
-    if not searchable:
-        steps = ["train"] if has_captions else ["captions FILE", "train"]
+    say(_summary(imported.photos))
+    if imported.pictures and imported.pictures.embedded:
+        say(f"Embedded {imported.pictures.embedded:,} of the pictures.")
+    if imported.captions:
+        say(imported.captions.summary())
+    if not imported.searchable:
+        steps = ["train"] if imported.has_captions else ["captions FILE", "train"]
         say("Next: " + ", then ".join(f"wordpatch {step} -c {shlex.quote(str(collection))}" for step in steps))
 
 
-def _describe(report: "ImportReport", as_json: bool) -> None:
+def _note_problems(imported: "Imported") -> None:
+    report = imported.photos
     for heading, problems in (
         ("Skipped", report.skipped),
         ("Left out", report.conflicting),
@@ -93,6 +102,15 @@ def _describe(report: "ImportReport", as_json: bool) -> None:
             note(f"... and {problems.count - _SHOWN:,} more. --json lists up to {len(problems.listed)}.")
     if report.conflicting.count:
         note("Pass --replace to store the differing rows, or --root NAME if they are other photos with the same ids.")
+    for skipped in imported.pictures.skipped[:_SHOWN] if imported.pictures else ():
+        note(f"Could not read the picture of {skipped.path}: {skipped.reason}")
+    if report.unlabelled and imported.unread_labels:
+        note("These files keep their labels in a pickle. If you trust them, import again with --allow-pickle.")
+    elif report.unlabelled:
+        note("Regions without labels train from captions alone. For labels, import again with --weights FILE.")
+
+
+def _summary(report: "ImportReport") -> str:
     counts = {
         "replaced": report.replaced,
         "unchanged": report.unchanged,
@@ -101,6 +119,5 @@ def _describe(report: "ImportReport", as_json: bool) -> None:
         "left out": report.conflicting.count,
         "without a picture": report.without_picture.count,
     }
-    if not as_json:
-        others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-        say(f"Photos in the root '{report.root}': {report.added:,} added{others}. Feature space: {report.space}.")
+    others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    return f"Photos in the root '{report.root}': {report.added:,} added{others}. Feature space: {report.space}."

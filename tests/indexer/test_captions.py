@@ -249,6 +249,9 @@ def test_a_folder_gives_its_metadata_and_sidecars(tmp_path):
         "more/b.png": "",
         "more/b.png.txt": "A boat",
         "more/README.txt": "Not a caption",
+        "$RECYCLE.BIN/metadata.csv": "file_name,text\n1.jpg,Deleted",
+        "#snapshot/1.jpg": "",
+        "#snapshot/1.txt": "Earlier",
         ".trash/metadata.csv": "file_name,text\n1.jpg,Old",
     }
     folder_of(tmp_path, files)

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from indexer.importing import FeatureSource, import_features, storing
 from store import Collection, Writer
 from store.errors import UnavailableError
+from store.records import IMAGE_TEXT
 from tests import tiny
 from tests.indexer.feature_files import (
     NAMES,
@@ -18,6 +20,7 @@ from tests.indexer.feature_files import (
     write_lines,
     write_npz,
 )
+from tests.tiny_siglip import save_siglip
 
 ROWS = [sample(key, seed=key) for key in (11, 12, 13)]
 LINES = [bottom_up_line(row) for row in ROWS]
@@ -224,6 +227,42 @@ def test_captions_match_by_coco_id(run):
     assert (report["photos"], report["unmatched"]) == (1, 1)
 
 
+def test_captions_that_turn_out_ambiguous_are_reported_and_fail_nothing(run):
+    lines = [bottom_up_line(sample(key)) for key in ("a/1.jpg", "b/1.jpg")]
+    report = run(tsv(lines), "--captions", tsv(["1.jpg,A cat"], "c.csv")).json()
+    assert (report["photos"]["added"], report["captions"]["ambiguous_examples"]) == (2, ["1.jpg"])
+
+
+def test_an_overlong_line_is_skipped_like_any_faulty_row(run, monkeypatch):
+    monkeypatch.setattr("indexer.importing.tsv.MAX_LINE_BYTES", 1000)
+    assert "line 1 is over the limit" in run(tsv(["9\t" + "x" * 2500, *LINES])).err
+    report = run(tsv([*LINES[:2] * 3, "9\t" + "x" * 2500, LINES[2]])).json()["photos"]
+    assert (report["added"], report["skipped"]["count"]) == (3, 1)
+    assert "line 7, image 9: its line is over the limit" in report["skipped"]["listed"][0]
+
+
+def test_a_new_collections_pictures_are_embedded_and_so_are_later_ones(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDPATCH_EMBEDDER", save_siglip(tmp_path / "siglip"))
+    picture = Image.open(tiny.draw_photo(Path("pictures/11.png"), size=(192, 128)))
+    picture.resize((96, 64)).save("pictures/12.png")
+    run(tsv(LINES), "--images", "pictures", "--embedder", "none", "-c", "plain").json()
+    assert run("a.tsv", "--images", "pictures", "-c", "plain").json()["pictures"]["embedded"] == 0
+    assert run(tsv(LINES[:1]), "--images", "pictures").json()["pictures"]["embedded"] == 1
+    monkeypatch.setenv("WORDPATCH_EMBEDDER", "none")
+    other = run(tsv(LINES), "--images", "pictures", "--embedder", save_siglip(tmp_path / "other", seed=1))
+    assert (other.code, list(stored("collection"))) == (1, ["11"])
+    assert run("a.tsv", "--images", "pictures").json()["pictures"]["embedded"] == 1
+    large, small, missing = (regions.embeddings.get(IMAGE_TEXT) for _, regions in stored("collection").values())
+    # The boxes fit 96 x 64, and cover the same things in a copy of any size.
+    np.testing.assert_allclose(large.regions, small.regions, atol=0.03)
+    assert missing is None
+
+
+def test_openvqas_features_have_a_column_for_each_region(run):
+    run(write_npz(Path("npz"), ROWS[0], x=ROWS[0].features.T)).json()
+    assert np.array_equal(features_of(11), ROWS[0].features)
+
+
 def test_npz_labels_are_unpickled_only_on_request(run):
     for row in ROWS:
         write_npz(Path("npz"), row)
@@ -283,10 +322,16 @@ def test_the_class_head_labels_six_column_files(run):
         (LINES, ["missing.tsv"], "no file or folder at missing.tsv"),
         (LINES, ["--images", "missing"], "not a folder"),
         (LINES, ["--captions", "missing.json"], "no caption file"),
+        (LINES, ["--captions", "other.csv"], "None of the captions matches a photo"),
+        (LINES, ["--root", "a/b"], "cannot name a root"),
+        (LINES, ["--embedder", "some/model"], "with --images"),
+        (LINES, ["--images", "pictures", "--embedder", "./missing"], "cannot be loaded"),
         (LINES, ["--vocabulary", "missing.txt"], "missing.txt"),
     ],
 )
 def test_mistakes_are_explained_before_a_collection_is_made(run, lines, options, message):
+    tsv(["image,caption", "dog.jpg,A dog"], "other.csv")
+    tiny.draw_photo(Path("pictures/11.png"))
     outcome = run(tsv(lines), *options)
     assert outcome.code == 1
     assert message in outcome.err

@@ -1,4 +1,4 @@
-"""wordpatch words evaluate, list and ground."""
+"""wordpatch words evaluate, wordpatch words list"""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from service.cli.common import Device, DeviceOption, JsonOption, note, print_json, print_table, progress_bar, say
-from service.cli.words_ground import LayerOption, SeedOption, ground
-from store.errors import InvalidInputError
+from service.cli.words.options import LayerOption, SeedOption
 
 if TYPE_CHECKING:
     from probe.words.evaluation import BenchmarkResult
@@ -28,14 +27,6 @@ class Clusterer(StrEnum):
     AVERAGE_EUCLIDEAN = "average-euclidean"
     COMPLETE_EUCLIDEAN = "complete-euclidean"
     BEST = "best"
-
-
-def register(app: typer.Typer) -> None:
-    words = typer.Typer(help="Word benchmarks, and visual grounding of word vectors.", no_args_is_help=True)
-    words.command()(evaluate)
-    words.command("list")(list_benchmarks)
-    words.command()(ground)
-    app.add_typer(words, name="words")
 
 
 def evaluate(
@@ -63,33 +54,25 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score word vectors on similarity and categorisation benchmarks."""
-    from probe.words import evaluation
-    from probe.words.benchmarks import ColumnChoice, load_benchmarks
-    from probe.words.relations import plot_profiles
-    from probe.words.sources import open_source
+    from probe.words.benchmarks import ColumnChoice
+    from probe.words.evaluation import ScoringOptions
+    from service.operations.words.scoring import score_words
 
-    sets, skipped = load_benchmarks(benchmarks, ColumnChoice(score_column, class_column))
-    if plot and not any(each.kind == "relations" for each in sets):
-        raise InvalidInputError("--plot draws BLESS's relation profile. Add the benchmark bless-relations.")
-    if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
-        raise InvalidInputError(f"--plot needs a .png, .svg or .pdf file in a folder that exists, not {plot}.")
-    for reason in skipped:
-        note(f"Passed over: {reason}")
-    options = evaluation.ScoringOptions(missing == Missing.MEAN, exact, clusterer.value, resamples, seed)
+    compared = [vectors, *(compare or [])]
+    options = ScoringOptions(missing == Missing.MEAN, exact, clusterer.value, resamples, seed)
+    columns = ColumnChoice(score_column, class_column)
     with progress_bar() as progress:
-        sources = [open_source(name, layer, device, progress) for name in [vectors, *(compare or [])]]
-        scored = evaluation.evaluate(sources, sets, options, progress)
-    profiles = [profile.summary(resamples, seed) for profile in scored.profiles]
+        scores = score_words(
+            compared, benchmarks, options, columns=columns, plot=plot, layer=layer, device=device, progress=progress
+        )
+    for reason in scores.skipped:
+        note(f"Passed over: {reason}")
     if as_json:
-        results = [asdict(result) for result in scored.results]
-        print_json({"results": results, "profiles": profiles, "skipped": skipped, "options": asdict(options)})
+        print_json(asdict(scores))
     else:
-        _print_results(scored.results, len(sources), options.fill_missing)
-        _print_profiles(profiles)
+        _print_results(scores.results, len(compared), options.fill_missing)
+        _print_profiles(scores.profiles)
     if plot:
-        if not any(profile["concepts"] for profile in profiles):
-            raise InvalidInputError("There is nothing to plot: no concept is covered in all eight relations.")
-        plot_profiles(scored.profiles, plot)
         note(f"Wrote {plot}")
 
 
