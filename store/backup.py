@@ -9,13 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from store.collection import Collection
-from store.errors import DamagedError, InvalidInputError
+from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import sha256, sync
+from store.index import index_lag
 from store.manifest import MANIFEST, IndexState, Part, Publication
 from store.parts import PUBLISHED
 from store.progress import Progress, silent
 from store.reader import RECORDS, UPLOADS
 from store.verify import verify_records
+
+_DAMAGED_PROBE = "The probe is damaged, so the backup has neither it nor the index."
+_DAMAGED_INDEX = "The index is damaged, so the backup has none."
+_FOREIGN = "The index was built from other records, so the backup has none."
 
 
 def backup(collection: Collection, destination: Path, progress: Progress = silent) -> list[str]:
@@ -36,6 +41,9 @@ def backup(collection: Collection, destination: Path, progress: Progress = silen
                     f"No backup was made, because the copied records are damaged. {problems[0]} "
                     "For the whole list, run: wordpatch check"
                 )
+            if publication and _is_foreign(copy):
+                publication, left_out = _without_index(publication, draft / PUBLISHED), [_FOREIGN]
+                replace(copy.manifest, publication=publication).save(draft)
     return left_out
 
 
@@ -80,13 +88,22 @@ def _copy_published(collection: Collection, target: Path) -> tuple[Publication |
         if collection.manifest.publication != publication:  # Not damaged, but replaced meanwhile.
             shutil.rmtree(target, ignore_errors=True)
             continue
-        for part in publication.index.parts:
-            shutil.rmtree(target / part.name, ignore_errors=True)
-        if not has_probe:
-            return None, ["The probe is damaged, so the backup has neither it nor the index."]
-        empty = IndexState("faiss", collection.space, 0, 0, details={"shards": []})
-        return Publication(publication.probe, empty), ["The index is damaged, so the backup has none."]
+        return (_without_index(publication, target), [_DAMAGED_INDEX]) if has_probe else (None, [_DAMAGED_PROBE])
     return None, []
+
+
+def _without_index(publication: Publication, published: Path) -> Publication:
+    """The copy can still be searched: what an index does not cover is read from the records."""
+    for part in publication.index.parts:
+        shutil.rmtree(published / part.name, ignore_errors=True)
+    return Publication(publication.probe, IndexState("faiss", publication.index.space, 0, 0, details={"shards": []}))
+
+
+def _is_foreign(copy: Collection) -> bool:
+    try:
+        return index_lag(copy).foreign
+    except NewerFormatError:  # This release cannot judge it, and copies it as it is.
+        return False
 
 
 def _copy_part(collection: Collection, part: Part, target: Path) -> bool:

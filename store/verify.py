@@ -8,6 +8,7 @@ from itertools import islice
 from store.collection import Collection
 from store.errors import DamagedError, NewerFormatError, WordpatchError
 from store.files import find_file
+from store.index import verify_index
 from store.lmdb import codec
 from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
@@ -45,18 +46,13 @@ def verify(writer: Writer, progress: Progress = silent) -> Findings:
 
 def verify_published(collection: Collection) -> list[str]:
     """Each fault of the probe's files and of the index. Raises NewerFormatError for an index that is only newer."""
-    from store.index.base import BACKENDS, load_backend  # A backup verifies records only, and needs no FAISS.
-
     if (publication := collection.manifest.publication) is None:
         return []
-    index = publication.index
-    if index.backend not in BACKENDS:
-        raise NewerFormatError(f"This wordpatch lacks the back end '{index.backend}'. Upgrade wordpatch to use it.")
     try:
-        collection.space.require(index.space, "The index", REPAIR)
+        collection.space.require(publication.index.space, "The index", REPAIR)
         for part in publication.parts:
             verified_folder(collection, part, checksums=True)
-        return [f"{problem} {REPAIR}" for problem in load_backend(index.backend).verify(collection, index)]
+        return [f"{problem} {REPAIR}" for problem in verify_index(collection, publication.index)]
     except NewerFormatError:
         raise
     except WordpatchError as error:

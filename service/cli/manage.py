@@ -28,14 +28,22 @@ def info(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: Json
     with Collection(collection) as opened:
         described = describe(opened)
         folders = {root: opened.root_folder(root) for root in described.roots}
+        kept_out = len(opened.excluded())
     if as_json:
         common.print_json(described.model_dump(mode="json"))
         return
     lines = [
         ("Holds", f"{described.photos:,} photos, {described.regions:,} regions, {described.captions:,} captions"),
         ("Features", str(described.space)),
+        *(
+            ("Embedding", f"{name}: {each.model}, for {each.photos:,} photos")
+            for name, each in described.embeddings.items()
+        ),
+        *([] if described.embeddings else [("Embedding", "none; `wordpatch upgrade` makes them from the pictures")]),
         *(("Root", f"{root}: {folder or 'no pictures'}") for root, folder in folders.items()),
     ]
+    if kept_out:
+        lines.append(("Excluded", f"{kept_out:,} photos; `wordpatch excluded` lists them"))
     if probe := described.probe:
         origin = f"{'shipped, ' if probe.shipped else ''}trained on {probe.trained_on_photos:,} photos"
         lines.append(("Probe", f"{probe.recipe} recipe over {probe.encoder} ({origin})"))
@@ -45,9 +53,9 @@ def info(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: Json
             for shard in index.details.get("shards", ())
         ]
         lines.append(("Index", "; ".join([index.backend, *kinds])))
-    common.say("\n".join(f"{name:<9}{value}" for name, value in lines))
-    if described.message:
-        common.say(described.message)
+    common.say("\n".join(f"{name:<10}{value}" for name, value in lines))
+    for sentence in filter(None, (described.message, *described.advice)):
+        common.say(sentence)
 
 
 def check(

@@ -11,6 +11,7 @@ from store import Collection, Photo, parts
 from store.errors import UnavailableError
 from store.lmdb import codec
 from store.lmdb.editing import edit
+from store.records import IMAGE_TEXT
 from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, random_regions
 
@@ -127,3 +128,14 @@ def test_a_backup_of_a_damaged_index_says_so_and_can_be_repaired(cli, trained, t
     done = cli("backup", tmp_path / "copy", "-c", trained)
     assert (done.code, "The index is damaged" in done.err, found(tmp_path / "copy")) == (0, True, before)
     assert cli("check", "--repair", "-c", tmp_path / "copy").out.startswith("Rebuilt the index.\n")
+
+
+def test_info_advises_an_upgrade_until_every_photo_has_embeddings(cli, trained):
+    said = [cli("info", "-c", trained).out]
+    with Collection(trained) as collection, collection.writer("test") as writer:
+        writer.declare_embedding(IMAGE_TEXT, EMBEDDER)
+        for photos in (collection.photos(0, 40), collection.lacking(IMAGE_TEXT)):
+            writer.attach(IMAGE_TEXT, [(photo, embedding(0)) for photo in photos])
+            said.append(cli("info", "-c", trained).out)
+    assert [f"wordpatch upgrade -c {trained}" in text for text in said] == [True, True, False]
+    assert "toy-clip, for 10 photos" in said[1]

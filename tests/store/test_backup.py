@@ -74,6 +74,16 @@ def test_damaged_records_give_no_backup(collection, tmp_path, stored, named):
     assert not (tmp_path / "new").exists()
 
 
+def test_an_index_of_other_records_is_left_out(collection, tmp_path):
+    backup(collection, tmp_path / "earlier")
+    with collection.writer("test") as writer:
+        writer.put([embedded(7)])
+        publish(writer, Identity(), "cpu")
+    (tmp_path / "earlier/records/data.mdb").replace(collection.directory / "records/data.mdb")
+    (note,) = backup(collection, tmp_path / "copy")
+    assert ("other records" in note, assert_sound_copy(collection, tmp_path / "copy").index.parts) == (True, ())
+
+
 def test_only_what_a_killed_backup_left_may_lie_in_the_folder(collection, tmp_path):
     (tmp_path / "copy/.unfinished-1").mkdir(parents=True)
     backup(collection, tmp_path / "copy")

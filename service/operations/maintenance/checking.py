@@ -9,8 +9,8 @@ from probe.published import load_published, shipped_for
 from service.operations.gpu_check import Agreement, compare_with_cpu
 from store import Collection, Writer
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
-from store.index import publish
-from store.index.faiss.candidates import faiss_device
+from store.index import faiss_device, publish
+from store.index.publishing import refuse_newer
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
 from store.verify import Findings, missing_photos, verify_published, verify_records
@@ -41,20 +41,18 @@ def check(
             if not findings.records:
                 findings.missing_photos = missing_photos(opened)
                 try:
+                    repaired = _repair(writer, device, progress) if repair else None
                     findings.derived = _faults_of_published(opened)
                 except NewerFormatError as error:
                     findings.derived = [str(error)]
-                else:
-                    if repair:
-                        repaired = _repair(writer, device, progress)
-                        findings.derived = _faults_of_published(opened)
         return Checked(findings, repaired, compare_with_cpu(opened) if device == "cuda" and findings.ok else [])
 
 
 def _faults_of_published(collection: Collection) -> list[str]:
     """Raises NewerFormatError, so that nobody is advised to repair what is only newer."""
-    if collection.manifest.publication is None:
+    if (publication := collection.manifest.publication) is None:
         return []
+    refuse_newer(collection, publication.index)
     faults = []
     try:
         load_published(collection)
@@ -75,8 +73,11 @@ def _rebuild_index(writer: Writer, device: str, progress: Progress) -> list[str]
     """Make everything under published/ again from the records, and say with which probe."""
     collection, said = writer.collection, []
     if publication := collection.manifest.publication:
+        refuse_newer(collection, publication.index)
         try:
             probe = load_published(collection)
+        except NewerFormatError:
+            raise
         except (DamagedError, InvalidInputError):
             if kept := set_aside(collection, publication.probe):
                 said.append(f"The probe that could not be used is now in {kept}.")

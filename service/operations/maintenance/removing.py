@@ -34,7 +34,7 @@ def remove(
 ) -> Removed:
     """Remove photos or whole folders: all of them, or none if one name matches nothing."""
     from service.operations.publishing import refresh_index  # These load FAISS, which `readmit` does not need.
-    from store.index.faiss.candidates import faiss_device
+    from store.index import faiss_device
 
     faiss_device(device)
     with Collection(collection) as opened, opened.writer("remove", wait) as writer:
