@@ -31,7 +31,6 @@ def backup(collection: Collection, destination: Path, progress: Progress = silen
         _copy_inner_photos(collection, draft)  # Before and after, for uploads that are removed or added meanwhile.
         (draft / RECORDS).mkdir()
         progress("Copying records", 0, 0)
-        collection.database.watch_file()
         collection.database.copy(draft / RECORDS)
         _copy_inner_photos(collection, draft)
         replace(collection.manifest, publication=publication).save(draft)

@@ -61,6 +61,10 @@ def verify_published(collection: Collection) -> list[str]:
 
 def verify_records(collection: Collection, progress: Progress = silent) -> list[str]:
     """Each way in which the records are damaged. Nothing may write to them meanwhile."""
+    try:
+        collection.database.require_sound_pages()
+    except DamagedError as error:
+        return [str(error)]
     check = _RecordCheck(collection)
     total, start = collection.counts().photos, b""
     with collection.database.reading_ahead():

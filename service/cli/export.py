@@ -22,7 +22,7 @@ def register(app: typer.Typer) -> None:
 
 def export(
     file: Annotated[Path, typer.Argument(help="The Parquet file to write.")],
-    features: Annotated[bool, typer.Option(help="Include each region's feature.")] = True,
+    features: Annotated[bool, typer.Option(help="Include each region's feature and embeddings.")] = True,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
     collection: CollectionOption = DEFAULT_COLLECTION,
     as_json: JsonOption = False,

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 import lmdb
 
 from store.errors import BusyError, DamagedError, UnavailableError
-from store.lmdb.environment import DAMAGE, DATA, open_environment, unreadable
+from store.lmdb.environment import DAMAGE, DATA, damaged_pages, open_environment, unreadable
 from store.lmdb.gate import Gate
 
 INITIAL_MAP_BYTES = 1 << 30
@@ -162,6 +162,12 @@ class Database:
                 "and run the command again: what was already stored is kept."
             ) from error
 
+    def require_sound_pages(self) -> None:
+        self.watch_file()
+        # A walk that starts in the instant of a commit can take the new pages for ones past the end. So look twice.
+        if faults := self.read(lambda _: damaged_pages(self._directory) and damaged_pages(self._directory)):
+            raise unreadable(faults[0])
+
     def copy(self, destination: Path) -> None:
         """Write one snapshot, without its free pages, into an empty folder."""
 
@@ -169,11 +175,10 @@ class Database:
             (destination / DATA).unlink(missing_ok=True)  # From an attempt that a writer disturbed.
             self._environment.copy(str(destination), compact=True)
 
+        self.require_sound_pages()
         try:
             with self.reading_ahead():
                 self.read(work)
-        except lmdb.IncompatibleError as error:  # The pages that were copied do not add up.
-            raise unreadable(error) from error
         except lmdb.Error as error:
             raise UnavailableError(f"The records could not be copied ({error}).") from error
 

@@ -2,11 +2,13 @@
 
 import errno
 import os
+import struct
 import sys
 from pathlib import Path
 from typing import Any
 
 import lmdb
+import lmdb.verify
 
 from store.errors import DamagedError, UnavailableError
 from store.lmdb.truncation import is_cut_short
@@ -47,7 +49,15 @@ def open_environment(directory: Path, map_bytes: int, readahead: bool) -> Any:
     return environment
 
 
-def unreadable(error: Exception) -> DamagedError:
+def damaged_pages(directory: Path) -> list[str]:
+    """Walk the file's pages without LMDB, which may crash on a damaged one. Hold a read transaction meanwhile."""
+    try:
+        return list(lmdb.verify.verify(str(directory)))
+    except (lmdb.verify.VerifyError, struct.error, IndexError) as error:
+        return [str(error)]
+
+
+def unreadable(error: object) -> DamagedError:
     return DamagedError(f"The records cannot be read ({error}). Restore them from a backup.")
 
 

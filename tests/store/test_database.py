@@ -52,6 +52,36 @@ def test_records_cut_anywhere_are_named_or_whole(tmp_path, compact):
     assert refused == len(sizes) if compact else refused > len(sizes) / 2
 
 
+ZEROING = """
+import sys
+from pathlib import Path
+from store import Collection
+from store.backup import backup
+from store.errors import DamagedError
+from store.verify import verify_records
+
+directory = Path(sys.argv[1])
+data = directory / "records/data.mdb"
+sound, outcomes = data.read_bytes(), set()
+for start in range(0, len(sound), 4096):
+    data.write_bytes(sound[:start] + bytes(4096) + sound[start + 4096 :])
+    try:
+        with Collection(directory) as collection:
+            outcomes.add("named" if verify_records(collection) else "missed")
+            backup(collection, directory.with_name(str(start)))
+        outcomes.add("copied")
+    except DamagedError:
+        pass
+print(*outcomes)
+"""
+
+
+def test_a_zeroed_page_is_named_and_crashes_neither_check_nor_backup(toy, tmp_path):
+    with Collection(toy) as collection:
+        backup(collection, tmp_path / "compact")
+    assert run(ZEROING, tmp_path / "compact") == "named\n"
+
+
 def test_free_pages_that_were_never_written_are_no_damage(tmp_path):
     def put_and_delete(editor, size):
         editor.put("features", b"last", bytes(size))
