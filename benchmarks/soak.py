@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -68,7 +69,7 @@ class Soak:
         counts, probe = Counter[str](), load_published(self.collection)
         while time.monotonic() + 2 * pause < self.stop:
             time.sleep(pause)
-            probe.tensors["region_basis"] = probe.tensors["region_basis"] * np.float32(1.01)
+            probe.card = replace(probe.card, seed=probe.card.seed + 1)
             with self.collection.writer("soak", wait=120) as writer:
                 publish(writer, probe)
             counts["Probes published"] += 1

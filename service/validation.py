@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
 from store.errors import InvalidInputError
 
 Model = TypeVar("Model", bound=BaseModel)
 Place = list[str | int]
+
+DEFERRED = WrapValidator(lambda fields, _: fields)
+"""Leaves a value for a later `parse`. SkipValidation would also drop its model's name from the OpenAPI file."""
 
 _FAULTS_REPORTED = 5
 _LONGEST_NAME = 80

@@ -12,12 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from service.operations.uploads import NameTakenError
+from service.pictures.crops import PhotoChangedError
 from service.validation import Fault, InvalidFieldsError
 from store import errors
 
 # The first that fits applies.
 STATUSES: dict[type[Exception], tuple[int, str]] = {
     NameTakenError: (409, "exists"),
+    PhotoChangedError: (409, "changed"),
     errors.TooLargeError: (413, "too_large"),
     errors.SpaceMismatchError: (503, "unavailable"),
     errors.InvalidInputError: (422, "invalid"),

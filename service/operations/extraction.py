@@ -5,6 +5,7 @@ import threading
 
 from indexer.extractor import Extractor, ExtractorOptions, load_extractor
 from indexer.pictures import Picture, open_picture
+from indexer.pictures.previews import SOURCE_PIXELS
 from service.engine import Engine
 from store import Collection, Regions
 from store.errors import InvalidInputError
@@ -18,8 +19,14 @@ class LazyExtractor:
         self._lock = threading.RLock()
         self._loaded: tuple[ExtractorOptions, Extractor] | None = None
 
-    def decode(self, content: bytes, enough: int | None = None) -> Picture:
-        return open_picture(io.BytesIO(content), self._max_pixels, enough)
+    def decode(self, content: bytes, name: str | None = None, enough: int | None = None) -> Picture:
+        """Camera RAW is known only by the ending of its `name`."""
+        try:
+            return open_picture(
+                io.BytesIO(content), self._max_pixels, enough, kept_pixels=SOURCE_PIXELS, name=name or ""
+            )
+        except InvalidInputError as error:
+            raise type(error)(f"This file cannot be used: {str(error).rstrip('.')}.") from None
 
     def extract(self, picture: Picture, preview: bool = False) -> Regions:
         with self._lock:

@@ -60,8 +60,8 @@ def _close_up(picture: Picture, box: Box) -> tuple[Picture, int, int]:
     x1, y1, x2, y2 = box
     margin = max(_CLOSE_UP_MARGIN * max(x2 - x1, y2 - y1), 2)
     left, top = int(max(x1 - margin, 0)), int(max(y1 - margin, 0))
-    image = picture.image.crop((left, top, int(min(x2 + margin, picture.width)), int(min(y2 + margin, picture.height))))
-    return Picture(image, *image.size), left, top
+    right, bottom = int(min(x2 + margin, picture.width)), int(min(y2 + margin, picture.height))
+    return Picture(picture.crop((left, top, right, bottom)), right - left, bottom - top), left, top
 
 
 def _shifted(box: Box, across: int, down: int) -> Box:

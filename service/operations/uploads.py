@@ -17,7 +17,7 @@ from service.operations.extraction import LazyExtractor
 from service.operations.photo_query import query_region
 from service.operations.publishing import MAX_UNINDEXED_PATCHES, refresh_index
 from store import Collection, Photo, Regions, StoredPhoto, Writer
-from store.errors import InvalidInputError, NotFoundError, WordpatchError
+from store.errors import InvalidInputError, NotFoundError
 from store.files import write_atomically
 from store.records import Box
 from store.writer import UPLOADS
@@ -50,7 +50,7 @@ class Uploads:
         _require_plain_path(name)
         if Collection.exists(self._engine.directory):
             self._name_to_use(name, if_exists)  # A refusal should not wait for the detector.
-        picture = self.extractor.decode(content)
+        picture = self.extractor.decode(content, name)
         options, extractor = self.extractor.load()
         regions = self.extractor.extract(picture, preview=True)
         Collection.create(self._engine.directory, extractor.space, options.to_json()).close()
@@ -88,8 +88,8 @@ class Uploads:
                 (self._engine.directory / UPLOADS / replaced.file).unlink()
         try:
             refresh_index(writer, self._engine.device, slack=MAX_UNINDEXED_PATCHES)
-        except (WordpatchError, OSError) as error:
-            log.warning("The upload is stored, but the index was not updated: %s", error)
+        except Exception:
+            log.exception("The upload is stored, but the index was not updated.")
 
 
 def _store(writer: Writer, photo: Photo, content: bytes, regions: Regions, captions: list[str]) -> StoredPhoto:

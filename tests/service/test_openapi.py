@@ -33,6 +33,12 @@ def test_every_option_of_the_schemas_is_a_flat_parameter_with_its_bounds(schema)
     assert (search["k"]["maximum"], search["k"]["default"], search["label"]["maxItems"]) == (1000, 10, 100)
 
 
+def test_bodies_that_are_validated_later_keep_their_names(schema):
+    queries = schema["components"]["schemas"]["BatchRequest"]["properties"]["queries"]["items"]
+    evaluation = schema["paths"]["/v1/evaluations"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert [each["$ref"].rpartition("/")[2] for each in (queries, evaluation)] == ["SearchQuery", "EvaluationRequest"]
+
+
 @pytest.mark.parametrize("route", ["image", "photo", "original"])
 def test_pictures_are_declared_as_bytes(schema, route):
     content = schema["paths"][f"/v1/patches/{{id}}/{route}"]["get"]["responses"]["200"]["content"]

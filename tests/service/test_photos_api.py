@@ -2,7 +2,6 @@
 
 import io
 import unicodedata
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -143,8 +142,6 @@ def test_the_original_is_sent_only_if_that_is_turned_on(api, server, detected):
 def test_a_changed_photo_is_not_cropped(server, tmp_path):
     api = server(make_toy_collection(tmp_path / "collection", tmp_path / "photos", photos=1))
     draw_photo(tmp_path / "photos" / "night" / "0.png", size=(64, 96))
-    with Collection(tmp_path / "collection") as collection, collection.writer("test") as writer:
-        writer.amend([replace(collection.photo(0), fingerprint="1:1:" + "0" * 32)])
     response = api.get("/v1/patches/0/image")
     assert (response.status_code, response.json()["error"]["code"]) == (409, "changed")
 

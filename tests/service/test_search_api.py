@@ -201,6 +201,15 @@ def test_what_is_unknown_is_404_in_the_same_shape(api, path):
     assert (response.status_code, response.json()["error"]["code"]) == (404, "not_found")
 
 
+def test_evaluation_runs_can_be_told_apart(server, trained):
+    api = server(trained)
+    api.post("/v1/evaluations", params={"name": "pets.jsonl"}, json={"queries": [CAT | {"patch_id": 0}] * 2})
+    api.post("/v1/evaluations", json={"gallery": "collection", "pairs": 5})
+    runs = api.get("/v1/evaluations").json()["evaluations"]
+    told = [[run[field] for field in ("name", "gallery", "queries", "pairs")] for run in runs]
+    assert told == [[None, "collection", None, 5], ["pets.jsonl", "targets", 2, None]]
+
+
 def test_info_and_metrics(api):
     search(api)
     info = api.get("/v1/info")

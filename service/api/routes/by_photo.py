@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
@@ -10,7 +9,7 @@ from pydantic_core import to_json
 from service import validation
 from service.api.routes.parameters import FlatOptions
 from service.api.routes.responses import binary, json_response
-from service.api.scheduling.clients import client_of, while_connected
+from service.api.scheduling.clients import client_of, run_if_connected, while_connected
 from service.api.state import Server
 from service.operations.photo_query import QueryRegion, query_region
 from service.pictures.crops import as_jpeg
@@ -51,19 +50,20 @@ async def search_by_photo(
     def detect() -> QueryRegion:
         server.engine.searcher()  # If nothing can be searched yet, say so before a detector is loaded.
         with server.metrics.timed("detect"):
-            return query_region(server.extractor, server.extractor.decode(query.photo.file.read()), box)
+            picture = server.extractor.decode(query.photo.file.read(), query.photo.filename)
+            return query_region(server.extractor, picture, box)
 
     def search(pause: Pause) -> bytes:
         found = server.engine.similar_to_region(region.regions, region.row, options, pause)
         return to_json(PhotoResult(**dict(found), region=UsedRegion(box=region.box, label=region.label)))
 
-    region = await while_connected(request, to_thread.run_sync(detect, limiter=server.uploading))
+    region = await run_if_connected(request, server.uploading, detect)
     return json_response(await while_connected(request, server.scheduler.run(client_of(request), search)))
 
 
 @router.post("/v1/search/photo/preview", response_class=Response, responses=binary("image/jpeg"))
 async def preview_photo(
-    preview: Annotated[PreviewRequest, Form(media_type="multipart/form-data")], server: Server
+    preview: Annotated[PreviewRequest, Form(media_type="multipart/form-data")], request: Request, server: Server
 ) -> Response:
     """The photo as the server sees it, to draw a box on: browsers turn some photos differently, and cannot show others.
 
@@ -71,9 +71,9 @@ async def preview_photo(
     """
 
     def render() -> Response:
-        picture = server.extractor.decode(preview.photo.file.read(), enough=preview.size)
-        picture.image.thumbnail((preview.size, preview.size))
+        picture = server.extractor.decode(preview.photo.file.read(), preview.photo.filename, preview.size)
+        image = picture.crop((0, 0, picture.width, picture.height), preview.size)
         headers = {"X-Photo-Width": str(picture.width), "X-Photo-Height": str(picture.height)}
-        return Response(as_jpeg(picture.image), headers=headers, media_type="image/jpeg")
+        return Response(as_jpeg(image), headers=headers, media_type="image/jpeg")
 
-    return await to_thread.run_sync(render, limiter=server.cropping)
+    return await run_if_connected(request, server.cropping, render)

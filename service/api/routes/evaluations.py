@@ -10,6 +10,7 @@ from service.api.errors import documented
 from service.api.state import Server
 from service.evaluation import EvaluationRequest, Outcome
 from service.evaluation.jobs import Job
+from service.validation import DEFERRED, parse
 
 router = APIRouter(tags=["evaluations"])
 RunName = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, description="Shown in the list of runs.")]
@@ -24,9 +25,11 @@ class RankList(BaseModel):
 
 
 @router.post("/v1/evaluations", status_code=202)
-def start_evaluation(request: EvaluationRequest, response: Response, server: Server, name: RunName = None) -> Job:
+def start_evaluation(
+    request: Annotated[EvaluationRequest, DEFERRED], response: Response, server: Server, name: RunName = None
+) -> Job:
     """Queue an evaluation. An empty object evaluates the held-out pairs."""
-    job = server.jobs.submit(request, name)
+    job = server.jobs.submit(parse(EvaluationRequest, request), name)  # Validated here, off the event loop.
     response.headers["Location"] = f"/v1/evaluations/{job.id}"
     return job
 

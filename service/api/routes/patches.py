@@ -2,10 +2,10 @@
 
 import mimetypes
 from collections.abc import Callable
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 from PIL import Image
@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from service.api.errors import documented
 from service.api.routes.parameters import FlatOptions
 from service.api.routes.responses import binary, json_response
-from service.api.scheduling.clients import client_of, while_connected
+from service.api.scheduling.clients import client_of, run_if_connected, while_connected
 from service.api.state import Server, State
 from service.pictures import crops
 from service.schemas import PatchDetails, Patches
@@ -38,13 +38,15 @@ def get_patch(id: int, server: Server) -> PatchDetails:
 @router.get("/v1/patches/{id}/image", response_class=Response, responses=_JPEG)
 async def get_crop(id: int, request: Request, server: Server, size: Size = None) -> Response:
     """Its crop."""
-    return await _in_turn(crops.crop, id, size, request, server)
+    return await run_if_connected(request, server.cropping, partial(_picture, crops.crop, id, size, request, server))
 
 
 @router.get("/v1/patches/{id}/photo", response_class=Response, responses=_JPEG)
 async def get_photo(id: int, request: Request, server: Server, size: Size = None) -> Response:
     """Its whole photo, upright and without metadata."""
-    return await _in_turn(crops.whole_photo, id, size, request, server)
+    return await run_if_connected(
+        request, server.cropping, partial(_picture, crops.whole_photo, id, size, request, server)
+    )
 
 
 @router.get("/v1/patches/{id}/original", response_class=Response, responses=binary("image/*"))
@@ -69,12 +71,6 @@ async def get_similar(id: int, flat: Annotated[FlatOptions, Query()], request: R
         return to_json(server.engine.similar(id, flat.options(), pause))
 
     return json_response(await while_connected(request, server.scheduler.run(client_of(request), search)))
-
-
-async def _in_turn(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:
-    """A picture that the page has scrolled past or replaced meanwhile is not made."""
-    making = to_thread.run_sync(_picture, render, patch_id, size, request, server, limiter=server.cropping)
-    return await while_connected(request, making)
 
 
 def _picture(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:

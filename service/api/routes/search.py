@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field, SkipValidation
+from pydantic import BaseModel, Field
 
 from service import limits, validation
 from service.api import errors
@@ -18,7 +18,7 @@ from service.api.state import Server, State
 from service.schemas import SearchQuery, SearchResult
 from service.search.searcher import Pause
 from service.search.words import pointed_at
-from service.validation import InvalidFieldsError, parse
+from service.validation import DEFERRED, InvalidFieldsError, parse
 from store.errors import InvalidInputError
 
 router = APIRouter(tags=["search"])
@@ -26,7 +26,7 @@ router = APIRouter(tags=["search"])
 
 class BatchRequest(validation.Request):
     # The route validates them one by one, off the event loop.
-    queries: list[SkipValidation[SearchQuery]] = Field(max_length=limits.BATCH_QUERIES)
+    queries: list[Annotated[SearchQuery, DEFERRED]] = Field(max_length=limits.BATCH_QUERIES)
     on_error: Literal["fail", "report"] = Field(
         "fail", description="What a bad query does: refuse the whole batch, or get an error in its place."
     )

@@ -1,9 +1,10 @@
 """Who sent a request, and whether they still wait for its answer."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 from starlette.requests import ClientDisconnect
 
@@ -25,6 +26,14 @@ async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -
     finally:
         working.cancel()
         leaving.cancel()
+
+
+async def run_if_connected(request: Request, limiter: CapacityLimiter, work: Callable[[], Result]) -> Result:
+    """For work in a thread that cannot be interrupted. It is not begun if the client has left before its turn."""
+    async with limiter:
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        return await to_thread.run_sync(work)
 
 
 async def _disconnection(request: Request) -> None:
