@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from store.errors import InvalidInputError, TooLargeError
 from store.tables import Dialect, TableFile, header_key
+from store.text import clean_text
 
 DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000
@@ -82,7 +83,7 @@ def _json_rows(file: TableFile) -> list[list[str]]:
 
 
 def _first_synonym(cell: str) -> str:
-    synonyms = (" ".join(part.strip().strip('"').split()) for part in re.split(r"[,;\t|]", cell))
+    synonyms = (clean_text(part.strip().strip('"')) for part in re.split(r"[,;\t|]", cell))
     return next(filter(None, synonyms), "")
 
 

@@ -20,7 +20,8 @@ SEPARATORS = "\t|;,"
 _TITLE_LINES = 30
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 10_000
-_SEPARATOR_HINT = re.compile(r'\A\s*?^"?sep=.*', re.IGNORECASE | re.MULTILINE)  # Excel's first line.
+# Excel's first line, which names the separator, and the fences around text that was copied from Markdown.
+_WRAPPING = re.compile(r'\A"?sep=.*|^```\w*[ \t]*$', re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(r"^[ \t]*# .*", re.MULTILINE)
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{2,3}\b", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
@@ -64,7 +65,7 @@ class TableFile:
 
     @cached_property
     def text(self) -> str:
-        text = _SEPARATOR_HINT.sub("", read_text(self.path, self._max_bytes))
+        text = _WRAPPING.sub("", read_text(self.path, self._max_bytes))
         return _COMMENT.sub("", text) if self._comments else text
 
     @cached_property

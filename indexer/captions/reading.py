@@ -1,7 +1,6 @@
 """Reading the captions of a file or a folder."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,9 @@ from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.formats.sidecars import is_numbers, read_sidecars
 from indexer.library.listing import is_passed_over
 from store.errors import InvalidInputError
+from store.text import clean_text
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
-# Terminal colours, control characters, stray byte-order marks, and the half characters that JSON can spell.
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\ud800-\udfff]")
 # What data frames, databases and spreadsheets write for a missing value.
 _NO_CAPTION = {"", "-", "nan", "null", "none", "na", "n/a", "#n/a", "<na>", "\\n"}
 
@@ -34,7 +32,7 @@ class CaptionSet(dict[str, list[str]]):
 
     def add(self, captioned: Captioned, prefix: str = "") -> None:
         for name, text in captioned:
-            caption = " ".join(_INVISIBLE.sub("", text).split())
+            caption = clean_text(text)
             if caption.lower() not in _NO_CAPTION:
                 self.setdefault(name if name.startswith("/") else prefix + name, []).append(caption)
 

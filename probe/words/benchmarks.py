@@ -1,6 +1,7 @@
 """Rated pairs, classified words and BLESS's relations, read from a file, a folder or a published name."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,7 +150,7 @@ def _classes(table: BenchmarkTable, name: str, text: list[int], asked: str | Non
     rows = [row for row in zip(table.lines, _words(table, word), table.columns[label], strict=True) if row[1]]
     if unclassified := next((row for row in rows if not row[2]), None):
         raise InvalidInputError(f"{table.path}, line {unclassified[0]}: {unclassified[1]!r} has no class.")
-    labels = [row[2].lower() for row in rows]
+    labels = [unicodedata.normalize("NFKC", row[2]).lower().rstrip(".") for row in rows]
     if not 1 < len(set(labels)) < len(labels):
         raise InvalidInputError(
             f"{table.path} has no column of scores, and column {label + 1} does not sort its words into classes."

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from store.errors import InvalidInputError
 from store.tables import Dialect, TableFile, TableRow, parse_number
+from store.text import clean_text
 
 MAX_BYTES = 16 << 20
 _SEPARATORS = "\t;|, "
-_NO_VALUE = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf"}
+# A score that is missing, a spreadsheet's error, or a mistyped number. None of them is a header.
+_BAD_SCORE = re.compile(r"|-|\?|n/?a|nan|null|none|inf|#\w[\w/]*[!?]|#n/a|(about |ca\. ?|\W)?\d+([^\w ]\d+)?\W?")
 WORD_HEADER = re.compile(r"(word|wort|noun|verb|item|term|concept|lemma)s?")
 CLASS_HEADER = re.compile(r"((gold|semantic)[ _]?)?(class|category|label|group|cluster|klasse|kategorie)[ _]?\d?")
 PAIR_HEADER = re.compile(r"(word|wort|term)[ _]?[12ab]")
@@ -67,12 +69,14 @@ def read_columns(path: Path) -> BenchmarkTable:
 
 
 def _read_rows(file: TableFile) -> list[TableRow]:
+    if "\0" in file.text:
+        raise file.error("it is not text. Save it as CSV in UTF-8")
     separator = file.usual_separator(_SEPARATORS)
     rows = file.rows(Dialect(separator, spaced=True)) if separator else []
     for line, cells in rows:
         if any("\n" in cell.strip() for cell in cells):
             raise file.error("a cell runs on to the next line. Close its quote", line)
-    return [TableRow(line, [" ".join(cell.split()) for cell in cells]) for line, cells in rows]
+    return [TableRow(line, list(map(clean_text, cells))) for line, cells in rows]
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -89,7 +93,7 @@ def _take_header(rows: list[TableRow], width: int) -> tuple[list[str], list[Tabl
         names = [cell.lower() for cell in cells]
         if any(parse_number(cells[column]) is not None for column in numeric[-1:]):
             break
-        over_numbers = any(names[column] not in _NO_VALUE for column in numeric[-1:])
+        over_numbers = any(not _BAD_SCORE.fullmatch(names[column]) for column in numeric[-1:])
         labelled = any(map(WORD_HEADER.fullmatch, names)) and any(map(CLASS_HEADER.fullmatch, names))
         labelled = labelled or sum(bool(PAIR_HEADER.fullmatch(name)) for name in names) > 1
         if sum(map(bool, cells)) < 2:

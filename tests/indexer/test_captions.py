@@ -47,6 +47,7 @@ FILES = {
     + "".join(f"{n}| {i}{'   ' if i else '| '}{t}\n" for n, i, t in ROWS),
     "captions.txt": table([("image", "caption"), *PAIRS]),
     "no header": table(PAIRS),
+    "no header, names last": table([row[::-1] for row in PAIRS]),
     "no quotes": "image,caption\n" + "".join(f"{n},{t}\n" for n, t in PAIRS),
     "spaced": "image, caption\n" + "".join(f"{n}, {table([[t]])}" for n, t in PAIRS),
     "spreadsheet": "sep=;\nPhoto;Holiday 2024\n;;\n"
@@ -107,7 +108,9 @@ def test_any_quoted_caption_survives(tmp_path_factory, texts, separator):
     assert read_captions(path) == {"a.jpg": [" ".join(text.split()) for text in texts]}
 
 
-@pytest.mark.parametrize("text", ["Öl", "café", "猫", "قطة", "Ein großer Bär", "кот 👩‍🔬", "£5 — “so”", "µ"])
+@pytest.mark.parametrize(
+    "text", ["Öl", "café", "猫", "قطة", "Ein großer Bär", "кот 👩‍🔬", "£5 — “so”", "µ", "a dog runs\0 to a café"]
+)
 def test_short_utf8_is_not_taken_for_another_encoding(tmp_path, text):
     for padding in ("", "\n"):
         (tmp_path / "a.txt").write_bytes((text + padding).encode())
@@ -205,6 +208,7 @@ def test_a_sidecar_goes_to_the_one_photo_that_can_own_it(tmp_path):
 
 def test_invisible_characters_are_dropped(read):
     assert read('{"a.jpg": "\\u001b[32mA\\ud83d\\tcat\\u0000"}') == {"a.jpg": ["A cat"]}
+    assert read("image,caption\na.jpg,A cafe\u0301\0\n") == {"a.jpg": ["A café"]}
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def test_pairs_however_they_are_saved(tmp_path, text, encoding):
     [
         CLASSES,
         "My nouns\nNOUN,CLASS\n" + CLASSES,
+        CLASSES.replace("cat,animal", "cat,Animal."),
         "Wort,Kategorie\n" + CLASSES,
         "animal\tcat\nanimal\tdog\nanimal\t\nvehicle\tbus\nVehicle\tvan\n",
         "word,category,remarks\n" + CLASSES.replace("\n", ",checked\n"),
@@ -75,6 +76,8 @@ def test_several_candidate_columns_are_never_guessed(tmp_path):
     [
         (PAIRS + "sun\tmoon\thigh\n", "line 4"),
         ("sun\tmoon\tn/a\n" + PAIRS, "line 1"),
+        ("sun\tmoon\t#DIV/0!\n" + PAIRS, "line 1"),
+        ("sun\tmoon\t７．５\n" + PAIRS, "line 1"),
         ("sun\tmoon\n" + PAIRS, "line 1"),
         ("a\tb\tscore\nsun\tmoon\thigh\n" + PAIRS, "line 2"),
         (CLASSES + "oak,\n", "line 5"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from store.tables import TableFile
+from store.text import clean_text
 
 Captioned = Iterator[tuple[str, str]]
 """A photo's name with one caption."""
@@ -61,15 +62,17 @@ class Document(TableFile):
             return [text for item in value for text in self.texts(item, place)]
         if not isinstance(value, str):
             raise self.error(f"{place} has {value!r:.60} where a caption's text should be")
-        return list(map(_unquoted, _STRING.findall(value))) if _LIST.fullmatch(value) else [value]
+        is_list = "[" in value and _LIST.fullmatch(clean_text(value))
+        return list(map(_unquoted, _STRING.findall(value))) if is_list else [value]
 
     def name(self, value: Any, place: str) -> str:
         """A file name or an id. Spreadsheets and pandas turn 42 into 42.0."""
-        if re.fullmatch(r"\d+\.0", str(value).strip()):
-            return str(value).strip().removesuffix(".0")
-        if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+        name = str(value).replace("\0", "").strip()
+        if re.fullmatch(r"\d+\.0", name):
+            return name.removesuffix(".0")
+        if isinstance(value, bool) or not isinstance(value, str | int) or not name:
             raise self.error(f"{place} has {value!r:.60} where a photo's name should be")
-        return str(value).strip()
+        return name
 
 
 def _unquoted(literal: str) -> str:

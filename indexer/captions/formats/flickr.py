@@ -42,6 +42,6 @@ def _start(document: Document) -> tuple[int, str, int] | None:
 
 
 def _rows(document: Document, first_line: int, separator: str) -> list[TableRow]:
-    """The published files set their quotes off by spaces, so a quote that hugs a cell's start is a spreadsheet's."""
-    quoted = separator != " " and bool(re.search(rf'(^|[{separator}])"\S', document.text, re.MULTILINE))
+    """Published files set their quotes off by spaces. One that hugs its text, or is doubled, is a spreadsheet's."""
+    quoted = separator != " " and bool(re.search(rf'(^|[{separator}])"(\S|.*"")', document.text, re.MULTILINE))
     return document.rows(Dialect(separator), first_line, quoted)

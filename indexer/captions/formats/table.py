@@ -8,8 +8,6 @@ from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.names import is_picture
 from store.tables import Dialect, TableRow, header_key
 
-_WITHOUT_HEADER = ["image", "caption"]
-
 
 @dataclass(frozen=True)
 class _Start:
@@ -30,7 +28,8 @@ def read(document: Document) -> Captioned:
     if start.is_header:
         headers, rows = start.row.cells, document.rows_under(start.row, start.dialect)
     else:
-        headers, rows = _WITHOUT_HEADER, document.rows(start.dialect, start.row.line)
+        headers = ["image", "caption"] if is_picture(start.row.cells[0]) else ["caption", "image"]
+        rows = document.rows(start.dialect, start.row.line)
     name_at = columns.photo_column(document, headers, [row.cells for row in rows[: columns.SAMPLE_ROWS]])
     if name_at is None:
         raise columns.no_photo_column(document, headers)
@@ -54,7 +53,8 @@ def _start(document: Document) -> _Start | None:
     best, best_score = None, 0
     for row, dialect in document.possible_headers():
         if any(map(is_picture, row.cells)):
-            return best or (_Start(row, dialect, is_header=False) if is_picture(row.cells[0]) else None)
+            is_row = is_picture(row.cells[0]) or (len(row.cells) == 2 and not row.cells[0].isdigit())
+            return best or (_Start(row, dialect, is_header=False) if is_row else None)
         score = any(map(columns.names_photos, row.cells)) + 2 * any(map(columns.is_caption, row.cells))
         score += len(asked & set(map(header_key, row.cells)))
         if score > best_score:
