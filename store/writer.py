@@ -1,16 +1,16 @@
 """Changing a collection. Each call is one transaction: all of it is stored, or none."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from store import previews
 from store.changes import Change
 from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
-from store.lmdb import codec
+from store.lmdb import codec, mutations
 from store.lmdb.editing import Editor, edit
 from store.lmdb.spellings import normal_name
 from store.reader import UPLOADS, Reader
@@ -22,17 +22,6 @@ __all__ = ["UPLOADS", "Writer"]
 _AMENDED = ("file", "fingerprint", "width", "height")
 
 Result = TypeVar("Result")
-
-
-class _Entry(NamedTuple):
-    """A photo that is ready to be stored."""
-
-    photo: Photo
-    regions: Regions
-    replaces: Name
-    captions: Sequence[str] | None
-    values: tuple[bytes, bytes, bytes]
-    embeddings: dict[str, bytes]
 
 
 class Writer:
@@ -48,10 +37,10 @@ class Writer:
         A photo of the same name is replaced. It keeps its captions, unless its entry in `captions` is a list.
         """
         entries = [
-            _Entry(photo, regions, self._name_replaced_by(photo), texts, *self._encode(photo, regions))
+            mutations.Entry(photo, regions, self._name_replaced_by(photo), texts, *self._encode(photo, regions))
             for (photo, regions), texts in zip(photos, captions or [None] * len(photos), strict=True)
         ]
-        outcomes = self._write(lambda editor: [_put(editor, entry) for entry in entries])
+        outcomes = self._write(lambda editor: [mutations.put(editor, entry) for entry in entries])
         for entry, (stored, replaced) in zip(entries, outcomes, strict=True):
             previews.save(self._reader.directory, stored, entry.regions.preview)
             if replaced:
@@ -79,11 +68,11 @@ class Writer:
 
     def amend(self, photos: Iterable[StoredPhoto]) -> None:
         """Store a new `file`, `fingerprint`, size or `taken` for photos whose regions, and so ids, stay."""
-        self._update(list(photos), _AMENDED)
+        self._write(partial(mutations.update, _validated(photos), _AMENDED))
 
     def move(self, photos: Iterable[StoredPhoto]) -> None:
         """As `amend`, with a new `root` and `path` too. Ids, captions and `identity` stay. Names may be swapped."""
-        moving = {photo.id: photo for photo in photos}
+        moving = {photo.id: photo for photo in _validated(photos)}
         owners: dict[Name, int] = {}
         for photo in moving.values():
             name, holder = (photo.root, photo.path), self._reader.find(photo.root, photo.path)
@@ -92,28 +81,7 @@ class Writer:
                 raise InvalidInputError(f"Another photo has the name {photo.root}/{photo.path}. Nothing was moved.")
         if moving:
             self.require_format_2()
-            self._update(list(moving.values()), (*_AMENDED, "root", "path"))
-
-    def _update(self, photos: list[StoredPhoto], fields: Sequence[str]) -> None:
-        def work(editor: Editor) -> None:
-            records = {}
-            for photo in photos:
-                with _naming(photo):
-                    photo.validate()
-                if (old := editor.photo(photo.id)) is None:
-                    raise NotFoundError(f"{photo.root}/{photo.path} is no longer in the collection.")
-                record = json.loads(editor.get("photos", codec.number_key(photo.id)) or b"")
-                record |= {name: getattr(photo, name) for name in fields}
-                if (record["root"], record["path"]) != (old.root, old.path):
-                    record["origin"] = old.identity
-                    editor.log(Change("moved", old.patch_ids))
-                if photo.taken != old.taken:
-                    editor.set_taken(photo.id, photo.taken)
-                    editor.log(Change("dated", old.patch_ids))
-                records[photo.id] = codec.encode_record(record)
-            editor.set_records(records)
-
-        self._write(work)
+            self._write(partial(mutations.update, list(moving.values()), (*_AMENDED, "root", "path")))
 
     def declare_embedding(self, name: str, space: EmbeddingSpace) -> None:
         """Say what makes the embeddings of this name. That cannot change while a photo has one."""
@@ -173,7 +141,7 @@ class Writer:
     def _forget(self, photos: list[StoredPhoto], exclude: bool) -> int:
         def work(editor: Editor) -> None:
             for photo in photos:
-                _remove(editor, photo)
+                mutations.remove(editor, photo)
                 if exclude:
                     key = codec.name_key(*normal_name((photo.root, photo.path))) + codec.number_key(photo.id)
                     exclusion = Exclusion(photo.root, photo.path, photo.fingerprint)
@@ -238,26 +206,12 @@ class Writer:
         self.update_manifest(roots=roots | {root: location_of(folder, self._reader.directory)})
 
 
-def _put(editor: Editor, entry: _Entry) -> tuple[StoredPhoto, StoredPhoto | None]:
-    """The photo as it is stored, and the one that it replaces."""
-    name, texts, (record, *arrays) = (entry.photo.root, entry.photo.path), entry.captions, entry.values
-    if old := editor.photo_named(name) or editor.photo_named(entry.replaces):
-        texts = editor.captions((old.root, old.path)) if texts is None else texts
-        _remove(editor, old)
-        if old.origin:
-            record = codec.encode_record(json.loads(record) | {"origin": old.origin})
-    photo_id = editor.count("next_id", max(len(entry.regions), 1))  # A photo without regions needs an id too.
-    stored = editor.add_photo(photo_id, (record, *arrays), entry.embeddings)
-    editor.set_taken(photo_id, entry.photo.taken)
-    if texts is not None:
-        editor.set_captions(name, list(dict.fromkeys(texts)))
-    return stored, old
-
-
-def _remove(editor: Editor, photo: StoredPhoto) -> None:
-    editor.set_captions((photo.root, photo.path), [])
-    editor.delete_photo(photo)
-    editor.log(Change("removed", photo.patch_ids))
+def _validated(photos: Iterable[StoredPhoto]) -> list[StoredPhoto]:
+    listed = list(photos)
+    for photo in listed:
+        with _naming(photo):
+            photo.validate()
+    return listed
 
 
 def _checked(embedding: Embedding, regions: int, space: EmbeddingSpace) -> bytes:

@@ -8,21 +8,26 @@ import pytest
 
 from service import Engine
 from store import Collection
+from store.records import IMAGE_TEXT
 from tests.tiny import random_regions
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+RELEASES = {
+    folder.name: json.loads((folder / "expected.json").read_bytes()) for folder in sorted(FIXTURES.glob("format-*"))
+}
+COLLECTIONS = [(release, name) for release, collections in RELEASES.items() for name in collections]
 
 
-@pytest.fixture(params=sorted(path.name for path in FIXTURES.glob("format-*")))
-def release(request, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def working_copy(release, tmp_path, monkeypatch):
     """The probes name their models by relative folders."""
-    monkeypatch.chdir(shutil.copytree(FIXTURES / request.param, tmp_path / "release"))
-    return json.loads(Path("expected.json").read_text(encoding="utf-8"))
+    monkeypatch.chdir(shutil.copytree(FIXTURES / release, tmp_path / "release"))
 
 
-@pytest.mark.parametrize("name", ["default", "paper"])
+@pytest.mark.parametrize(("release", "name"), COLLECTIONS)
 def test_it_opens_whole_and_answers_as_it_did(release, name, cli, server):
-    expected, api = release[name], server(Path(name).resolve(), runtime="torch")
+    stored = {path: path.read_bytes() for path in (Path(name, "manifest.json"), Path(name, "records/data.mdb"))}
+    expected, api = RELEASES[release][name], server(Path(name).resolve(), runtime="torch")
     assert cli("check", "-c", name, "--json").json()["findings"] == {"records": [], "derived": [], "missing_photos": []}
     patches = api.post("/v1/search", json=expected["query"]).json()["patches"]
     assert [patch["id"] for patch in patches] == [patch["id"] for patch in expected["patches"]]
@@ -37,11 +42,27 @@ def test_it_opens_whole_and_answers_as_it_did(release, name, cli, server):
         api.get(f"/v1/evaluations/{expected['job']['id']}").json()["result"]["instance_recall"]
         == expected["job"]["recall"]
     )
+    assert {path: path.read_bytes() for path in stored} == stored
 
 
+@pytest.mark.parametrize("release", RELEASES)
 def test_it_can_still_be_written_to(release, cli):
     with Collection("default") as collection, collection.writer("test") as writer:
         (added,) = writer.put([(next(collection.photos()), random_regions(0, width=collection.space.width))])
     assert cli("check", "--repair", "-c", "default").code == 0
     with Engine("default", runtime="torch") as engine:
         assert added in [patch.id for patch in engine.search("[cat]", k=1000).patches]
+    assert f"format-{json.loads(Path('default/manifest.json').read_text())['format']}" == release
+
+
+@pytest.mark.parametrize("release", ["format-2"])
+def test_what_format_2_adds_is_read_as_it_was_written(release):
+    expected = RELEASES[release]["default"]["stored"]
+    with Collection("default") as collection:
+        for (photo, regions), before in zip(collection.scan(), expected["photos"], strict=True):
+            embedding = regions.embeddings[IMAGE_TEXT]
+            now = {name: getattr(photo, name) for name in ("id", "path", "identity", "taken")}
+            assert now | {"embedding": [embedding.photo[0], embedding.regions[-1, -1]]} == before
+        changes = collection.changes(0, collection.revision().changes)
+        assert [[change.kind, change.ids.start] for change in changes] == expected["changes"]
+        assert [exclusion.path for exclusion in collection.excluded()] == expected["excluded"]
