@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -12,6 +12,7 @@ import numpy as np
 from probe import QueryEncoder, probe_in_use
 from probe.retrieval.base import Example, no_pause
 from probe.text.mentions import Mention
+from service.pictures.crops import has_changed
 from service.schemas import Hit, PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, WordQuery, parse
 from service.search.searcher import Pause, Searcher, Timer
 from service.search.words import pointed_at
@@ -106,7 +107,10 @@ class Engine:
 
     def patch(self, patch_id: int) -> PatchDetails:
         patch = self.collection.patch(patch_id)
-        return PatchDetails(**PatchDetails.fields_of(patch), captions=self.collection.captions(patch.photo))
+        captions, changed = self.collection.captions(patch.photo), has_changed(self.collection, patch.photo)
+        return PatchDetails(**PatchDetails.fields_of(patch), captions=captions, changed=changed).stored_in(
+            self.directory
+        )
 
     def searcher(self) -> Searcher:
         """The published probe and index. While one thread loads new ones, the others go on with the old."""
@@ -158,3 +162,8 @@ class Engine:
             with self._loading:
                 self._searcher = self._load()
             return work(self._searcher)
+
+
+def engine_for(collection: Engine | str | Path) -> AbstractContextManager[Engine]:
+    """A caller's engine stays open. One that is made for a folder is closed again."""
+    return nullcontext(collection) if isinstance(collection, Engine) else Engine(collection)

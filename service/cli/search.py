@@ -1,28 +1,22 @@
 """wordpatch search and wordpatch similar"""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, Runtime, RuntimeOption
+from service.cli.options import SheetOption, as_fields, options_of
+from service.search.queries import SearchOptions, SearchQuery, numbers
+from service.search.wording import UNLIKELY_HEADING, is_unlikely, percent, remarks, sureness
+from service.validation import parse
 from store.errors import InvalidInputError
+from store.records import Box
 
 if TYPE_CHECKING:
-    from service.engine import Engine
-    from service.schemas import Patches
-
-K = Annotated[int, typer.Option("-k", "--k", help="How many patches.")]
-Offset = Annotated[int, typer.Option(help="Hits to pass over, for paging.")]
-Labels = Annotated[list[str] | None, typer.Option("--label", help="Only this label; may be repeated.")]
-Root = Annotated[str | None, typer.Option(help="Only photos of this root.")]
-Folder = Annotated[str | None, typer.Option(help="Only photos in this folder of their root.")]
-MinConfidence = Annotated[float | None, typer.Option(help="Only regions that the detector was this sure of.")]
-PerPhoto = Annotated[int | None, typer.Option(help="At most this many patches from one photo.")]
-MaxOverlap = Annotated[float, typer.Option(help="A box with a higher IoU to a better hit goes last.")]
-Exact = Annotated[bool, typer.Option("--exact", help="Scan every vector, not the approximate index.")]
-Sheet = Annotated[Path | None, typer.Option(help="Also draw the patches into this picture.")]
+    from service.schemas import Hit, Patches
 
 
 def register(app: typer.Typer) -> None:
@@ -30,91 +24,97 @@ def register(app: typer.Typer) -> None:
     app.command()(similar)
 
 
+@options_of(SearchQuery)
 def search(
-    caption: Annotated[str, typer.Argument(help='With the word in brackets: "he swings a [bat]".')],
+    caption: Annotated[str, typer.Argument(help='Put the word in brackets, or one is picked: "he swings a [bat]".')],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
-    word: Annotated[str | None, typer.Option(help="The word or phrase, in place of brackets.")] = None,
-    occurrence: Annotated[int | None, typer.Option(help="Which one, from 1, if --word occurs twice.")] = None,
-    k: K = 10,
-    offset: Offset = 0,
-    labels: Labels = None,
-    root: Root = None,
-    folder: Folder = None,
-    min_confidence: MinConfidence = None,
-    per_photo: PerPhoto = None,
-    max_overlap: MaxOverlap = 0.5,
-    context: Annotated[float, typer.Option(help="How much the rest of the caption counts, from 0 to 4.")] = 1.0,
-    exact: Exact = False,
-    sheet: Sheet = None,
+    *,
+    sheet: SheetOption = None,
     device: DeviceOption = Device.AUTO,
     runtime: RuntimeOption = Runtime.AUTO,
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Find the patches that a word means in its caption."""
+    query = parse(SearchQuery, {"caption": caption, **as_fields(options)})
     from service.engine import Engine
 
-    where = {"labels": labels or [], "root": root, "folder": folder, "min_confidence": min_confidence}
-    options = {"k": k, "offset": offset, "filter": where, "per_photo": per_photo, "max_overlap": max_overlap}
     with Engine(collection, device.value, runtime.value) as engine:
-        result = engine.search(caption, word, occurrence=occurrence, context=context, exact=exact, **options)
-        _show(engine, result, caption if word is None else f"{word}: {caption}", offset, sheet, as_json)
+        (result,) = engine.search_many([query])
+        _show(result, "", query.offset, sheet, as_json, query.min_probability)
 
 
+@options_of(SearchOptions)
 def similar(
     patch: Annotated[int | None, typer.Argument(help="A patch's id.")] = None,
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     photo: Annotated[Path | None, typer.Option(help="A photo to search with, in place of a patch.")] = None,
-    box: Annotated[str | None, typer.Option(help="x1,y1,x2,y2 in that photo.")] = None,
-    k: K = 10,
-    offset: Offset = 0,
-    labels: Labels = None,
-    root: Root = None,
-    folder: Folder = None,
-    min_confidence: MinConfidence = None,
-    per_photo: PerPhoto = None,
-    max_overlap: MaxOverlap = 0.5,
-    sheet: Sheet = None,
+    box: Annotated[str | None, typer.Option(help="x1,y1,x2,y2 around the thing in that photo.")] = None,
+    *,
+    sheet: SheetOption = None,
     device: DeviceOption = Device.AUTO,
     as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Find patches like a patch, or like a box in a photo."""
-    from indexer.pictures import MAX_PIXELS
-    from service.engine import Engine
-    from service.operations.uploads import Uploads
-    from service.schemas import SearchOptions, numbers, parse
-
     if (patch is None) == (photo is None) or (box and not photo):
         raise InvalidInputError("Give either a patch's id, or --photo FILE with an optional --box.")
-    where = {"labels": labels or [], "root": root, "folder": folder, "min_confidence": min_confidence}
-    fields = {"k": k, "offset": offset, "filter": where, "per_photo": per_photo, "max_overlap": max_overlap}
-    options = parse(SearchOptions, fields)
+    asked, corners = parse(SearchOptions, as_fields(options)), numbers(box, float, 4, "--box") if box else None
+    from indexer.pictures import MAX_PIXELS, open_picture
+    from service.engine import Engine
+    from service.operations.extraction import LazyExtractor
+    from service.operations.photo_query import query_region
+
     with Engine(collection, device.value) as engine:
         if photo:
-            corners = numbers(box, float, 4, "--box") if box else None
-            feature = Uploads(engine, MAX_PIXELS, wait=0).feature_of(photo.read_bytes(), corners)
-            result = engine.similar_to_feature(feature, options)
+            picture = open_picture(photo)
+            engine.searcher()  # If nothing can be searched yet, say so before a detector is loaded.
+            region = query_region(LazyExtractor(engine, MAX_PIXELS), picture, corners)
+            common.note(f"Searching with the {region.label or 'region'} at {box_text(region.box)}.")
+            result = engine.similar_to_region(region.regions, region.row, asked)
         else:
-            result = engine.similar(patch or 0, options)
-        _show(engine, result, f"Like {photo.name if photo else f'patch {patch}'}", offset, sheet, as_json)
+            result = engine.similar(patch or 0, asked)
+        _show(result, f"Like {photo.name if photo else f'patch {patch}'}", asked.offset, sheet, as_json)
 
 
-def _show(engine: "Engine", result: "Patches", title: str, offset: int, sheet: Path | None, as_json: bool) -> None:
+def _show(result: "Patches", title: str, offset: int, sheet: Path | None, as_json: bool, least: float = 0) -> None:
     if sheet:
         from service.pictures.sheet import save_sheet
 
-        save_sheet(engine.collection, title, result.patches, sheet)
+        save_sheet(result.sheet(title, offset), sheet)
     if as_json:
         common.print_json(result.model_dump(mode="json"))
     else:
-        print_patches(result, offset)
+        print_patches(result, offset, least)
 
 
-def print_patches(result: "Patches", offset: int = 0) -> None:
-    if not result.patches:
+def print_patches(result: "Patches", offset: int = 0, min_probability: float = 0) -> None:
+    from service.schemas import SearchResult
+
+    for remark in remarks(result, offset) if isinstance(result, SearchResult) else ():
+        common.say(remark)
+    if not result.patches and min_probability:
+        common.say(f"Nothing {'more ' if offset else ''}is at least {percent(min_probability)} likely.")
+    elif not result.patches:
         common.say("No patch matches.")
-        return
+    numbered = list(enumerate(result.patches, start=offset + 1))
+    likely = [(place, hit) for place, hit in numbered if not is_unlikely(hit.probability)]
+    unlikely = [(place, hit) for place, hit in numbered if is_unlikely(hit.probability)]
+    if likely:
+        _print_hits(likely)
+    if unlikely:
+        common.say(f"\n{UNLIKELY_HEADING}")
+        _print_hits(unlikely)
+
+
+def _print_hits(numbered: Sequence[tuple[int, "Hit"]]) -> None:
+    measure = "score" if all(hit.probability is None for _, hit in numbered) else "probability"
     rows = (
-        (place, f"{hit.score:.2f}", hit.label, f"{hit.root}/{hit.image}", ",".join(f"{v:.0f}" for v in hit.box), hit.id)
-        for place, hit in enumerate(result.patches, start=offset + 1)
+        (place, sureness(hit.probability, hit.score), hit.label, f"{hit.root}/{hit.image}", box_text(hit.box), hit.id)
+        for place, hit in numbered
     )
-    common.print_table(("#", "score", "label", "photo", "box", "patch"), rows)
+    common.print_table(("#", measure, "label", "photo", "box", "patch"), rows)
+
+
+def box_text(box: Box) -> str:
+    return ",".join(f"{side:.0f}" for side in box)

@@ -79,7 +79,18 @@ class Searcher:
         return results
 
     def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
-        return self.hits(self._ranking(query, self.encoder.reader.read([mention]), pause), query.whole_photos, pause)
+        return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)
+
+    def ranked(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Ranked]:
+        """The same without their records."""
+        return self._ranking(query, self.encoder.reader.read([mention]), pause)
+
+    def require_calibration(self) -> None:
+        if not self.probe.card.calibrated:
+            raise InvalidInputError(
+                "The probe in use has no calibration, so its hits have no probability to cut at. "
+                "Run `wordpatch upgrade`, or `wordpatch train` with more captions."
+            )
 
     def similar(self, feature: np.ndarray, options: SearchOptions, leave_out: int = -1) -> Patches:
         """For a detector's feature without its photo."""
@@ -110,7 +121,8 @@ class Searcher:
             for hit, patch in zip(step, self.collection.patches(hit.id for hit in step), strict=True):
                 if patch:
                     fields = _photo_fields(patch) if whole_photos else Hit.fields_of(patch)
-                    yield Hit(**fields, score=hit.score, probability=hit.probability)
+                    record = Hit(**fields, score=hit.score, probability=hit.probability)
+                    yield record.stored_in(self.collection.directory)
             if len(step) == _RECORDS_PER_STEP:
                 pause()
 
@@ -125,11 +137,8 @@ class Searcher:
             if query.right or query.wrong or query.min_probability:
                 raise InvalidInputError("Marks and min_probability apply to patches, not to whole photos.")
             return ranking(self.probe.photo_scorers(text)[0], scope, selection)
-        if query.min_probability and not self.probe.card.calibrated:
-            raise InvalidInputError(
-                "The probe in use has no calibration, so its hits have no probability to cut at. "
-                "Run `wordpatch upgrade`, or `wordpatch train` with more captions."
-            )
+        if query.min_probability:
+            self.require_calibration()
         (scorer,) = self.probe.scorers(text, [query.context])
         if query.right or query.wrong:
             scorer, selection = apply_marks(self.collection, query, scorer, scope, selection)

@@ -1,0 +1,108 @@
+"""What a search asks. The command line makes its options of these fields, so this module imports nothing heavy."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from service import limits
+from service.search.dates import checked_date
+from service.validation import Request
+from store.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from probe.text.mentions import Mention
+
+
+def _array_of(kind: str, length: int) -> WithJsonSchema:
+    """Client generators read this better than the prefixItems that a tuple would get."""
+    return WithJsonSchema({"type": "array", "items": {"type": kind}, "minItems": length, "maxItems": length})
+
+
+Whole = Annotated[int, Field(strict=True)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Flag = Annotated[bool, Field(strict=True)]
+Span = Annotated[tuple[Whole, Whole], _array_of("integer", 2)]
+Corners = Annotated[tuple[Number, Number, Number, Number], _array_of("number", 4)]
+Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
+Caption = Annotated[str, Field(min_length=1, max_length=limits.CAPTION_CHARACTERS)]
+Date = Annotated[str, Field(max_length=19), AfterValidator(checked_date)]
+Marks = Annotated[list[Annotated[Whole, Field(ge=0, le=1 << 62)]], Field(max_length=limits.MARKS, fail_fast=True)]
+
+
+class PatchFilter(Request):
+    labels: list[Name] = Field([], max_length=limits.FILTER_LABELS, description="Any of these labels, ignoring case.")
+    root: Name | None = Field(None, description="Only photos of this root.")
+    folder: Name | None = Field(None, description="Only this folder under the root, with its subfolders.")
+    min_confidence: Number | None = Field(
+        None, ge=0, le=1, description="Only regions whose label the detector was this sure of."
+    )
+    taken_from: Date | None = Field(None, description="Only photos taken from then on: 2024, 2024-07 or 2024-07-01.")
+    taken_to: Date | None = Field(None, description="Only photos taken up to the end of that year, month or day.")
+
+
+class MatchOptions(Request):
+    """Which patches may be hits."""
+
+    filter: PatchFilter = PatchFilter()
+    per_photo: Whole | None = Field(None, ge=1, description="At most this many hits from one photo.")
+    max_overlap: Number = Field(
+        0.5, ge=0, le=1, description="A box whose IoU with a better hit is above this is a duplicate of it."
+    )
+
+
+class SearchOptions(MatchOptions):
+    k: Whole = Field(10, ge=1, le=limits.K, description="How many patches.")
+    offset: Whole = Field(0, ge=0, le=limits.OFFSET, description="Hits to pass over, for paging.")
+    exact: Flag = Field(False, description="Scan every vector, not the approximate index.")
+
+
+class WordQuery(Request):
+    caption: Caption
+    word: str | None = Field(
+        None, max_length=limits.WORD_CHARACTERS, description="A whole word or a phrase, in place of brackets."
+    )
+    occurrence: Whole | None = Field(
+        None, ge=1, le=limits.CAPTION_CHARACTERS, description="Which one, from 1, if the word occurs twice."
+    )
+    span: Span | None = Field(None, description="Start and end in code points, in place of a word.")
+
+    def mention(self) -> "Mention":
+        from probe.text.mentions import locate
+
+        return locate(self.caption, self.word, self.occurrence, self.span)
+
+
+class ScoringOptions(Request):
+    context: Number = Field(1, ge=0, le=4, description="How much the rest of the caption counts: 0 is the word alone.")
+    min_probability: Number = Field(0, ge=0, le=1, description="Only hits that are at least this likely.")
+
+
+class MarkedQuery(ScoringOptions, WordQuery):
+    right: Marks = Field([], description="Patches that are what is meant. They come first, and draw others like them.")
+    wrong: Marks = Field([], description="Patches that are not. They are never likely, and push down others like them.")
+
+    @model_validator(mode="after")
+    def _marks_agree(self) -> Self:
+        if both := set(self.right) & set(self.wrong):
+            raise ValueError(f"patch {min(both)} is marked both right and wrong")
+        return self
+
+
+class SearchQuery(SearchOptions, MarkedQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"caption": "he swings a bat", "word": "bat", "k": 10}]})
+
+    whole_photos: Flag = Field(False, description="Find the photos that the caption describes, in place of patches.")
+
+
+class BatchRequest(Request):
+    queries: list[SearchQuery] = Field(max_length=limits.BATCH_QUERIES, fail_fast=True)
+
+
+def numbers(text: str, kind: type, count: int, name: str) -> Any:
+    try:
+        values = tuple(kind(part) for part in text.strip("[] ").split(","))
+    except ValueError:
+        values = ()
+    if len(values) != count:
+        raise InvalidInputError(f"{name} must be {count} numbers separated by commas.")
+    return values

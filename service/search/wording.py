@@ -1,0 +1,60 @@
+"""What the command line and the contact sheets say about an answer."""
+
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from service.schemas import PickedWord, SearchResult
+
+LIKELY = 0.5
+UNLIKELY_HEADING = f"Unlikely (under {LIKELY:.0%}):"
+NOT_CALIBRATED = (
+    "The probe is not calibrated, so these are scores. They order the hits, but say nothing of how likely each is."
+)
+
+
+def is_unlikely(probability: float | None) -> bool:
+    return probability is not None and probability < LIKELY
+
+
+def percent(probability: float) -> str:
+    """Rounded down, so that no unlikely hit reads 50%, and none but a marked one 100%."""
+    return f"{math.floor(round(100 * probability, 4))}%"
+
+
+def sureness(probability: float | None, score: float) -> str:
+    return f"{score:.2f}" if probability is None else percent(probability)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def bracket(caption: str, span: tuple[int, int]) -> str:
+    return f"{caption[: span[0]]}[{caption[span[0] : span[1]]}]{caption[span[1] :]}"
+
+
+def bracketed(query: "PickedWord") -> str:
+    """The query as a user would type it."""
+    if query.picked == "caption" or not query.caption:
+        return query.caption or query.word
+    return bracket(query.caption, query.span)
+
+
+def guess_remark(query: "PickedWord") -> str | None:
+    if query.picked != "guessed" or query.word == query.caption.strip():
+        return None
+    return f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\"."
+
+
+def remarks(result: "SearchResult", offset: int = 0) -> list[str]:
+    """What a reader should know before looking at the hits."""
+    said = [guess] if (guess := guess_remark(result.query)) else []
+    if result.patches and result.query.picked != "caption":
+        if all(hit.probability is None for hit in result.patches):
+            said.append(NOT_CALIBRATED)
+        elif all(is_unlikely(hit.probability) for hit in result.patches):
+            said.append(
+                f"Nothing {'more ' if offset else ''}is likely to be '{result.query.word}'. These come nearest."
+            )
+    return said
