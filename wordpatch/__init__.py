@@ -13,9 +13,15 @@ from typing import TYPE_CHECKING, Any
 from wordpatch.shadowing import require_own_packages
 
 if TYPE_CHECKING:
+    from service.audit.auditing import audit as audit
+    from service.datasets.found import find as find
+    from service.datasets.queries import FindQuery as FindQuery
     from service.engine import Engine as Engine
+    from service.grounding.photos import ground as ground
+    from service.operations.indexing import Watcher as Watcher
     from service.operations.indexing import index as index
     from service.operations.training import train as train
+    from service.operations.upgrade import upgrade as upgrade
     from service.schemas import *  # noqa: F403
     from store.errors import *  # noqa: F403
 
@@ -23,10 +29,18 @@ require_own_packages()
 
 _EXPORTS = {
     "service.engine": "Engine",
-    "service.operations.indexing": "index Indexed",
+    "service.operations.indexing": "index Indexed Watcher",
+    "service.operations.upgrade": "upgrade Upgraded",
     "service.operations.training": "train Trained",
     "service.schemas": "BatchRequest BatchResult Hit PatchDetails PatchFilter PatchRecord Patches ReadQuery "
     "SearchOptions SearchQuery SearchResult",
+    "service.datasets.found": "find Found",
+    "service.datasets.queries": "FindQuery",
+    "service.datasets.schemas": "FindResult Match Saved",
+    "service.audit.auditing": "audit",
+    "service.audit.schemas": "Audit Finding",
+    "service.grounding.photos": "ground",
+    "service.grounding.schemas": "Grounding Thing",
     "service.evaluation": "evaluate evaluate_boxes EvaluationQuery EvaluationRequest EvaluationResult Outcome",
     "store.errors": "BusyError DamagedError InvalidInputError MissingExtraError NewerFormatError NotFoundError "
     "NotReadyError OverloadedError SpaceMismatchError TooLargeError UnavailableError WordpatchError",

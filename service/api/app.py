@@ -13,7 +13,18 @@ from service.api import errors
 from service.api.guards.admission import AdmissionMiddleware
 from service.api.guards.browsers import BrowserGuard
 from service.api.recording import RecordingMiddleware
-from service.api.routes import by_photo, evaluations, page, patches, photos, search, status, suggestions
+from service.api.routes import (
+    by_photo,
+    evaluations,
+    finds,
+    grounding,
+    page,
+    patches,
+    photos,
+    search,
+    status,
+    suggestions,
+)
 from service.api.state import State
 from service.settings import Settings
 from store.errors import WordpatchError
@@ -38,10 +49,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         state.scheduler.start()
         state.jobs.start()
+        state.finds.start()
         warming = threading.Thread(target=_warm_up, args=[state], name="warm-up")
         warming.start()
         yield
         state.jobs.stop()
+        state.finds.stop()
         state.scheduler.stop()
         warming.join()
         state.engine.close()
@@ -57,7 +70,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.wordpatch = state
     unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
-    for routes in (search, by_photo, patches, photos, evaluations, suggestions, status):
+    for routes in (search, by_photo, grounding, patches, photos, finds, evaluations, suggestions, status):
         app.include_router(routes.router, responses=errors.documented(401, 403, 413, 422, 429, 503) | unparsable)
     app.include_router(status.health)
     page.install(app)

@@ -10,6 +10,7 @@ from service.api.hints import complete_commands
 from service.api.metrics import Metrics
 from service.api.readiness import Readiness
 from service.api.scheduling.scheduler import Scheduler
+from service.datasets.jobs import FindJobs
 from service.engine import Engine
 from service.evaluation.jobs import Jobs
 from service.operations.catalogue import Catalogue
@@ -26,6 +27,7 @@ class State:
         self.readiness = Readiness(self.engine)
         self.catalogue = Catalogue(lambda: self.engine.collection)
         self.jobs = Jobs(self.engine, settings.max_jobs, self.scheduler.busy)
+        self.finds = FindJobs(self.engine, settings.max_jobs, self.scheduler.busy)
         self.uploads = Uploads(self.engine, settings.max_upload_pixels, settings.writer_wait)
         self.extractor = self.uploads.extractor
         self.editor = PhotoEditor(self.engine, settings.writer_wait)

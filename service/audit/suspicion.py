@@ -1,0 +1,83 @@
+"""Comparing one photo's annotations with each class's probability for each of its regions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe.evaluation.instances import Annotation
+from store.boxes import overlaps
+from store.records import Floats
+
+SAME_OBJECT_IOU = 0.5
+_DOUBT = 0.05  # Keeps a box that fits no class at all from looking mislabelled.
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """The region `row` looks like the class `category`. `annotation` is the box that says otherwise, if any."""
+
+    suspicion: float
+    row: int
+    category: int
+    probability: float
+    annotation: Annotation | None = None
+    annotated_probability: float | None = None
+
+
+class PhotoAudit:
+    """`boxes` is (regions, 4), and `chances` is (classes, regions)."""
+
+    def __init__(self, annotations: Sequence[Annotation], boxes: Floats, chances: Floats) -> None:
+        self._annotations, self._boxes, self._chances = annotations, boxes, chances
+        drawn = np.array([each.box for each in annotations], np.float32).reshape(-1, 4)
+        self._classes = np.array([each.category for each in annotations], np.int64)
+        self._crowds = np.array([each.crowd for each in annotations], bool)
+        # Both are (annotations, regions).
+        self._fits = overlaps(drawn, boxes)
+        self._nested = _shared_share(drawn, boxes, self._fits)
+
+    def checked(self) -> int:
+        """How many annotations have a region that fits them. Nothing can be said of the others."""
+        return int(((self._fits >= SAME_OBJECT_IOU).any(axis=1) & ~self._crowds).sum())
+
+    def missing(self, min_probability: float) -> Iterator[Suspect]:
+        """Likely objects without a box, one region for each.
+
+        A region is the less suspect, the more it lies inside or around a box of its class, such as a crowd's.
+        """
+        best, chance = self._chances.argmax(axis=0), self._chances.max(axis=0)
+        own_class = self._classes[:, None] == best
+        boxed = (self._fits[~self._crowds] >= SAME_OBJECT_IOU).any(axis=0)
+        in_crowd = (own_class & self._crowds[:, None] & (self._nested > 0.5)).any(axis=0)
+        suspicion = chance * (1 - 0.8 * (self._nested * own_class).max(axis=0, initial=0))
+        candidates = np.flatnonzero((chance >= min_probability) & ~boxed & ~in_crowd)
+        taken: list[int] = []
+        for row in candidates[np.argsort(-chance[candidates], kind="stable")].tolist():
+            if overlaps(self._boxes[row], self._boxes[taken]).max(initial=0) <= SAME_OBJECT_IOU:
+                taken.append(row)
+                yield Suspect(float(suspicion[row]), row, int(best[row]), float(chance[row]))
+
+    def wrong_class(self, min_probability: float) -> Iterator[Suspect]:
+        """Boxes whose regions are likelier to be of another class, which no other box there accounts for."""
+        fitting = self._fits >= SAME_OBJECT_IOU
+        unexplained = self._chances.copy()
+        for category, rows in zip(self._classes, fitting, strict=True):
+            unexplained[category, rows] = 0
+        for annotation, rows in zip(self._annotations, map(np.flatnonzero, fitting), strict=True):
+            if len(rows) and not annotation.crowd:
+                category, at = np.unravel_index(unexplained[:, rows].argmax(), (len(unexplained), len(rows)))
+                other, own = (
+                    float(unexplained[category, rows[at]]),
+                    float(self._chances[annotation.category, rows].max()),
+                )
+                if other > own and other >= min_probability:
+                    yield Suspect(other / (other + own + _DOUBT), int(rows[at]), int(category), other, annotation, own)
+
+
+def _shared_share(first: Floats, second: Floats, fits: Floats) -> Floats:
+    """For each pair of boxes, how much of the smaller lies in the larger. `fits` is their IoU."""
+    rows, columns = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
+    shared = fits * (rows[:, None] + columns) / (1 + fits)
+    share: Floats = (shared / np.maximum(np.minimum(rows[:, None], columns), 1e-6)).clip(0, 1)
+    return share

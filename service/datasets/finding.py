@@ -1,0 +1,165 @@
+"""Every likely match of some queries, with one box and one class for each object."""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from probe.text.mentions import Mention
+from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
+from service.datasets.queries import FindQuery, FindRequest
+from service.datasets.schemas import ClassCount, FindResult, NamedQuery
+from service.engine import Engine
+from service.pictures.crops import has_changed
+from service.schemas import SearchQuery
+from service.search.wording import counted, guess_remark
+from service.search.words import how_picked
+from store import Collection, StoredPhoto
+from store.boxes import overlaps
+from store.errors import InvalidInputError, NotFoundError
+from store.progress import Progress, silent
+from store.records import Floats, normal_form
+
+_PHOTOS_PER_STEP = 64
+_NOTES = {
+    "contested": "{} fitted more than one class. Each went to its likeliest.",
+    "changed": "Left out {} that changed since indexing, so that the boxes no longer fit. Index the folder again.",
+    "missing": "No picture was found for {}. Only COCO JSON and CSV can include those.",
+    "marks": "Ignored the marks of {} that the collection does not have.",
+}
+_NOTED = {"contested": ("box", "boxes"), "changed": ("photo",), "missing": ("photo",), "marks": ("patch", "patches")}
+
+
+def find_matches(engine: Engine, request: FindRequest, progress: Progress = silent) -> tuple[FindResult, Rows]:
+    """The counts, and the matches with the likeliest first."""
+    engine.searcher().require_calibration()
+    queries, noted = request.queries, Counter[str]()
+    mentions = [_located(engine, query, partial(progress, "Reading", 0, len(queries))) for query in queries]
+    read = _named(queries, mentions)
+    names = list(dict.fromkeys(query.name for query in read))
+    classes = np.array([names.index(query.name) for query in read])
+    claims = _claims(engine, queries, mentions, classes, progress)
+    rows = _one_box_each(engine.collection, claims, queries, classes, noted, progress)
+    marked = {patch for query in queries for patch in query.right + query.wrong}
+    noted["marks"] = engine.collection.patches(marked).count(None)
+    notes = [remark for query in read if (remark := guess_remark(query))]
+    notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
+    owners = classes[rows["query"]]
+    patches = np.bincount(owners, minlength=len(names))
+    photos = np.bincount(np.unique(rows["photo"] * len(names) + owners) % len(names), minlength=len(names))
+    counts = [ClassCount(name=name, patches=patches[n], photos=photos[n]) for n, name in enumerate(names)]
+    total = len(np.unique(rows["photo"]))
+    return FindResult(patches=len(rows), photos=total, classes=counts, queries=read, notes=notes), rows
+
+
+def _located(engine: Engine, query: FindQuery, pause: Callable[[], None]) -> Mention:
+    pause()
+    try:
+        return engine.locate(query)
+    except InvalidInputError as error:
+        raise type(error)(f'"{query.caption[:80]}": {error}') from None
+
+
+def _named(queries: Sequence[FindQuery], mentions: Sequence[Mention]) -> list[NamedQuery]:
+    """Names that differ only in letter case or spacing are one class, spelled as it first was."""
+    spellings: dict[str, str] = {}
+    named = []
+    for query, mention in zip(queries, mentions, strict=True):
+        name = normal_form(" ".join((query.name or mention.word).split()))
+        picked = how_picked(_as_search(query), mention)
+        read = {"word": mention.word, "span": mention.span, "caption": mention.caption, "picked": picked}
+        named.append(NamedQuery(name=spellings.setdefault(name.casefold(), name), **read))
+    return named
+
+
+def _as_search(query: FindQuery) -> SearchQuery:
+    # Without any cut, a search would go on to list duplicates and the patches that are marked wrong.
+    least = max(query.min_probability, sys.float_info.min)
+    return SearchQuery(**query.model_dump(exclude={"name"}) | {"min_probability": least, "exact": True})
+
+
+def _claims(
+    engine: Engine, queries: Sequence[FindQuery], mentions: Sequence[Mention], classes: np.ndarray, progress: Progress
+) -> Rows:
+    """Each query's matches. A patch that is marked wrong is so for every query of that class."""
+    refused: dict[int, set[int]] = defaultdict(set)
+    for query, owner in zip(queries, classes.tolist(), strict=True):
+        refused[owner].update(query.wrong)
+    parts, size = [np.empty(0, ROW)], 0
+    regions = engine.collection.counts().regions
+    for number, (query, mention) in enumerate(zip(queries, mentions, strict=True)):
+        pause = partial(progress, "Finding", number, len(queries))
+        pause()
+        wrong = refused[classes[number]] - set(query.right)
+        hits = (hit for hit in engine.searcher().ranked(_as_search(query), mention, pause) if hit.probability)
+        parts.append(
+            np.fromiter(((h.id, h.photo, number, h.score, h.probability) for h in hits if h.id not in wrong), ROW)
+        )
+        if (size := size + len(parts[-1])) > 4 * regions:  # Many queries may each claim most patches.
+            parts = [_two_best_claims(np.concatenate(parts))]
+            size = len(parts[0])
+    progress("Finding", len(queries), len(queries))
+    return np.concatenate(parts)
+
+
+def _two_best_claims(rows: Rows) -> Rows:
+    """Of each patch. The second only shows that it was contested."""
+    rows = likeliest_first(rows)
+    rows = rows[np.argsort(rows["patch"], kind="stable")]
+    return np.concatenate([rows[:2], rows[2:][rows["patch"][2:] != rows["patch"][:-2]]])
+
+
+def _one_box_each(
+    collection: Collection,
+    claims: Rows,
+    queries: Sequence[FindQuery],
+    classes: np.ndarray,
+    noted: Counter[str],
+    progress: Progress,
+) -> Rows:
+    """Settles the claims photo by photo, and counts in `noted` what the user should hear of."""
+    kept, size, done = np.empty_like(claims), 0, 0
+    for number, (photo_id, rows) in enumerate(by_photo(likeliest_first(claims))):
+        if number % _PHOTOS_PER_STEP == 0:
+            progress("Checking", done, len(claims))
+        done += len(rows)
+        photo = collection.photo(photo_id)
+        if photo is None or (boxes := collection.boxes(photo_id)) is None:
+            continue
+        if has_changed(collection, photo):
+            noted["changed"] += 1
+            continue
+        noted["missing"] += not _has_picture(collection, photo)
+        winners, contested = _settle(photo, rows, boxes[rows["patch"] - photo_id, :4], queries, classes)
+        noted["contested"] += contested
+        kept[size : size + len(winners)] = rows[winners]
+        size += len(winners)
+    return likeliest_first(kept[:size])
+
+
+def _settle(
+    photo: StoredPhoto, rows: Rows, boxes: Floats, queries: Sequence[FindQuery], classes: np.ndarray
+) -> tuple[list[int], int]:
+    """The claims that duplicate no likelier one, and how many of them beat another class. Right marks all stay."""
+    asked, patches = rows["query"], rows["patch"]
+    fits = overlaps(boxes, boxes)
+    winners: list[int] = []
+    contested = set()
+    for row, box in enumerate(boxes.tolist()):
+        x1, y1, x2, y2 = clipped(box, photo.width, photo.height)
+        query = queries[asked[row]]
+        limit = 1 if patches[row] in query.right else query.max_overlap
+        rivals = [other for other in winners if patches[other] == patches[row] or fits[row, other] > limit]
+        contested |= {other for other in rivals if classes[asked[other]] != classes[asked[row]]}
+        if not rivals and min(x2 - x1, y2 - y1) > 0.01:
+            winners.append(row)
+    return winners, len(contested)
+
+
+def _has_picture(collection: Collection, photo: StoredPhoto) -> bool:
+    try:
+        return bool(collection.photo_file(photo))
+    except NotFoundError:
+        return False

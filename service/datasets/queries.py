@@ -1,0 +1,31 @@
+"""What a search for every match asks."""
+
+from typing import Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from service import limits
+from service.search.queries import MarkedQuery, MatchOptions, Number
+from service.search.wording import LIKELY
+from service.validation import Request
+
+
+class FindQuery(MatchOptions, MarkedQuery):
+    name: str | None = Field(
+        None, max_length=limits.WORD_CHARACTERS, description="The class that the matches get. Left out: the word."
+    )
+    min_probability: Number = Field(LIKELY, ge=0, le=1, description="Only matches that are at least this likely.")
+
+    @model_validator(mode="after")
+    def _name_is_not_blank(self) -> Self:
+        if self.name is not None and not self.name.strip():
+            raise ValueError("name must not be empty")
+        return self
+
+
+class FindRequest(Request):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"queries": [{"caption": "a [dog] on a couch"}]}]})
+
+    queries: list[FindQuery] = Field(
+        min_length=1, max_length=limits.FIND_QUERIES, fail_fast=True, description="Those of one name make one class."
+    )

@@ -1,0 +1,84 @@
+"""A user's file of queries, each with the name of its class."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from service import limits
+from service.datasets.queries import FindQuery
+from service.search.words import pointed_at
+from service.validation import parse
+from store.errors import InvalidInputError, TooLargeError
+from store.tables import Table, TableFile, parse_number, read_table
+
+_MAX_BYTES = 4 << 20
+_HEADERS = {
+    "caption": ("query", "queries", "caption", "prompt", "text", "description"),
+    "name": ("class", "class name", "name", "category", "label"),
+    "word": ("word",),
+    "min_probability": ("min probability", "probability", "threshold"),
+    "context": ("context",),
+    "right": ("right",),
+    "wrong": ("wrong",),
+}
+_HOW = "Give the file a header line such as: class,query"
+Entry = tuple[int | None, object]
+"""A line's number and the fields on it."""
+
+
+def read_find_queries(path: Path) -> list[FindQuery]:
+    """A table with the columns class and query, a list with one query a line, or the API's queries as JSON."""
+    file, queries = TableFile(path, _MAX_BYTES, comments=True), []
+    for line, fields in _entries(file):
+        try:
+            queries.append(parse(FindQuery, fields))
+            pointed_at(queries[-1])
+        except InvalidInputError as error:
+            raise file.error(str(error), line) from None
+        if len(queries) > limits.FIND_QUERIES:
+            raise TooLargeError(f"{path} holds more than {limits.FIND_QUERIES:,} queries. Split it.")
+    if not queries:
+        raise file.error("there are no queries in it")
+    return queries
+
+
+def _entries(file: TableFile) -> Iterator[Entry]:
+    if file.path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return _json_entries(file)
+    table = read_table(file.path, _HEADERS["caption"].__contains__, _MAX_BYTES)
+    if table:
+        return _table_entries(table)
+    if separator := file.usual_separator():  # The first cell may be a class, or the start of a caption.
+        raise file.error(f"its lines are divided by {separator!r}, but no column is called 'query'. {_HOW}")
+    return ((line, {"caption": text.strip()}) for line, text in file.lines)
+
+
+def _table_entries(table: Table) -> Iterator[Entry]:
+    columns = {field: at for field, headers in _HEADERS.items() if (at := table.column(*headers)) is not None}
+    for line, cells in table.rows:
+        texts = {field: cells[at] for field, at in columns.items() if cells[at]}
+        if texts and "caption" not in texts:
+            raise table.file.error("the query is empty", line)
+        if texts:
+            yield line, {field: _value(field, text) for field, text in texts.items()}
+
+
+def _value(field: str, text: str) -> Any:
+    """Text that is no number is left as it is, for the schema to refuse."""
+    if field in ("right", "wrong"):
+        return [int(part) if part.isdecimal() else part for part in text.replace(",", " ").replace(";", " ").split()]
+    if field in ("min_probability", "context") and (number := parse_number(text.removesuffix("%").strip())) is not None:
+        return number / 100 if text.endswith("%") else number
+    return text
+
+
+def _json_entries(file: TableFile) -> Iterator[Entry]:
+    documents = [(None, file.text)] if file.path.suffix.lower() == ".json" else file.lines
+    for line, text in documents:
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise file.error(f"this is not JSON ({error})", line) from None
+        listed = value.get("queries", [value]) if isinstance(value, dict) else value
+        yield from ((line, fields) for fields in (listed if isinstance(listed, list) else [listed]))

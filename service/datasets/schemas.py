@@ -1,0 +1,39 @@
+"""The answer to a search for every match."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from service.schemas import Hit, PickedWord
+
+
+class Match(Hit):
+    name: str = Field(description="Its class.")
+
+
+class NamedQuery(PickedWord):
+    name: str
+
+
+class ClassCount(BaseModel):
+    name: str
+    patches: int
+    photos: int
+
+
+class FindResult(BaseModel):
+    patches: int
+    photos: int
+    classes: list[ClassCount]
+    queries: list[NamedQuery]
+    notes: list[str] = Field(description="Sentences for the user, such as what was left out and why.")
+
+
+class Saved(BaseModel):
+    """What an export holds. It lacks the matches of the photos that `notes` tells of."""
+
+    path: str
+    format: Literal["coco", "coco-folder", "yolo", "crops", "csv"]
+    patches: int
+    photos: int
+    notes: list[str]
