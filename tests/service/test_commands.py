@@ -29,7 +29,8 @@ def test_search_as_json_table_and_sheet(cli, trained_template, tmp_path):
         expected = engine.search("a blue [hot dog]", k=3).model_dump(mode="json")
     options = ["-c", trained_template, "-k", 3]
     assert cli("search", "a blue [hot dog]", *options, "--json").json() == expected
-    assert cli("search", "a blue hot dog", "--word", "HOT DOG", *options, "--json").json() == expected
+    named = cli("search", "a blue hot dog", "--word", "HOT DOG", *options, "--json").json()
+    assert named == expected | {"query": expected["query"] | {"picked": "given"}}
     table = cli("search", "a blue [hot dog]", *options, "--sheet", tmp_path / "s.png").out
     assert all(f"photos/{patch['image']}" in table for patch in expected["patches"])
     assert np.allclose(Image.open(tmp_path / "s.png").getpixel((110, 140)), COLOURS["blue"], atol=4)
@@ -40,7 +41,7 @@ def test_search_as_json_table_and_sheet(cli, trained_template, tmp_path):
     ("arguments", "message"),
     [
         (["search", "a [cat] and a [dog]"], "in brackets"),
-        (["search", "[cat]", "-k", 0], "k: Input should be greater"),
+        (["search", "[cat]", "-k", 0], "k must be at least 1"),
         (["search", "[cat]", "--sheet", "x.doc"], ".png"),
         (["evaluate", "absent.jsonl"], "absent.jsonl"),
         (["train", "--recipe", "best"], "default, paper"),
