@@ -5,44 +5,64 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
-from indexer.captions.names import is_picture
+from indexer.captions.names import is_picture, is_url, split_name
 from indexer.sources import digest, root_folders, split_fingerprint
 from store import Collection, StoredPhoto
 
 
-def existing_picture(folder: Path | None, name: str) -> Path | None:
-    """The file that a name leads to from `folder`. Without a folder, only an absolute name leads anywhere."""
-    path = name.replace("\\", "/")
-    if not is_picture(path) or (folder is None and not path.startswith("/")):
+class PictureFinder:
+    """Follows names to the picture files that they lead to. Each folder is listed once."""
+
+    def __init__(self) -> None:
+        self._listed = cache(_pictures_by_stem)
+
+    def find(self, start: Path | None, name: str) -> Path | None:
+        """The file's name may differ in letter case or Unicode form, or lack its suffix.
+
+        Without `start`, only an absolute name leads anywhere.
+        """
+        parent, slash, file = name.replace("\\", "/").rpartition("/")
+        if is_url(name) or (start is None and not name.startswith("/")):
+            return None
+        wanted = split_name(file)
+        for spelling in dict.fromkeys([parent, *(unicodedata.normalize(form, parent) for form in ("NFC", "NFD"))]):
+            folder, by_stem = self._listed(start or Path(), spelling + slash)
+            files = [each for each in by_stem.get(wanted.stem, ()) if wanted.suffix in ("", split_name(each).suffix)]
+            if file in files or len(files) == 1:
+                return folder / (file if file in files else files[0])
         return None
-    forms = dict.fromkeys([path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD"))])
-    files = (os.path.normpath((folder or Path()) / form) for form in forms)
-    return next((Path(file) for file in files if os.path.isfile(file)), None)  # noqa: PTH113  Path's raises on long names.
 
 
 class Locations:
+    """A photo in a linked folder lies in two places: under its root, and where the link leads."""
+
     def __init__(self, collection: Collection, photos: Sequence[StoredPhoto]) -> None:
         self.roots = dict(root_folders(collection))
-        self._photos = photos
-        self._files = {p.id: self.roots[p.root] / p.file for p in photos if p.file and p.root in self.roots}
+        self._photos, self._tops = photos, set(self.roots.values())
+        self._places: dict[int, list[str]] = {}
+        spellings = cache(self._spellings)
+        for photo in photos:
+            if photo.file and photo.root in self.roots:
+                folder, _, file = photo.file.rpartition("/")
+                self._places[photo.id] = [f"{each}/{file}" for each in spellings(photo.root, folder)]
 
-    def file(self, photo: StoredPhoto) -> Path | None:
-        return self._files.get(photo.id)
-
-    def in_a_root(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in self.roots.values())
+    def is_indexed(self, path: Path) -> bool:
+        """Whether it lies in a root, or in a folder to which a root links."""
+        return not self._tops.isdisjoint([path, *path.parents])
 
     def below(self, folder: Path) -> list[tuple[str, StoredPhoto]]:
         """The photos in or below a folder, each with its path from there."""
-        start = os.path.join(folder, "")  # noqa: PTH118  With a slash at its end.
-        files = ((str(self.file(photo) or ""), photo) for photo in self._photos)
-        return [(file.removeprefix(start), photo) for file, photo in files if file.startswith(start)]
+        start, found = f"{folder}/", []
+        for photo in self._photos:
+            if place := next((each for each in self._places.get(photo.id, ()) if each.startswith(start)), None):
+                found.append((place.removeprefix(start), photo))
+        return found
 
     def photos_at(self, file: Path) -> list[StoredPhoto]:
-        return self._by_file.get(_composed(file)) or self._by_file.get(_composed(file.resolve()), [])
+        return self._by_place.get(str(file)) or self._by_place.get(str(file.resolve()), [])
 
     def copies_of(self, file: Path) -> list[StoredPhoto]:
         """The photos that were indexed from the same bytes, wherever that was."""
@@ -52,18 +72,23 @@ class Locations:
             return []
 
     def could_be(self, photo: StoredPhoto, file: Path) -> bool:
-        """False if the photo is known to have other bytes. One that was imported without its picture could be any."""
+        """For a file that is none of `copies_of`. A photo that was imported without its picture could be any file."""
         if _stored_digest(photo):
-            return photo in self.copies_of(file)
-        own = self.file(photo)
-        return own is None or not own.is_file() or filecmp.cmp(own, file, shallow=False)
+            return False
+        own = [place for place in self._places.get(photo.id, ()) if Path(place).is_file()]
+        return not own or filecmp.cmp(own[0], file, shallow=False)
+
+    def _spellings(self, root: str, relative: str) -> list[Path]:
+        folder = self.roots[root] / relative
+        self._tops.update(each.resolve() for each in (folder, *folder.parents) if each.is_symlink())
+        return list(dict.fromkeys([folder, folder.resolve()]))
 
     @cached_property
-    def _by_file(self) -> dict[str, list[StoredPhoto]]:
+    def _by_place(self) -> dict[str, list[StoredPhoto]]:
         found = defaultdict(list)
         for photo in self._photos:
-            if file := self.file(photo):
-                found[_composed(file)].append(photo)
+            for place in self._places.get(photo.id, ()):
+                found[place].append(photo)
         return found
 
     @cached_property
@@ -75,8 +100,18 @@ class Locations:
         return found
 
 
-def _composed(file: Path) -> str:
-    return unicodedata.normalize("NFC", str(file))
+def _pictures_by_stem(start: Path, relative: str) -> tuple[Path, dict[str, list[str]]]:
+    """The folder's real path, and its pictures. It has none if it does not exist."""
+    found = defaultdict(list)
+    try:
+        folder = (start / relative).resolve()
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if is_picture(entry.name) and entry.is_file():
+                    found[split_name(entry.name).stem].append(entry.name)
+    except (OSError, ValueError, RuntimeError):  # The last is Python's error for a loop of links.
+        return start, {}
+    return folder, found
 
 
 def _stored_digest(photo: StoredPhoto) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from indexer.captions import names
 from indexer.captions.folders import is_unique_name
-from indexer.captions.locating import Locations, existing_picture
+from indexer.captions.locating import Locations, PictureFinder
 from indexer.captions.names import NameIndex, coco_number, split_name
 from indexer.captions.reading import CaptionSet
 from store import StoredPhoto
@@ -53,7 +53,10 @@ def assign_names(
 
 
 class _Matcher:
-    """A name that leads to a file means that file. Any other is compared with the paths of the photos below `base`."""
+    """A name that leads to a file means that file. Any other is compared with the paths of the photos below `base`.
+
+    `doubtful` collects the names of files outside the roots that share a photo's name, but not its bytes.
+    """
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class _Matcher:
         within: Path | None,
         by_name: bool,
     ) -> None:
-        self._locations, self._by_name = locations, by_name
+        self._locations, self._files, self._by_name = locations, PictureFinder(), by_name
         self._everywhere: NameIndex[StoredPhoto] = NameIndex(any_folder=by_name)
         for photo in photos:
             folder = locations.roots.get(photo.root)
@@ -78,7 +81,7 @@ class _Matcher:
     def find(self, name: str) -> _Found:
         if self._by_name:
             return self._index.closest(name)
-        if file := existing_picture(self._folder, name):
+        if file := self._files.find(self._folder, name):
             return self._by_file(name, file)
         distance, meant = self._index.closest(name)
         if distance in (names.LENGTHENED, names.OTHER_FOLDERS) and self._names_a_folder_of(meant[0], name):
@@ -89,7 +92,7 @@ class _Matcher:
         """The deeper of the captions' own folder and `within`, if it holds photos and the names start from it."""
         certain = isinstance(captions, CaptionSet) and captions.from_folder
         folders = [folder for folder in (self._folder, None if certain else within) if folder]
-        for folder in sorted(filter(self._locations.in_a_root, folders), key=lambda each: -len(each.parts)):
+        for folder in sorted(filter(self._locations.is_indexed, folders), key=lambda each: -len(each.parts)):
             if not (below := self._locations.below(folder)):
                 continue
             index: NameIndex[StoredPhoto] = NameIndex()
@@ -106,7 +109,7 @@ class _Matcher:
     def _starts_higher(self, captions: Iterable[str], index: NameIndex[StoredPhoto], folder: Path) -> bool:
         """Whether some name is a whole path from a root, and none from this folder."""
         for name in captions:
-            if len(split_name(name).parts) > 1 and not existing_picture(folder, name):
+            if len(split_name(name).parts) > 1 and not self._files.find(folder, name):
                 (distance, meant), (local_distance, local) = self._everywhere.closest(name), index.closest(name)
                 if meant and distance <= names.RESPELLED and (not local or local_distance > distance):
                     return True
@@ -121,14 +124,14 @@ class _Matcher:
             return _SAME_FILE, list(dict.fromkeys([*there, *rivals]))
         # The file's own folders tell like-named photos apart, where the photos' paths have them too.
         whole_distance, by_whole_path = self._everywhere.closest(str(file))
-        if by_whole_path and whole_distance <= names.LENGTHENED:
-            distance, named = min(distance, whole_distance) if named == by_whole_path else whole_distance, by_whole_path
+        if by_whole_path not in ([], named) and whole_distance <= names.LENGTHENED:
+            distance, named = whole_distance, by_whole_path
         if copies := locations.copies_of(file):
             return _SAME_FILE, [photo for photo in named if photo in copies] or copies
-        if distance == names.COCO_ID or coco_number(name) is not None:
+        if coco_number(str(file)) is not None:
             return distance, named  # A COCO photo keeps its id at any size.
         possible = [photo for photo in named if locations.could_be(photo, file)]
-        if named and not possible and not locations.in_a_root(file):
+        if named and not possible and not locations.is_indexed(file):
             self.doubtful.add(name)
         return distance, possible
 

@@ -75,6 +75,17 @@ def test_names_start_from_the_folder_that_was_indexed(indexed):
     assert match(listing("photos/trip.csv", "1.jpg"), within=Path("photos/trip")) == ({}, ["1.jpg"])
 
 
+def test_a_linked_folder_is_the_same_folder_by_either_path(indexed):
+    for folder in ("photos", "drive"):
+        Path(folder).mkdir()
+    Path("photos/old").symlink_to("../drive")
+    match = indexed("photos/1.jpg", "photos/old/trip/1.jpg")
+    expected = {"photos/old/trip/1.jpg": ["of 1.jpg"]}
+    assert match(listing("drive/c.csv", "1.jpg"))[0] == expected
+    assert match(listing("c.csv", "1.jpg"), within=Path("photos/old"))[0] == expected
+    assert list(match(listing("photos/c.csv", "old/trip/1"))[0]) == list(expected)
+
+
 def test_the_captions_of_a_photo_that_is_not_indexed_go_nowhere(indexed):
     match = indexed("photos/1.jpg")
     write("photos/trip/1.jpg", "another picture")
@@ -90,6 +101,7 @@ def test_outside_the_roots_a_copy_counts_and_a_namesake_does_not(indexed):
     write("backup/2.jpg", "another picture")
     write("backup/2.txt", "A namesake")
     assert match("backup") == ({"photos/trip/1.jpg": ["A copy"]}, ["2.jpg"])
+    assert match(write("backup/meta_cap.json", '{"2": {"caption": "A namesake"}}')) == ({}, ["2"])
     assert match("backup", by_name=True)[0]["photos/2.jpg"] == ["A namesake"]
 
 

@@ -14,6 +14,7 @@ SAMPLE_ROWS = 200
 _FILES = ("filename", "filenames", "imagename", "imagepath", "filepath", "imagefile", "image", "img", "photo")
 _PHOTOS = (*_FILES, "picture", "file", "path", "cocoid", "imageid", "imgid", "photoid")
 ROW_KEYS = ("name", "key", "id")  # They name the row, and the photo only if nothing else does.
+_ID_ENDINGS = ("id", "ids", "no", "nr", "num", "number", "key")
 _CAPTIONS = (r"(caption)s?(?:\d*|str|text)", r"(text|comment|sentence|description|prompt|alttext|raw)s?\d*")
 _ABOUT_A_PHOTO = re.compile(r"(.*(image|img|photo|pic|picture|file|frame)(name|path|id|no|nr|num|number|key|stem)s?)")
 _OTHER_PICTURE = re.compile(r"mask|thumb|depth|preview|conditioning|segment")
@@ -51,13 +52,15 @@ def photo_column(document: Document, headers: Sequence[str], sample: Sequence[Se
     values = {at: texts for at, texts in values.items() if texts or not sample}
     pictures = [at for at, texts in values.items() if 2 * sum(map(is_picture, texts)) > len(texts)]
     links = [at for at, texts in values.items() if texts and is_url(texts[0])]
+    named = [at for at in values if names_photos(keys[at]) and keys[at] not in ROW_KEYS]
     row_keys = [at for at in values if keys[at] in ROW_KEYS]
-    counting = [at for at in row_keys if _counts_rows(values[at])]
+    counting = [at for at in (*named, *row_keys) if _counts_rows(values[at])]
     for candidates in (
         [at for at in pictures if at not in links or keys[at] in _FILES],
-        [at for at in values if names_photos(keys[at]) and at not in row_keys],
-        [at for at in row_keys if at not in counting],
+        [at for at in named if not keys[at].endswith(_ID_ENDINGS)],
+        [at for at in named or row_keys if at not in counting],
         pictures,
+        named,
     ):
         if candidates:
             return _preferred(document, headers, candidates, values)
@@ -122,6 +125,8 @@ def _counts_rows(texts: Sequence[str]) -> bool:
     if not all(re.fullmatch(r"\d{1,9}(\.0)?", text) for text in texts):
         return False
     numbers = [int(float(text)) for text in texts]
+    if len(numbers) == 1:
+        return numbers[0] <= 1
     return all(later - earlier == 1 for earlier, later in pairwise(numbers)) or (
         min(numbers) <= 1 and max(numbers) <= 2 * len(set(numbers))  # Shuffled, or with rows deleted.
     )
