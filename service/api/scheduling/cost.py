@@ -12,7 +12,7 @@ TOKENS_PER_BATCH = 384
 QUERIES_PER_BATCH = 32
 
 # About a subword: the real tokenizer would take milliseconds for a long caption.
-_TOKEN = re.compile(r"[A-Za-z]{1,6}|\S")
+_TOKEN = re.compile(r"[A-Za-z]{1,4}|\S")
 _HITS_PER_TOKEN = 8
 _EXACT_SCAN_TOKENS = 96
 
