@@ -25,7 +25,10 @@ services:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/embedded-etcd.yaml
       COMMON_STORAGETYPE: local
+    configs:
+      - { source: etcd, target: /milvus/configs/embedded-etcd.yaml }
     volumes:
       - milvus:/var/lib/milvus
     security_opt: ["seccomp:unconfined"] # As in its makers' start script.
@@ -38,18 +41,29 @@ services:
   # No server waits for Milvus: each answers 503 until it is up.
   api: *client
   index: *client
+  watch: *client
   train: *client
   api-gpu: *client
   index-gpu: *client
+  watch-gpu: *client
   train-gpu: *client
 
   replica:
     <<: *client
     extends: { file: docker-compose.yml, service: api }
+    image: wordpatch-replica # Compose builds each service, and two builds of one name race for it.
     profiles: [milvus]
     ports: !override ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_REPLICA_PORTS:-8010-8019}:8000"]
     deploy:
       replicas: ${REPLICAS:-1}
+
+configs:
+  # Without a file of settings, the embedded etcd never compacts. Once it is full, Milvus no longer starts.
+  etcd:
+    content: |
+      auto-compaction-mode: revision
+      auto-compaction-retention: "1000"
+      quota-backend-bytes: 4294967296
 
 volumes:
   milvus:

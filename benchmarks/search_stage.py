@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,15 +55,15 @@ def measure(collection: Collection, queries: Floats, device: str) -> Curves:
     publication, probe = collection.manifest.publication, load_published(collection)
     assert publication
     state, (shard,) = publication.index, publication.index.details["shards"]
-    truth = [hits.ids for hits in LiveIndex(collection, probe, state, device).search(queries, 10, exact=True)]
+    index, tuned = LiveIndex(collection, probe, state, device), shard["probes"]
+    truth = [hits.ids for hits in index.search(queries, 10, exact=True)]
 
-    def ours(probes: int) -> Point:
-        index = LiveIndex(collection, probe, replace(state, details={"shards": [shard | {"probes": probes}]}), device)
-        index.search(queries, 10)  # Maps the pages in.
-        return _point(probes, lambda query: index.search(query[None], 10)[0].ids, queries, truth)
+    def ours(nprobe: int) -> Point:
+        search = partial(index.search, k=10, effort=(nprobe - 0.5) / tuned)  # The index rounds up.
+        search(queries)  # Maps the pages in.
+        return _point(nprobe, lambda query: search(query[None])[0].ids, queries, truth)
 
-    tuned = shard["probes"]
-    curve = {probes: ours(probes) for probes in sorted({max(round(tuned * 2 ** (n / 2)), 1) for n in range(-6, 4)})}
+    curve = {nprobe: ours(nprobe) for nprobe in sorted({max(round(tuned * 2 ** (n / 2)), 1) for n in range(-6, 4)})}
     vectors = VectorFile(verified_folder(collection, state.parts[0]) / "vectors.f16", shard["width"])
     started = time.perf_counter()
     graph = _graph(vectors, shard["rows"])

@@ -84,7 +84,6 @@ def gpu_capabilities() -> list[Capability]:
     return capabilities
 
 
-@cache
 def _driver() -> ctypes.CDLL | None:
     try:
         driver = ctypes.CDLL("libcuda.so.1")

@@ -8,7 +8,7 @@ from service.operations.publishing import refresh_index
 from store import Collection
 from store.errors import WordpatchError
 from store.index import update_index
-from store.index.base import load_backend
+from store.index.live import open_published
 from store.index.milvus import backend as milvus
 from store.index.milvus.server import checked_uri
 from store.index.publishing import BACKEND_OPTION
@@ -39,7 +39,7 @@ def describe_backend(directory: str | Path) -> BackendStatus:
                 status.other_tables = [
                     name for name in milvus.tables_of(collection, status.uri) if name != status.table
                 ]
-            for segment in load_backend(index.backend).open_segments(collection, index, "cpu"):
+            for segment in open_published(collection, index, "cpu"):
                 segment.ping()
         except WordpatchError as error:
             status.problem = str(error)

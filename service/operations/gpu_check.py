@@ -1,21 +1,26 @@
 """Comparing a GPU's results with the CPU's, on a collection's own data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from indexer.detectors import DetectorOptions, load_detector
-from indexer.pictures import open_picture
+from indexer.embedders import load_embedder
+from indexer.extractor.options import revision_in_use
+from indexer.pictures import Picture, open_picture
 from probe import QueryEncoder, probe_in_use
+from probe.model import unit
 from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps
-from store.errors import NotFoundError
+from store.errors import InvalidInputError, NotFoundError
 from store.index import Filter, LiveIndex
-from store.records import Floats
 
 _PHOTOS = 8
+_LONGEST_SIDE = 1024
+_BOXES = np.array([[0, 0, 0.5, 0.5], [0.25, 0.25, 0.75, 1], [0.8, 0.1, 0.9, 0.2]], np.float32)  # Shares of the sides.
 _CAPTIONS = ("a dog", "he swings a bat", "asleep on the sofa lies a black cat", "two people wait for a red bus")
 
 
@@ -45,21 +50,27 @@ def compare_with_cpu(collection: Collection, device: str = "cuda") -> list[Agree
     mentions = [Mention(caption, (len(caption) - 3, len(caption))) for caption in _CAPTIONS]
     vectors = [QueryEncoder(probe, *at).encode(mentions).vectors for at in (("cpu", "torch"), (device, "auto"))]
     agreements.append(Agreement("Text encoders, cosine to float32", _mean_cosine(*vectors), 0.98))
-    if "detector" in collection.manifest.options and (cosines := _detector_cosines(collection, device)):
+    pictures = list(islice(_pictures(collection), _PHOTOS))
+    if "detector" in collection.manifest.options and (cosines := _detector_cosines(collection, pictures, device)):
         agreements.append(Agreement("Detector, cosine of each photo's best region", float(np.mean(cosines)), 0.98))
+    if collection.manifest.options.get("embedder") and pictures:
+        cosine = _embedder_cosine(collection, pictures, device)
+        agreements.append(Agreement("Embedder, cosine of the photos' and regions' vectors", cosine, 0.98))
     return agreements
 
 
-def _detector_cosines(collection: Collection, device: str) -> list[float]:
+def _pictures(collection: Collection) -> Iterator[Picture]:
+    for photo in collection.photos():
+        try:
+            yield open_picture(collection.photo_file(photo), enough=_LONGEST_SIDE)
+        except (NotFoundError, InvalidInputError):
+            continue
+
+
+def _detector_cosines(collection: Collection, pictures: list[Picture], device: str) -> list[float]:
     options = DetectorOptions.choose(collection.manifest.options)
     reference, other = load_detector(options, "cpu"), load_detector(options, device)
-    prepared = []
-    for photo in islice(collection.photos(), _PHOTOS):
-        try:
-            prepared.append(reference.prepare(open_picture(collection.photo_file(photo))))
-        except NotFoundError:
-            continue
-    cosines = []
+    prepared, cosines = [reference.prepare(picture) for picture in pictures], []
     for photo_input, found in zip(prepared, other.detect(prepared) if prepared else (), strict=True):
         (expected,) = reference.detect([photo_input])
         if len(expected):
@@ -68,7 +79,15 @@ def _detector_cosines(collection: Collection, device: str) -> list[float]:
     return cosines
 
 
+def _embedder_cosine(collection: Collection, pictures: list[Picture], device: str) -> float:
+    manifest = collection.manifest
+    model, vectors = manifest.options["embedder"], []
+    for precision, at in (("float32", "cpu"), (manifest.options.get("precision", "auto"), device)):
+        embedder = load_embedder(model, revision_in_use(manifest, model), precision, at)
+        embeddings = embedder.embed([embedder.prepare(picture) for picture in pictures], [_BOXES] * len(pictures))
+        vectors.append(np.vstack([rows for each in embeddings for rows in (each.photo, each.regions)]))
+    return _mean_cosine(*vectors)
+
+
 def _mean_cosine(first: np.ndarray, second: np.ndarray) -> float:
-    left: Floats = first.astype(np.float32)
-    right: Floats = second.astype(np.float32)
-    return float(np.mean((left * right).sum(axis=1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)))
+    return float(np.vecdot(unit(first.astype(np.float32)), unit(second.astype(np.float32))).mean())

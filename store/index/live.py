@@ -128,18 +128,9 @@ class LiveIndex:
         return mask
 
     def _open(self, state: IndexState, device: str) -> _Snapshot:
-        collection, backend = self._collection, backend_of(state)
-        collection.space.require(state.space, "The index", REPAIR)
-        if is_foreign(collection, state):
-            raise DamagedError(f"{FOREIGN} {REPAIR}")
-        changes = stamp_of(collection, state).changes
-        removed = [ids for ids in collection.removals(state.removals, changes) if ids]
-        segments = [
-            segment if isinstance(segment, FullSegment) else AdaptedSegment(collection, segment)
-            for segment in backend.open_segments(collection, backend_state(state), device)
-        ]
-        codes = open_codes(collection, state) if self.has_codes else []
-        return _Snapshot(Revision(state.stop, changes), [segment.without(removed) for segment in segments], codes)
+        segments = open_published(self._collection, state, device)
+        codes = open_codes(self._collection, state) if self.has_codes else []
+        return _Snapshot(Revision(state.stop, stamp_of(self._collection, state).changes), segments, codes)
 
     def _catch_up(self) -> _Snapshot:
         if self._collection.revision() != self._snapshot.revision:
@@ -162,6 +153,19 @@ class LiveIndex:
             codes = [table.without(gone) for table in codes]
             recent = [each.without(gone) for each in recent]
         return _Snapshot(now, published, codes, appended(collection, recent, batch) if batch else recent)
+
+
+def open_published(collection: Collection, state: IndexState, device: str) -> list[FullSegment]:
+    """The index's segments, less the photos that had been removed when it was published."""
+    backend = backend_of(state)
+    collection.space.require(state.space, "The index", REPAIR)
+    if is_foreign(collection, state):
+        raise DamagedError(f"{FOREIGN} {REPAIR}")
+    removed = [ids for ids in collection.removals(state.removals, stamp_of(collection, state).changes) if ids]
+    return [
+        (segment if isinstance(segment, FullSegment) else AdaptedSegment(collection, segment)).without(removed)
+        for segment in backend.open_segments(collection, backend_state(state), device)
+    ]
 
 
 def _checked(vectors: Floats, k: int, width: int) -> Floats:

@@ -20,7 +20,7 @@ _remembered: WeakKeyDictionary[Collection, dict[Filter, tuple[Revision, Ids]]] =
 def selected_photos(collection: Collection, where: Filter) -> Ids | None:
     """Ascending ids, or None if the filter has no condition on photos.
 
-    Until the records change, the same filter gets the very same array.
+    While the answer stays the same, so does the array, so callers may cache by its identity.
     """
     where = replace(where, labels=(), min_confidence=None, folder=where.path_prefix or None)
     if where == Filter():
@@ -30,7 +30,8 @@ def selected_photos(collection: Collection, where: Filter) -> Ids | None:
     if known is None or known[0] != revision:
         if len(remembered) >= _REMEMBERED_FILTERS:
             remembered.clear()
-        known = remembered[where] = revision, np.array(sorted(_select(collection, where)), np.int64)
+        photos = np.array(sorted(_select(collection, where)), np.int64)
+        known = remembered[where] = revision, known[1] if known and np.array_equal(known[1], photos) else photos
     return known[1]
 
 

@@ -3,7 +3,6 @@
 import shutil
 
 import numpy as np
-import pytest
 
 from store import Collection
 from store.backup import backup
@@ -49,6 +48,42 @@ def test_labels_roots_and_folders_stay_text(world):
     for text in ("%", "_", "a%", "A", "\\", '"', "b", "a/b/1.jpg", "\0"):
         for where in (Filter(labels=(text,)), Filter(folder=text), Filter(root=text)):
             assert world.assert_right(index, 5, where) == 0
+
+
+def test_dates_are_inclusive_and_an_undated_photo_matches_none(world):
+    world.add([201, 202])
+    index, day = world.open(), "2020-01-06T12:00:00"
+    sides = [
+        Filter(taken_to="2020-01-06T11:59:59"),
+        Filter(taken_from=day, taken_to=day),
+        Filter(taken_from="2020-01-06T12:00:01"),
+    ]
+    counts = [world.assert_right(index, 1000, where) for where in sides]
+    assert min(counts) > 0
+    assert sum(counts) == sum(len(photo.labels) for photo in world.collection.photos() if photo.taken)
+    assert world.assert_right(index, 5, Filter(taken_from="2021-01-01T00:00:00")) == 0
+
+
+def test_the_first_release_can_read_a_publication_without_codes(world):
+    """It passes a shard's, or Milvus's, keys to a dataclass, and pairs FAISS's parts with its shards."""
+    state = world.state
+    if state.backend == "faiss":
+        assert [set(info) for info in state.details["shards"]] == [
+            {"rows", "stop", "width", "probes", "recall", "lists"} for _ in state.parts
+        ]
+    else:
+        assert set(state.details) == {
+            "uri",
+            "table",
+            "rows",
+            "probes",
+            "recall",
+            "tuned_rows",
+            "replaced",
+            "created",
+            "format",
+        }
+    assert world.collection.manifest.format == 1
 
 
 def test_the_least_confidence_is_inclusive(world):
@@ -134,17 +169,19 @@ def test_a_collection_can_be_moved(world, tmp_path):
         assert moved.state.details.get("table") == table
 
 
-@pytest.mark.parametrize("where", [Filter(), Filter(min_confidence=0.5), Filter(labels=("cat",), folder="a")])
-def test_an_approximate_index_fills_every_page_and_can_be_exact(world, where, monkeypatch):
+def test_an_approximate_index_fills_every_page_and_can_be_exact(world, monkeypatch):
     monkeypatch.setitem(tuning.FLAT_ROWS, "cpu", 1000)
-    world.add(range(200, 300), count=36)
+    world.add(range(200, 250), count=36)
     world.publish()
-    index = world.open()
+    index, queries = world.open(), world.probe.sample_queries[:8]
     assert index.approximate
-    world.assert_right(index, 10, where, exact=True)
-    for k in (10, 3000):
-        truth, _ = world.brute_force(k, where)
-        found = np.array([hits.ids for hits in index.search(world.probe.sample_queries, k, where)])
-        assert found.shape == truth.shape
-        assert np.isin(found, world.brute_force(10_000, where)[0][0]).all()
-        assert np.mean([np.isin(*pair).mean() for pair in zip(truth, found, strict=True)]) >= 0.9
+    for where in (Filter(), Filter(min_confidence=0.5), Filter(labels=("cat",), folder="a")):
+        world.assert_right(index, 10, where, exact=True)
+        ranked = world.brute_force(10_000, where)[0][:8]
+        for options in ({"effort": np.inf}, {"near": queries}):
+            assert [hits.ids[0] for hits in index.search(queries, 10, where, **options)] == ranked[:, 0].tolist()
+        for k in (10, 1500):
+            found = np.array([hits.ids for hits in index.search(queries, k, where)])
+            assert found.shape == ranked[:, :k].shape
+            assert np.isin(found, ranked[0]).all()
+            assert np.mean([np.isin(*pair).mean() for pair in zip(ranked[:, :k], found, strict=True)]) >= 0.9

@@ -3,12 +3,15 @@
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from store import Collection
 from store.backup import backup
-from store.errors import InvalidInputError, UnavailableError
+from store.errors import InvalidInputError, NewerFormatError, UnavailableError
+from store.index import publish
 from store.index.milvus import backend
 from store.index.milvus import server as milvus_server
 from store.index.milvus import table as milvus_table
@@ -97,6 +100,66 @@ def test_a_released_table_is_loaded_again(remote):
 def test_more_hits_than_one_request_may_return(remote, monkeypatch):
     monkeypatch.setattr(milvus_table, "MAX_HITS", 100)
     assert remote.assert_right(k=250) == 250
+
+
+def test_updates_are_flushed_and_indexed_once_they_add_up(remote, monkeypatch):
+    call, seen, pending = milvus_table.Table.call, [], [40]
+
+    def watched(table, method, *arguments, **options):
+        answer = call(table, method, *arguments, **options)
+        seen.extend([method] if method in ("flush", "describe_index") else [])
+        return answer | {"pending_index_rows": pending.pop()} if method == "describe_index" and pending else answer
+
+    monkeypatch.setattr(milvus_table.Table, "call", watched)
+    monkeypatch.setattr(backend, "_ROWS_PER_FLUSH", remote.state.stop + 8)
+    remote.add([203])
+    remote.update()
+    assert seen == []
+    remote.add([209])
+    remote.update()
+    assert seen == ["flush", "describe_index", "describe_index"]
+
+
+@pytest.mark.parametrize("novelty", [{"format": backend.FORMAT + 1}, {"partitions": 4}])
+def test_a_newer_table_is_neither_opened_nor_replaced(remote, novelty):
+    publication, before = remote.collection.manifest.publication, tables(remote)
+    with remote.collection.writer("test") as writer:
+        newer = replace(remote.state, details=remote.state.details | novelty)
+        writer.update_manifest(publication=replace(publication, index=newer))
+    for attempt in (remote.open, remote.update, remote.publish, lambda: remote.update(backend="faiss")):
+        with pytest.raises(NewerFormatError, match="Upgrade wordpatch"):
+            attempt()
+    assert tables(remote) == before
+
+
+def test_a_new_probe_is_kept_while_milvus_is_down(remote, monkeypatch):
+    def down(*arguments, **options):
+        raise UnavailableError("Milvus does not answer.")
+
+    with monkeypatch.context() as patch, remote.collection.writer("test") as writer:
+        patch.setattr(milvus_server.Server, "call", down)
+        remote.probe = Rotation(1)
+        with pytest.raises(UnavailableError):
+            publish(writer, remote.probe, "cpu")
+        assert "wordpatch backend milvus" in publish(writer, remote.probe, "cpu", fall_back=True)
+        assert remote.state.backend == "faiss"
+        remote.assert_right()
+    remote.update()
+    assert tables(remote) == [remote.state.details["table"]]
+    remote.assert_right()
+
+
+@pytest.mark.parametrize(
+    ("selected", "term"),
+    [
+        ([], "photo < 0"),
+        ([0, 10, 20, 990], "((photo >= 0 and photo <= 20) or (photo >= 990 and photo <= 990))"),
+        (range(0, 1000, 50), f"photo in {list(range(0, 1000, 50))}"),
+        ([n for n in range(0, 1000, 10) if n % 50], f"photo not in {list(range(0, 1000, 50))}"),
+    ],
+)
+def test_a_selection_of_photos_is_put_briefly(selected, term):
+    assert milvus_table.photo_term(np.array(selected, int), np.arange(0, 1000, 10)) == term
 
 
 def test_a_frozen_server_fails_the_ping_and_recovers(remote, milvus):

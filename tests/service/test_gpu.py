@@ -1,19 +1,23 @@
 """A GPU must give the CPU's results. Without a card, only the comparison itself is tested."""
 
-import faiss
 import numpy as np
 import pytest
 import torch
 
+from indexer.embedders import load_embedder
 from service import Engine, train
+from service.operations import gpu_check
 from service.operations.gpu_check import compare_with_cpu
 from store import Collection
-from store.index import Filter, LiveIndex, publish
+from store.index import Filter, LiveIndex, faiss_device, publish
 from store.index.faiss import tuning
 from tests.store.plain import Identity, brute_force, entry
 from tests.tiny import SPACE
+from tests.tiny_siglip import save_siglip
 
-needs_gpu = pytest.mark.skipif(not (torch.cuda.is_available() and faiss.get_num_gpus()), reason="there is no GPU")
+needs_gpu = pytest.mark.skipif(
+    not (torch.cuda.is_available() and faiss_device("auto") == "cuda"), reason="there is no GPU"
+)
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
@@ -22,6 +26,18 @@ def test_search_encoders_and_detector_agree_with_the_cpu(detected_template, devi
     with Collection(detected_template) as collection:
         agreements = compare_with_cpu(collection, device)
     assert [agreement.ok for agreement in agreements] == [True] * 4, agreements
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_embedder_is_compared_too(trained, tmp_path, device, monkeypatch):
+    models = [str(save_siglip(tmp_path / f"siglip-{seed}", seed)) for seed in (0, 1)]
+    with Collection(trained) as collection:
+        with collection.writer("test") as writer:
+            writer.update_manifest(options=collection.manifest.options | {"embedder": models[0]})
+        same = compare_with_cpu(collection, device)[-1]
+        monkeypatch.setattr(gpu_check, "load_embedder", lambda _, *rest: load_embedder(models.pop(), *rest))
+        other = compare_with_cpu(collection, device)[-1]
+    assert (same.what.startswith("Embedder"), same.ok, other.ok) == (True, True, False)
 
 
 def test_the_comparison_notices_a_wrong_index(trained_template, monkeypatch):

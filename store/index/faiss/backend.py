@@ -1,6 +1,7 @@
 """The embedded back end: a few FAISS shards, of which an update rewrites only the small, recent ones."""
 
 from store.collection import Collection, Revision
+from store.errors import DamagedError
 from store.index.base import Projection, Segment
 from store.index.faiss import shard
 from store.index.faiss.hardware import faiss_device
@@ -10,7 +11,7 @@ from store.index.projecting import projected, scan_with_progress
 from store.index.rows import PatchRows, parts_to_keep, parts_unlike_records
 from store.index.stored import backend_state, from_stored, to_stored
 from store.manifest import IndexState, Part
-from store.parts import verified_folder
+from store.parts import REPAIR, verified_folder
 from store.progress import Progress
 
 UPDATES_PHOTOS = True
@@ -64,8 +65,11 @@ def sample_differs(collection: Collection, state: IndexState) -> bool:
 
 
 def _shards(state: IndexState) -> list[tuple[Part, ShardInfo]]:
-    infos = [from_stored(ShardInfo, info, "A shard of the index") for info in state.details["shards"]]
-    return list(zip(backend_state(state).parts, infos, strict=True))
+    try:
+        infos = [from_stored(ShardInfo, info, "A shard of the index") for info in state.details["shards"]]
+        return list(zip(backend_state(state).parts, infos, strict=True))
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise DamagedError(f"The manifest's list of shards is damaged ({error!r}). {REPAIR}") from error
 
 
 def _rows(collection: Collection, state: IndexState) -> dict[str, PatchRows]:

@@ -63,7 +63,7 @@ class Details:
 
     @classmethod
     def of(cls, state: IndexState) -> "Details":
-        if state.details["format"] > FORMAT:
+        if state.details.get("format", FORMAT) > FORMAT:
             raise NewerFormatError("A newer wordpatch made the index in Milvus. Upgrade wordpatch to use it.")
         return from_stored(cls, state.details, "The index in Milvus")
 
