@@ -11,7 +11,7 @@ from typing import Any
 from store import StoredPhoto
 from store.errors import InvalidInputError
 from store.records import Box, coco_id, normal_form
-from store.text import read_text
+from store.text import clean_text, read_text
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,14 @@ def _categories(document: dict[str, Any]) -> dict[str, str]:
     used = {str(fields["category_id"]) for fields in document["annotations"]}
     listed = document["categories"]
     parents = {each.get("supercategory") for each in listed if each.get("supercategory") != each["name"]}
-    return {
-        str(each["id"]): str(each["name"]) for each in listed if str(each["id"]) in used or each["name"] not in parents
-    }
+    kept = (each for each in listed if str(each["id"]) in used or each["name"] not in parents)
+    return {str(each["id"]): _class_name(each) for each in kept}
+
+
+def _class_name(category: dict[str, Any]) -> str:
+    if category["name"] is None or not (name := clean_text(str(category["name"]))):
+        raise ValueError(f"the category {category['id']} has no name")
+    return name
 
 
 def _is_turned(image: dict[str, Any], photo: StoredPhoto) -> bool:

@@ -18,6 +18,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 _FLAGS = {"k": ("-k", "--k"), "labels": ("--label",)}
 _MARKS = ("right", "wrong")
 _HOW_TO_LIST = {"labels": " May be repeated."} | dict.fromkeys(_MARKS, " Ids such as 12,40; may be repeated.")
+_METAVARS = {"labels": "<str>"} | dict.fromkeys(_MARKS, "<ids>")
 _NO_OPTION = ("caption", "span")
 
 
@@ -66,7 +67,7 @@ def _flat(model: type[BaseModel]) -> Iterator[tuple[str, FieldInfo]]:
 def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
     kind = _plain_type(field.annotation)
     flags = _FLAGS.get(name, (f"--{name.replace('_', '-')}",))
-    option = typer.Option(*flags, help=f"{field.description}{_HOW_TO_LIST.get(name, '')}")
+    option = typer.Option(*flags, metavar=_METAVARS.get(name), help=f"{field.description}{_HOW_TO_LIST.get(name, '')}")
     default = None if field.default == [] else field.default
     annotation = Annotated[kind | None if default is None else kind, option]  # type: ignore[valid-type]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

@@ -20,7 +20,8 @@ from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
-from store.records import Floats, normal_form
+from store.records import Floats
+from store.text import clean_text
 
 _PHOTOS_PER_STEP = 64
 _NOTES = {
@@ -67,7 +68,7 @@ def _named(queries: Sequence[FindQuery], mentions: Sequence[Mention]) -> list[Na
     spellings: dict[str, str] = {}
     named = []
     for query, mention in zip(queries, mentions, strict=True):
-        name = normal_form(" ".join((query.name or mention.word).split()))
+        name = clean_text(query.name or mention.word)
         picked = how_picked(_as_search(query), mention)
         read = {"word": mention.word, "span": mention.span, "caption": mention.caption, "picked": picked}
         named.append(NamedQuery(name=spellings.setdefault(name.casefold(), name), **read))

@@ -11,6 +11,7 @@ from service.search.words import pointed_at
 from service.validation import parse
 from store.errors import InvalidInputError, TooLargeError
 from store.tables import Table, TableFile, parse_number, read_table
+from store.text import clean_text
 
 _MAX_BYTES = 4 << 20
 _HEADERS = {
@@ -51,13 +52,13 @@ def _entries(file: TableFile) -> Iterator[Entry]:
         return _table_entries(table)
     if separator := file.usual_separator():  # The first cell may be a class, or the start of a caption.
         raise file.error(f"its lines are divided by {separator!r}, but no column is called 'query'. {_HOW}")
-    return ((line, {"caption": text.strip()}) for line, text in file.lines)
+    return ((line, {"caption": clean_text(text)}) for line, text in file.lines)
 
 
 def _table_entries(table: Table) -> Iterator[Entry]:
     columns = {field: at for field, headers in _HEADERS.items() if (at := table.column(*headers)) is not None}
     for line, cells in table.rows:
-        texts = {field: cells[at] for field, at in columns.items() if cells[at]}
+        texts = {field: clean_text(cells[at]) for field, at in columns.items() if cells[at]}
         if texts and "caption" not in texts:
             raise table.file.error("the query is empty", line)
         if texts:
