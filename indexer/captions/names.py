@@ -128,7 +128,8 @@ class NameIndex(Generic[Item]):
             yield LENGTHENED, _items(entry for entry in entries if self._could_mean(name, entry))
         yield COCO_ID, self._coco.get(coco_number(text), [])
         namesakes = _found(name, parts[-1:], self._whole, self._endings)
-        if any(self._could_mean(name, entry) for entry in namesakes):
+        # Frames of videos can have thousands of namesakes, and then the name means none of them alone anyway.
+        if any(self._could_mean(name, entry) for entry in namesakes[:10]):
             yield OTHER_FOLDERS, _items(namesakes)
 
     def _could_mean(self, name: Name, entry: _Entry[Item]) -> bool:

@@ -11,6 +11,7 @@ from store.tables import Dialect, TableFile, TableRow, parse_number
 from store.text import clean_text
 
 MAX_BYTES = 16 << 20
+_SAMPLE_ROWS = 200
 _SEPARATORS = "\t;|, "
 # A score that is missing, a spreadsheet's error, or a mistyped number. None of them is a header.
 _BAD_SCORE = re.compile(r"|-|\?|n/?a|nan|null|none|inf|#\w[\w/]*[!?]|#n/a|(about |ca\. ?|\W)?\d+([^\w ]\d+)?\W?")
@@ -80,14 +81,14 @@ def _read_rows(file: TableFile) -> list[TableRow]:
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
+    filled = [cell for cell in cells if cell][:_SAMPLE_ROWS]
     return 2 * sum(parse_number(cell) is not None for cell in filled) >= len(filled) > 0
 
 
 def _take_header(rows: list[TableRow], width: int) -> tuple[list[str], list[TableRow]]:
     """A header has names where the rows have numbers, or names a word and a class. What is above it is a title."""
-    numeric = [column for column in range(width) if _mostly_numbers([cells[column] for _, cells in rows[-200:]])]
-    usual = Counter(sum(map(bool, cells)) for _, cells in rows[-200:]).most_common(1)
+    numeric = [column for column in range(width) if _mostly_numbers([cells[column] for _, cells in rows[-_SAMPLE_ROWS:]])]
+    usual = Counter(sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]).most_common(1)
     header, start = [""] * width, 0
     for place, (_, cells) in enumerate(rows[:12]):
         names = [cell.lower() for cell in cells]

@@ -50,6 +50,13 @@ def finished(toy_template, tiny_bert, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def plots_drawn_once(finished, monkeypatch):
+    """Drawing is much of a small study's time, so later runs reuse the first one's plots."""
+    plots = {file.stem: file.read_bytes() for file in (finished / "out").glob("*.png")}
+    monkeypatch.setattr("probe.study.runner.draw_plots", lambda section: plots)
+
+
 def read(path):
     return json.loads(path.read_text())
 
