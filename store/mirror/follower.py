@@ -102,7 +102,8 @@ class Mirror:
 
     def _fetch_part(self, part: Part) -> None:
         folder = self._inside(PUBLISHED, part.name)
-        if folder.is_dir():
+        sizes = {file.name: file.stat().st_size for file in folder.glob("*")}
+        if all(sizes.get(name) == size for name, (size, _) in part.files.items()):
             return
         draft = self._directory / PUBLISHED / "arriving"
         shutil.rmtree(draft, ignore_errors=True)
@@ -111,6 +112,7 @@ class Mirror:
             self._primary.download(self._inside(draft, name), "published_file", part=part.name, name=name)
         if seal(draft).files != part.files:
             raise DamagedError(f"{part.name} arrived damaged. On the primary, run: wordpatch check --repair")
+        shutil.rmtree(folder, ignore_errors=True)  # A copy that has lost a file, or some of one.
         draft.rename(folder)
         sync(folder.parent)
 

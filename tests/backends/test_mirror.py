@@ -174,6 +174,14 @@ def test_a_primary_that_was_restored_in_place_and_written_to_is_noticed(primary,
             pull(url, tmp_path / "mirror")
 
 
+def test_a_mirror_fetches_a_lost_index_file_again(primary, tmp_path):
+    with feeding(primary.collection) as url:
+        pull(url, tmp_path / "mirror")
+        next((tmp_path / "mirror").glob("published/shard-*/index.faiss")).unlink()
+        pull(url, tmp_path / "mirror")
+    assert_level(primary, tmp_path / "mirror")
+
+
 def test_a_mirror_cut_off_at_any_request_is_usable_and_catches_up(primary, tmp_path):
     class Flaky(RemotePrimary):
         allowed = 0

@@ -3,11 +3,13 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from service import train
 from store import Collection
+from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, make_toy_collection
 
 KEY = {"Authorization": "Bearer w"}
@@ -127,3 +129,17 @@ def test_backups_of_a_collection_being_written_are_sound(server, detected, cli, 
         assert checked["findings"] == {"records": [], "derived": [], "missing_photos": []}
     assert "kept.png" in found(server(tmp_path / "copy0")).values()
     assert "not empty" in cli("backup", tmp_path / "copy0", "-c", detected).err
+
+
+def test_moves_dates_and_embeddings_reach_a_running_server(server, trained):
+    api = server(trained)
+    assert found(api, folder="moved") == found(api, taken_from="2024-01-01") == {}
+    with Collection(trained) as collection, collection.writer("test") as writer:
+        first, second = collection.photos(0, 8)
+        writer.move([replace(first, path="moved/0.png")])
+        writer.amend([replace(second, taken="2024-07-01T18:30:00")])
+        writer.declare_embedding("clip", EMBEDDER)
+        writer.attach("clip", [(first, embedding(0))])
+    assert found(api, folder="moved") == dict.fromkeys(first.patch_ids, "moved/0.png")
+    assert found(api, taken_from="2024-01-01") == dict.fromkeys(second.patch_ids, second.path)
+    assert api.get("/v1/info").json()["embeddings"]["clip"]["photos"] == 1

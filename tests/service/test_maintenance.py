@@ -61,6 +61,15 @@ def test_what_is_only_newer_is_never_repaired(cli, trained, make_newer):
     assert stored_files(trained) == before
 
 
+@pytest.mark.parametrize("file", ["shard.json", "rows.npy", "vectors.f16", "index.faiss"])
+def test_repair_mends_any_scrambled_file_of_the_index(cli, trained, file):
+    path = next(trained.glob(f"published/shard-*/{file}"))
+    path.write_bytes(path.read_bytes()[::-1])
+    failed = cli("check", "-c", trained)
+    assert (failed.code, "check --repair" in failed.out) == (1, True)
+    assert cli("check", "--repair", "-c", trained).out == "Rebuilt the index.\nThe collection is sound.\n"
+
+
 def test_repair_keeps_a_damaged_probe_and_stray_uploads(cli, trained):
     weights = next(trained.glob("published/probe-*/probe.safetensors"))
     weights.write_bytes(damaged := weights.read_bytes()[:-1])
