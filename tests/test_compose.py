@@ -9,13 +9,17 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from packaging.requirements import Requirement
 
+from service.api import create_app
 from service.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
 SERVERS, JOBS = {"api", "api-gpu"}, {"index", "train", "index-gpu", "train-gpu"}
+WATCHES = {"watch", "watch-gpu"}
+ALL = SERVERS | JOBS | WATCHES
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +34,7 @@ def compose():
 def config(compose, tmp_path):
     """The services, given the text of .env and the profiles."""
 
-    def read(settings="", profiles=("jobs", "gpu")):
+    def read(settings="", profiles=("jobs", "gpu", *WATCHES)):
         (tmp_path / ".env").write_text(settings)
         options = ["--env-file", tmp_path / ".env", *(f"--profile={profile}" for profile in profiles)]
         command = [*compose, "-f", ROOT / "docker-compose.yml", *options, "config", "--format", "json"]
@@ -57,6 +61,29 @@ def test_up_starts_no_job_and_needs_no_folder(config):
     assert {volume["type"] for volume in services["api"]["volumes"]} == {"volume"}
 
 
+def test_the_watch_is_a_service_that_one_line_turns_on(config):
+    services = config("COMPOSE_PROFILES=watch\nWATCH_OPTIONS=--prune --captions '/photos/my captions.csv'", profiles=[])
+    assert set(services) == {"pids", "api", "watch"}
+    watch = services["watch"]
+    assert watch["entrypoint"] == ["wordpatch", "index", "/photos", "--watch"]
+    assert watch["command"] == ["--prune", "--captions", "/photos/my captions.csv"]
+    assert (watch["restart"], watch["healthcheck"]) == ("unless-stopped", {"disable": True})
+    assert not config()["watch"]["command"]
+
+
+@pytest.mark.parametrize(("host", "status"), [("localhost:8000", 200), ("api:8000", 200), ("evil.example", 403)])
+def test_by_default_only_local_host_names_are_answered(config, tmp_path, host, status):
+    allowed = config()["api"]["environment"]["WORDPATCH_ALLOWED_HOSTS"]
+    app = create_app(Settings(collection=tmp_path / "none", allowed_hosts=allowed))
+    with TestClient(app, base_url="http://172.18.0.2:8000") as client:  # In this process, with no socket.
+        assert client.get("/v1/info", headers={"host": host}).status_code == status
+
+
+def test_offline_mode_reaches_every_service(config):
+    services = config("HF_HUB_OFFLINE=1")
+    assert {services[name]["environment"]["HF_HUB_OFFLINE"] for name in ALL} == {"1"}
+
+
 def test_ports_are_on_loopback_unless_told_otherwise(config):
     assert published(config()) == {"api": [("127.0.0.1", "8000")], "api-gpu": [("127.0.0.1", "8001")]}
     assert published(config("PUBLISH_ADDRESS=0.0.0.0\nPUBLISH_PORT=80"))["api"] == [("0.0.0.0", "80")]
@@ -65,7 +92,7 @@ def test_ports_are_on_loopback_unless_told_otherwise(config):
 def test_all_that_open_the_collection_share_a_namespace_that_outlives_them(config):
     services = config()
     holder = services.pop("pids")
-    assert set(services) == SERVERS | JOBS
+    assert set(services) == ALL
     for service in services.values():
         assert service["pid"] == "service:pids"
         assert set(service["depends_on"]) == {"pids"}
@@ -75,7 +102,7 @@ def test_all_that_open_the_collection_share_a_namespace_that_outlives_them(confi
 
 def test_the_same_folders_are_mounted_everywhere(config):
     services = config("PHOTOS=./my photos")
-    for name in SERVERS | JOBS:
+    for name in ALL:
         mounted = mounts(services[name])
         sources = {target: volume["source"] for target, volume in mounted.items()}
         assert sources == {"/data/collection": "collection", "/data/models": "models", "/photos": f"{ROOT}/my photos"}
@@ -109,18 +136,20 @@ def test_the_example_settings_are_the_defaults(config):
 
 def test_each_command_is_one_that_wordpatch_takes(config, cli):
     services = config()
-    for name in SERVERS | JOBS:
+    for name in ALL:
         program, *arguments = (services[name]["entrypoint"] or ["wordpatch"]) + (services[name]["command"] or [])
         outcome = cli(*arguments, "--help")
         assert (program, outcome.code) == ("wordpatch", 0)
-        assert f"wordpatch {name.removesuffix('-gpu').replace('api', 'serve')} " in outcome.out
+        assert (
+            f"wordpatch {name.removesuffix('-gpu').replace('api', 'serve').replace('watch', 'index')} " in outcome.out
+        )
 
 
 def test_the_gpu_image_pins_a_torch_that_the_package_admits(config):
     needed = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
     admitted = {requirement.name: requirement.specifier for requirement in needed}
     on_gpu = [service for name, service in config().items() if name.endswith("-gpu")]
-    assert len(on_gpu) == 3
+    assert len(on_gpu) == 4
     for service in on_gpu:
         pins = dict(pin.split("==") for pin in service["build"]["args"]["TORCH"].split())
         assert all(version in admitted[name] for name, version in pins.items())

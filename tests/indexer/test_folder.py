@@ -5,9 +5,11 @@ from functools import partial
 
 import pytest
 
-from indexer import DetectorOptions, detect_sources, index_folder, load_detector
+from indexer import DetectorOptions, detect_sources, folder, index_folder, load_detector
 from store import Collection
+from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo
+from tests.tiny_siglip import save_siglip
 
 NAMES = ["A.JPG", "trips/猫 1.png", "trips/deep/قطة.webp", "trips/[b]x[b].heic"]
 
@@ -123,3 +125,31 @@ def test_an_interrupted_run_keeps_what_it_had_detected(photos, tmp_path, tiny_ow
             index_folder(writer, photos, partial(detect_sources, detector), progress=interrupt)
         report = index_folder(writer, photos, partial(detect_sources, detector))
     assert (report.unchanged, report.added) == (2, 2)
+
+
+def test_the_embedder_is_remembered_and_a_moved_photo_keeps_its_embedding(index, photos, tmp_path):
+    assert index(photos, "--embedder", save_siglip(tmp_path / "siglip")).code == 0
+    (photos / "trips").rename(photos / "tours")
+    draw_photo(photos / "new.png", seed=78)
+    report = index(photos).json()["photos"]
+    assert (report["moved"], report["added"]) == (3, 1)
+    with Collection(tmp_path / "c") as collection:
+        assert collection.embedded(IMAGE_TEXT) == 5
+
+
+@pytest.mark.parametrize("option", ["--embedder", "--weights"])
+def test_another_model_is_refused_and_leaves_no_root_or_option(index, photos, tmp_path, option):
+    index(photos, "--embedder", save_siglip(tmp_path / "siglip"))
+    manifest = (tmp_path / "c" / "manifest.json").read_bytes()
+    draw_photo(tmp_path / "more" / "a.png", seed=78)
+    assert index(tmp_path / "more", "--regions", 5, option, save_siglip(tmp_path / "other", seed=1)).code == 1
+    assert (tmp_path / "c" / "manifest.json").read_bytes() == manifest
+
+
+def test_the_hook_runs_after_each_commit(photos, tmp_path, tiny_owlvit, monkeypatch):
+    monkeypatch.setattr(folder, "SECONDS_PER_COMMIT", -1)
+    detector, counts = load_detector(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu"), []
+    with Collection.create(tmp_path / "c", detector.space) as collection, collection.writer("test") as writer:
+        detect = partial(detect_sources, detector)
+        index_folder(writer, photos, detect, after_commit=lambda: counts.append(collection.counts().photos))
+    assert counts == [0, 1, 2, 3, 4]
