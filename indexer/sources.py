@@ -2,11 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from indexer.pictures import SUFFIXES
 from store import Collection, StoredPhoto
 from store.files import sha256
 
@@ -26,27 +24,6 @@ class Source:
 class Skipped:
     path: str
     reason: str
-
-
-def walk(target: Path, leave_out: Path) -> Iterator[Path | Skipped]:
-    """Picture files in a stable order. Hidden entries are other programs' thumbnails and metadata."""
-    if target.is_file():
-        yield target
-        return
-    unreadable: list[OSError] = []
-    visited = {leave_out.resolve()}
-    for folder, subfolders, files in os.walk(target, onerror=unreadable.append, followlinks=True):
-        real = Path(folder).resolve()
-        if real in visited:
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "@eaDir")
-        for name in sorted(files):
-            if Path(name).suffix.lower() in SUFFIXES and not name.startswith("."):
-                yield Path(folder, name)
-    for error in unreadable:
-        yield Skipped(printable(str(error.filename)), f"the folder cannot be read: {error.strerror}")
 
 
 def printable(path: str) -> str:

@@ -10,7 +10,7 @@ from service.cli import common
 from service.cli.common import Device, DeviceOption
 from service.cli.index_report import report
 from service.cli.search import print_patches
-from service.cli.serve import Host, Port, read_settings
+from service.cli.serve import Host, Originals, Port, read_settings
 
 
 def register(app: typer.Typer) -> None:
@@ -28,19 +28,14 @@ def demo(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     browser: Annotated[bool, typer.Option(help="Open the page, when run from a terminal.")] = True,
-    originals: Annotated[
-        bool,
-        typer.Option(
-            envvar="WORDPATCH_ORIGINALS", help="Let visitors download the photos' files, with their metadata."
-        ),
-    ] = True,
+    originals: Originals = True,
     device: DeviceOption = Device.AUTO,
 ) -> None:
     """Index sample photos or a folder, answer a query, and serve the page."""
     from indexer.datasets.samples import sample_photos
     from service import Engine, index
     from service.api import server
-    from service.operations.overview import suggest
+    from service.operations.suggestions import suggest
 
     # Samples stay out of the collection that the other commands use by default.
     collection = collection or (common.DEFAULT_COLLECTION if photos else Path("demo-collection"))

@@ -76,7 +76,10 @@ def _remarks(indexed: "Indexed", collection: Path) -> Iterator[str]:
     if photos.missing:
         yield f"Missing from the folder: {_count(photos.missing, 'photo')}. --prune removes such photos."
     if photos.excluded:
-        yield f"Kept out: {_count(photos.excluded, 'excluded photo')}. See: {_command('excluded', collection)}"
+        yield (
+            f"Kept out: {_count(photos.excluded, 'excluded photo')}. `{_command('excluded', collection)}` lists such "
+            f"photos, and `{_command('readmit', collection, 'NAME')}` asks one back."
+        )
     for unread in photos.unread:
         more = ["..."] if len(unread.suffixes) > _SUFFIXES_SHOWN else []
         suffixes = " ".join(unread.suffixes[:_SUFFIXES_SHOWN] + more) or "no ending"

@@ -1,19 +1,12 @@
 """Keeping the published index level with the records."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from probe.published import load_published, shipped_for, shipped_probe
+from probe.published import load_published, shipped_for
 from store import Collection, Writer
-from store.errors import DamagedError, InvalidInputError
 from store.index import index_lag, publish, update_index
-from store.index.faiss.candidates import faiss_device
 from store.progress import Progress, silent
 
 # Servers hold patches that are not yet in the published index in memory, and scan them.
 MAX_UNINDEXED_PATCHES = 5000
-_SECONDS_BETWEEN_LOOKS = 5.0
 
 
 def index_is_behind(collection: Collection, slack: int = 0) -> bool:
@@ -49,38 +42,3 @@ def require_usable_probe(collection: Collection) -> None:
     """Raise now what `refresh_index` would raise about the probe, after the records had been changed."""
     if collection.manifest.publication:
         load_published(collection)
-
-
-@contextmanager
-def keeping_index_fresh(writer: Writer, device: str, progress: Progress = silent) -> Iterator[Progress]:
-    """Wrap the adding of photos in this, and report through the callback that it yields."""
-    faiss_device(device)
-    last_look = time.monotonic()
-
-    def report(stage: str, done: int, total: int) -> None:
-        nonlocal last_look
-        progress(stage, done, total)
-        if time.monotonic() - last_look > _SECONDS_BETWEEN_LOOKS:
-            refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
-            last_look = time.monotonic()
-
-    yield report
-    refresh_index(writer, device, progress)
-
-
-def rebuild_index(writer: Writer, device: str = "auto", progress: Progress = silent) -> str:
-    """Make everything under published/ again from the records, and say with which probe."""
-    collection = writer.collection
-    if collection.manifest.publication:
-        try:
-            probe = load_published(collection)
-        except (DamagedError, InvalidInputError):
-            pass
-        else:
-            publish(writer, probe, device, progress)
-            return "Rebuilt the index."
-    if shipped := shipped_probe(collection.space):
-        publish(writer, shipped, device, progress)
-        return "Rebuilt the index with the shipped probe. For one of your own, run: wordpatch train"
-    writer.update_manifest(publication=None)
-    return "There is no usable probe, so there is no index. Run: wordpatch train"

@@ -137,12 +137,11 @@ def test_the_embedder_is_remembered_and_a_moved_photo_keeps_its_embedding(index,
         assert collection.embedded(IMAGE_TEXT) == 5
 
 
-@pytest.mark.parametrize("option", ["--embedder", "--weights"])
-def test_another_model_is_refused_and_leaves_no_root_or_option(index, photos, tmp_path, option):
+def test_another_embedder_is_refused_and_leaves_no_root_or_option(index, photos, tmp_path):
     index(photos, "--embedder", save_siglip(tmp_path / "siglip"))
     manifest = (tmp_path / "c" / "manifest.json").read_bytes()
     draw_photo(tmp_path / "more" / "a.png", seed=78)
-    assert index(tmp_path / "more", "--regions", 5, option, save_siglip(tmp_path / "other", seed=1)).code == 1
+    assert index(tmp_path / "more", "--regions", 5, "--embedder", save_siglip(tmp_path / "other", seed=1)).code == 1
     assert (tmp_path / "c" / "manifest.json").read_bytes() == manifest
 
 

@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from indexer.library import catalog
 from service.operations.indexing import index, run
 from store import Collection
-from store.errors import InvalidInputError, UnavailableError
+from store.errors import InvalidInputError, SpaceMismatchError, UnavailableError
+from tests.tiny import SPACE
 
 BINS = (
     "#recycle|#snapshot|$RECYCLE.BIN|$Recycle.Bin|RECYCLER|@Recycle|@Recently-Snapshot|@eaDir|~snapshot|.Trash-1000"
@@ -135,3 +137,12 @@ def test_a_caption_can_name_a_photo_by_a_link_to_it(library):
     (library / "photos/captions.csv").write_text("image,caption\nalbum/a.png,a dog\nbest.png,a cat\n")
     library.index(captions=library / "photos/captions.csv")
     assert library.stored() == {"photos/z/a.png": (0, ["a dog", "a cat"])}
+
+
+def test_another_feature_space_is_refused_though_nothing_is_new(library):
+    library.start("photos/a.png")
+    manifest = (library / "c/manifest.json").read_bytes()
+    library.model.space = replace(SPACE, weights="other")
+    with pytest.raises(SpaceMismatchError):
+        library.index(weights="other")
+    assert (library / "c/manifest.json").read_bytes() == manifest

@@ -11,7 +11,7 @@ from indexer.folder import Detect, skip_broken_start
 from indexer.library.plan import Plan
 from indexer.sources import Source
 from store import Collection, Writer
-from store.index.faiss.candidates import faiss_device
+from store.index import faiss_device
 
 Distribute = Callable[[Detector, DetectorOptions], Detect]
 
