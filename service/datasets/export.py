@@ -62,8 +62,8 @@ class Export:
                 picture = open_original(self._collection.photo_file(entry.photo), entry.photo, kept_pixels=None)
             except NotFoundError as error:
                 self.left_out.append(str(error))
-            except InvalidInputError as error:
-                self.left_out.append(f"The photo {entry.photo.path} cannot be used: {error}.")
+            except InvalidInputError:
+                self.left_out.append(f"The photo {entry.photo.path} can no longer be read.")
             else:
                 entry = entry.at_size(picture.width, picture.height)
                 made = render(picture, entry.matches)
@@ -95,8 +95,10 @@ class Export:
         names = [query.name for query in self._result.queries]
         for done, (photo_id, rows) in enumerate(by_photo(self._rows), start=1):
             self.progress("Writing", done, self._result.photos)
+            if (photo := self._collection.photo(photo_id)) is None:
+                self.left_out.append(f"The photo of patch {photo_id} has been removed from the collection.")
+                continue
             try:
-                photo = self._collection.patch(photo_id).photo
                 require_unchanged(self._collection, photo)
             except NotFoundError as error:
                 self.left_out.append(str(error))

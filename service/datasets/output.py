@@ -22,7 +22,7 @@ def require_free(path: Path, folder: bool, overwrite: bool = False) -> None:
         return
     if not (path.is_dir() if folder else path.is_file()):
         raise InvalidInputError(f"{path} exists and is not a {'folder' if folder else 'file'}. Give another name.")
-    if folder and any(path.iterdir()):
+    if folder and _is_in_use(path):
         raise InvalidInputError(f"The folder {path} is not empty. Give a new name, or empty it first.")
     if not folder and path.stat().st_size and not overwrite:
         raise InvalidInputError(f"{path} exists. Give a new name, or replace it with --overwrite.")
@@ -49,7 +49,7 @@ def write_folder(path: Path, files: Iterable[File]) -> None:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(path)
-        elif set(path.iterdir()) - {draft}:
+        elif _is_in_use(path):
             raise InvalidInputError(f"Something else wrote into {path} meanwhile, so nothing was saved there.")
         else:
             for entry in list(draft.iterdir()):
@@ -97,6 +97,11 @@ class _Stream(io.RawIOBase):
     def take(self) -> bytes:
         taken, self._pieces = b"".join(self._pieces), []
         return taken
+
+
+def _is_in_use(folder: Path) -> bool:
+    """Hidden entries, such as .gitkeep or a killed run's draft, do not count: no file of ours has such a name."""
+    return any(not entry.name.startswith(".") for entry in folder.iterdir())
 
 
 @contextmanager

@@ -128,10 +128,10 @@ def test_nothing_of_the_users_is_overwritten(engine, tmp_path, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
     found.save(tmp_path / "mine.json", overwrite=True)
     assert len(COCO(tmp_path / "mine.json").anns) == len(found)
-    (tmp_path / "here").mkdir()
+    (tmp_path / "here/.git").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "here")
     found.save(".", "crops")
-    assert sorted(file.name for file in tmp_path.cwd().iterdir()) == ["cat", "matches.csv"]
+    assert sorted(file.name for file in tmp_path.cwd().iterdir()) == [".git", "cat", "matches.csv"]
 
 
 @pytest.mark.parametrize("format", FORMATS)

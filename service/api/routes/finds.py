@@ -19,6 +19,7 @@ from service.datasets.formats import FORMATS, FormatName
 from service.datasets.jobs import FindJob
 from service.datasets.queries import FindRequest
 from service.datasets.schemas import Match
+from service.validation import DEFERRED, parse
 
 router = APIRouter(tags=["finds"])
 _DOWNLOADS = binary(*dict.fromkeys(each.media_type for each in FORMATS.values())) | documented(404)
@@ -34,9 +35,9 @@ class MatchPage(BaseModel):
 
 
 @router.post("/v1/finds", status_code=202)
-def start_find(request: FindRequest, response: Response, server: Server) -> FindJob:
+def start_find(request: Annotated[FindRequest, DEFERRED], response: Response, server: Server) -> FindJob:
     """Queue a search for every likely match of one or more queries."""
-    job = server.finds.submit(request)
+    job = server.finds.submit(parse(FindRequest, request))  # Validated here, off the event loop.
     response.headers["Location"] = f"/v1/finds/{job.id}"
     return job
 

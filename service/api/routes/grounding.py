@@ -4,13 +4,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
-from anyio import to_thread
 from fastapi import APIRouter, Form, Request, UploadFile
 from pydantic import field_validator
 
 from service.api.errors import documented
 from service.api.scheduling.answers import Pause
-from service.api.scheduling.clients import client_of, while_connected
+from service.api.scheduling.clients import client_of, run_if_connected, while_connected
 from service.api.state import Server
 from service.grounding.locating import ground_picture, ground_stored, named_photo
 from service.grounding.schemas import Grounding, GroundQuery, GroundRequest
@@ -53,9 +52,9 @@ async def ground_in_photo(
     def detect() -> tuple[tuple[int, int], Regions]:
         server.engine.searcher()  # If nothing can be searched yet, say so before a detector is loaded.
         with server.metrics.timed("detect"):
-            picture = server.extractor.decode(upload.photo.file.read())
+            picture = server.extractor.decode(upload.photo.file.read(), upload.photo.filename)
             return (picture.width, picture.height), server.extractor.extract(picture)
 
-    size, regions = await while_connected(request, to_thread.run_sync(detect, limiter=server.uploading))
+    size, regions = await run_if_connected(request, server.uploading, detect)
     work = partial(ground_picture, server.engine, upload, size, regions)
     return await while_connected(request, server.scheduler.run(client_of(request), work))

@@ -61,4 +61,4 @@ def stem(photo: StoredPhoto) -> str:
 
 def upright_jpeg(picture: Picture, _: Sequence[Match]) -> bytes:
     """Every loader reads this alike, whatever the original's format and rotation. It has no metadata."""
-    return as_jpeg(picture.image)
+    return as_jpeg(picture.image.resize((picture.width, picture.height)))  # Imported boxes may refer to another size.
