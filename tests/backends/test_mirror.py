@@ -219,7 +219,7 @@ def test_comparing_is_spread_over_pulls_and_stops_when_nothing_changes(primary, 
         mirror.pull(pages=2)
         assert asked.count("page") == 2
         caption(primary, range(120), "changed behind the comparison")
-        for _ in range(14):
+        for _ in range(20):  # Two rounds of at most five pages for each of four tables.
             mirror.pull(pages=2)
         assert_level(primary, tmp_path / "mirror")
         asked.clear()
