@@ -47,12 +47,15 @@ def find_matches(engine: Engine, request: FindRequest, progress: Progress = sile
     noted["marks"] = engine.collection.patches(marked).count(None)
     notes = [remark for query in read if (remark := guess_remark(query))]
     notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
-    owners = classes[rows["query"]]
-    patches = np.bincount(owners, minlength=len(names))
-    photos = np.bincount(np.unique(rows["photo"] * len(names) + owners) % len(names), minlength=len(names))
-    counts = [ClassCount(name=name, patches=patches[n], photos=photos[n]) for n, name in enumerate(names)]
-    total = len(np.unique(rows["photo"]))
-    return FindResult(patches=len(rows), photos=total, classes=counts, queries=read, notes=notes), rows
+    photos, counts = len(np.unique(rows["photo"])), _class_counts(names, classes[rows["query"]], rows["photo"])
+    return FindResult(patches=len(rows), photos=photos, classes=counts, queries=read, notes=notes), rows
+
+
+def _class_counts(names: Sequence[str], classes: np.ndarray, photos: np.ndarray) -> list[ClassCount]:
+    """`classes` and `photos` have an entry for each match."""
+    patch_counts = np.bincount(classes, minlength=len(names))
+    photo_counts = np.bincount(np.unique(photos * len(names) + classes) % len(names), minlength=len(names))
+    return [ClassCount(name=name, patches=patch_counts[at], photos=photo_counts[at]) for at, name in enumerate(names)]
 
 
 def _located(engine: Engine, query: FindQuery, pause: Callable[[], None]) -> Mention:
@@ -84,7 +87,7 @@ def _as_search(query: FindQuery) -> SearchQuery:
 def _claims(
     engine: Engine, queries: Sequence[FindQuery], mentions: Sequence[Mention], classes: np.ndarray, progress: Progress
 ) -> Rows:
-    """Each query's matches. A patch that is marked wrong is so for every query of that class."""
+    """The queries' matches. `classes` has each query's class, whose queries share their wrong marks."""
     refused: dict[int, set[int]] = defaultdict(set)
     for query, owner in zip(queries, classes.tolist(), strict=True):
         refused[owner].update(query.wrong)
@@ -102,7 +105,7 @@ def _claims(
             parts = [_two_best_claims(np.concatenate(parts))]
             size = len(parts[0])
     progress("Finding", len(queries), len(queries))
-    return np.concatenate(parts)
+    return _two_best_claims(np.concatenate(parts))
 
 
 def _two_best_claims(rows: Rows) -> Rows:
