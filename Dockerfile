@@ -25,7 +25,9 @@ USER $UID:$GID
 WORKDIR /data
 
 # All interfaces of the container: what the host exposes is decided where the port is published.
+# On those, a server without a read key checks host names only if some are configured.
 ENV WORDPATCH_HOST=0.0.0.0 \
+    WORDPATCH_ALLOWED_HOSTS=localhost \
     WORDPATCH_PORT=8000 \
     WORDPATCH_COLLECTION=/data/collection \
     WORDPATCH_CACHE=/data/models/wordpatch \
