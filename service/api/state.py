@@ -15,6 +15,7 @@ from service.engine import Engine
 from service.evaluation.jobs import Jobs
 from service.operations.catalogue import Catalogue
 from service.operations.editing import PhotoEditor
+from service.operations.extraction import LazyExtractor
 from service.operations.uploads import Uploads
 from service.settings import Settings
 
@@ -28,8 +29,8 @@ class State:
         self.catalogue = Catalogue(lambda: self.engine.collection)
         self.jobs = Jobs(self.engine, settings.max_jobs, self.scheduler.busy)
         self.finds = FindJobs(self.engine, settings.max_jobs, self.scheduler.busy)
-        self.uploads = Uploads(self.engine, settings.max_upload_pixels, settings.writer_wait)
-        self.extractor = self.uploads.extractor
+        self.extractor = LazyExtractor(self.engine, settings.max_upload_pixels)
+        self.uploads = Uploads(self.engine, self.extractor, settings.writer_wait)
         self.editor = PhotoEditor(self.engine, settings.writer_wait)
         self.editing = CapacityLimiter(4)  # Edits may wait for the writer's lock, and must leave threads for reads.
         # A decoded photo can take hundreds of megabytes, so few are open at once.

@@ -8,18 +8,14 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import Literal
 
-import numpy as np
-
 from indexer.pictures import SUFFIXES
 from service.engine import Engine
 from service.operations.editing import tidy_captions
 from service.operations.extraction import LazyExtractor
-from service.operations.photo_query import query_region
 from service.operations.publishing import MAX_UNINDEXED_PATCHES, refresh_index
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError
 from store.files import write_atomically
-from store.records import Box
 from store.writer import UPLOADS
 
 IfExists = Literal["replace", "refuse", "rename"]
@@ -33,12 +29,8 @@ class NameTakenError(InvalidInputError):
 class Uploads:
     """An upload that raises has stored nothing, and one that has stored its photo does not raise."""
 
-    def __init__(self, engine: Engine, max_pixels: int, wait: float) -> None:
-        self._engine, self.extractor, self._wait = engine, LazyExtractor(engine, max_pixels), wait
-
-    def feature_of(self, content: bytes, box: Box | None) -> np.ndarray:
-        region = query_region(self.extractor, self.extractor.decode(content), box)
-        return region.regions.features[region.row]
+    def __init__(self, engine: Engine, extractor: LazyExtractor, wait: float) -> None:
+        self._engine, self._extractor, self._wait = engine, extractor, wait
 
     def put(
         self, name: str, content: bytes, captions: Sequence[str], if_exists: IfExists = "replace"
@@ -50,9 +42,9 @@ class Uploads:
         _require_plain_path(name)
         if Collection.exists(self._engine.directory):
             self._name_to_use(name, if_exists)  # A refusal should not wait for the detector.
-        picture = self.extractor.decode(content, name)
-        options, extractor = self.extractor.load()
-        regions = self.extractor.extract(picture, preview=True)
+        picture = self._extractor.decode(content, name)
+        options, extractor = self._extractor.load()
+        regions = self._extractor.extract(picture, preview=True)
         Collection.create(self._engine.directory, extractor.space, options.to_json()).close()
         collection = self._engine.collection
         with collection.writer("upload", self._wait) as writer:

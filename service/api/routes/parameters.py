@@ -51,8 +51,9 @@ def _nested(flat: BaseModel, model: type[Model], **replaced: Any) -> Model:
     return parse(model, {name: given[name] for name in model.model_fields if name in given} | {"filter": where})
 
 
-if TYPE_CHECKING:
-    _OptionFields = _QueryFields = Request
+if TYPE_CHECKING:  # A type checker cannot follow a base class that is made at run time.
+    _OptionFields = Request
+    _QueryFields = Request
 else:
     _OptionFields = create_model("OptionFields", __base__=Request, **_flat_fields(SearchOptions))
     _QueryFields = create_model("QueryFields", __base__=Request, **_flat_fields(SearchQuery))
