@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from probe import Probe, probe_in_use
-from service.operations.suggestions import suggest  # noqa: F401
 from store import Collection, FeatureSpace
 from store.errors import WordpatchError
 from store.records import IMAGE_TEXT
