@@ -12,6 +12,7 @@ from store.index import Filter, Lag, PhotoCodes, index_lag, verify_index
 from store.index.codes import files
 from store.index.stored import code_parts
 from store.records import Embedding, EmbeddingSpace
+from tests.backends.test_mirror import feeding, pull
 from tests.backends.world import ROOTS, Rotation, World, matches
 
 FILTERS = [
@@ -132,6 +133,23 @@ def test_moves_and_dates_reach_every_filter(world):
             for where in (*FILTERS, Filter(folder="a/moved"), Filter(root=ROOTS[0])):
                 assert world.assert_right(reader, 1000, where)
         world.update()
+
+
+def test_codes_travel_to_a_mirror(world, tmp_path):
+    world.publish(Coding())
+    with feeding(world.collection) as url:
+        pull(url, tmp_path / "mirror")
+        with Collection(tmp_path / "mirror") as collection:
+            mirror = World(collection, world.probe)
+            running = mirror.open()
+            world.add([201])
+            world.remove([1])
+            attach(world, "extra", list(world.collection.photos())[100:])
+            world.update()
+            pull(url, tmp_path / "mirror")
+            for reader in (running, mirror.open()):
+                assert_codes_right(world, reader)
+                world.assert_right(reader)
 
 
 def test_codes_travel_with_a_backup_and_damage_is_named(world, tmp_path):

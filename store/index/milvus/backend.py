@@ -5,7 +5,6 @@ forgotten, so it may die at any point. A new probe gets a new table, and the man
 """
 
 import logging
-import math
 import secrets
 import time
 from collections.abc import Iterable, Iterator
@@ -13,8 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TypeVar
-
-import numpy as np
 
 from store.collection import Collection, Revision
 from store.errors import NewerFormatError, UnavailableError, WordpatchError
@@ -24,6 +21,7 @@ from store.index.freshness import FOREIGN, read_photos, stale_since
 from store.index.milvus.segment import MilvusSegment, rows_expected
 from store.index.milvus.server import Server, server_at
 from store.index.milvus.table import NLIST, Table, entities_of, expression
+from store.index.milvus.tuning import tune
 from store.index.projecting import projected, scan_with_progress
 from store.index.stored import from_stored, to_stored
 from store.manifest import IndexState
@@ -37,11 +35,7 @@ URI_OPTION = "milvus_uri"
 GRACE_SECONDS = 600.0  # How long a replaced table is kept, for mirrors that have yet to hear of the new one.
 _ROWS_PER_REQUEST = 2000
 _ROWS_PER_FLUSH = 2000  # Milvus scans fewer unflushed rows than this, and limits how often a table is flushed.
-# Above the embedded index's, since the misses of the two add up when their answers are compared.
-RECALL_TARGET = 0.998
 _STAGE = "Sending to Milvus"
-_TUNING_QUERIES = 1024
-_LEAST_NPROBE = 32
 
 Item = TypeVar("Item")
 log = logging.getLogger("wordpatch")
@@ -83,7 +77,8 @@ def build(
     details = _update(collection, projection, revision, previous, uri, progress) if previous else None
     details = details or _create(collection, projection, revision, uri, progress)
     if details.rows > max(FLAT_ROWS["cpu"], 2 * details.tuned_rows):
-        details = _tuned(details, projection, revision.next_id, progress)
+        nprobe, recall = tune(details.open(), projection.sample_queries, revision.next_id, progress)
+        details = replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
     return IndexState("milvus", projection.space, revision.next_id, revision.removals, details=to_stored(details))
 
 
@@ -200,18 +195,3 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     remaining = iter(items)
     while batch := list(islice(remaining, _ROWS_PER_REQUEST)):
         yield batch
-
-
-def _tuned(details: Details, projection: Projection, stop: int, progress: Progress) -> Details:
-    """The fewest lists with which real queries find their exact top 10."""
-    table, queries = details.open(), projection.sample_queries[:_TUNING_QUERIES]
-    truth = table.search(queries, 10, expression(stop), NLIST, timeout=3600)
-    nprobe = _LEAST_NPROBE
-    while nprobe < NLIST:
-        progress("Tuning the index", nprobe, 0)
-        found = table.search(queries, 10, expression(stop), nprobe)
-        recall = float(np.mean([np.isin(best.ids, hits.ids).mean() for best, hits in zip(truth, found, strict=True)]))
-        if recall >= RECALL_TARGET:
-            return replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
-        nprobe = math.ceil(nprobe * 1.5)
-    return replace(details, nprobe=NLIST, recall=1.0, tuned_rows=details.rows)
