@@ -1,9 +1,9 @@
 // Shows the view that the address names, whenever the address or the server changes.
-import { address, numberIn } from "./address.js";
-import { count } from "./dom.js";
-import { askForKey, hasKey } from "./key.js";
-import { refresh, server } from "./server.js";
-import { showPatch } from "./viewer.js";
+import { updateFrame } from "./frame.js";
+import { address, wholeNumberIn } from "./navigation/address.js";
+import { followAddress, suspendPlace } from "./navigation/place.js";
+import { refresh, server } from "./server/state.js";
+import { showPatch } from "./viewer/viewer.js";
 import * as collection from "./views/collection.js";
 import * as evaluations from "./views/evaluations.js";
 import * as photo from "./views/photo.js";
@@ -11,50 +11,39 @@ import * as search from "./views/search.js";
 import * as similar from "./views/similar.js";
 import * as waiting from "./views/waiting.js";
 
-const WAITING_POLL = 2000;
 const views = new Map(Object.entries({ search, photo, collection, evaluations }));
 const all = [...views.values(), similar, waiting];
-const keyButton = document.getElementById("key");
-let [current, timer] = [null, null];
+let current = null;
 
-function render() {
+function choose(name, fields) {
+  const usable = name === "collection" ? server.info : server.info?.ready;
+  if (!usable) return waiting;
+  return name === "search" && similar.likeIn(fields) !== null ? similar : views.get(name);
+}
+
+function render({ type }) {
   if (!server.info && !server.error) return;
-  const [fields, { info }] = [address(), server];
+  document.getElementById("starting")?.remove();
+  const fields = address();
   const name = views.has(fields.get("view")) ? fields.get("view") : "search";
-  const usable = name === "collection" ? info : info?.ready;
-  const view = !usable ? waiting : name === "search" && fields.has("like") ? similar : views.get(name);
-  for (const other of all) other.element.hidden = other !== view;
-  view.update(fields);
-  showPatch(info && numberIn(fields, "patch", 0, Number.MAX_SAFE_INTEGER));
-  if (view !== current && view === search && !fields.has("caption")) search.focus();
+  const view = choose(name, fields);
+  const entered = view !== current;
   current = view;
-
-  for (const link of document.querySelectorAll("nav a")) {
-    link.setAttribute("aria-current", link.dataset.view === name ? "page" : "false");
-    if (link.dataset.view === name) document.title = `${fields.get("caption") || link.textContent} · wordpatch`;
-  }
-  keyButton.hidden = !hasKey() && !info?.writable;
-  document.getElementById("totals").textContent = info
-    ? `${count(info.photos, "photo")} · ${count(info.regions, "patch", "patches")} · wordpatch ${info.version} ·`
-    : "";
+  for (const other of all) other.element.hidden = other !== view;
+  updateFrame(name, fields);
+  view.update(fields);
+  showPatch(view === waiting ? null : wholeNumberIn(fields, "patch", 0));
+  if (entered || (type === "popstate" && !document.activeElement.offsetParent)) view.focus?.();
+  if (view === waiting) suspendPlace();
+  else followAddress(entered || type === "popstate");
 }
 
-function watch() {
-  clearTimeout(timer);
-  if (!server.info?.ready && server.error?.status !== 401) timer = setTimeout(refresh, WAITING_POLL, { quiet: true });
-}
-
-keyButton.onclick = async () => {
-  if (await askForKey("The write key also reads. Leave the field empty to forget the key.")) refresh({ changed: true });
-};
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || current !== search || event.target.closest("input, select, dialog")) return;
   event.preventDefault();
-  search.focus();
+  search.focusCaption();
 });
-addEventListener("click", ({ target }) => target.closest('a[href^="#"]') && scrollTo(0, 0));
-addEventListener("hashchange", render);
-addEventListener("serverchange", render);
-addEventListener("serverchange", watch);
+// A link to another fragment raises "popstate" too, and at once, unlike "hashchange".
+for (const type of ["popstate", "addresschange", "serverchange"]) addEventListener(type, render);
 for (const view of all) document.querySelector("main").append(Object.assign(view.element, { hidden: true }));
-refresh();
+refresh({ quiet: false });

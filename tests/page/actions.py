@@ -2,7 +2,12 @@
 
 import pytest
 
+from tests.tiny import draw_photo
+
 expect = pytest.importorskip("playwright.sync_api").expect
+
+CAT = "caption=a+red+cat&word=cat"
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
 
 
 def button(page, name):
@@ -29,7 +34,8 @@ def search(client, caption, word=None, **fields):
 def expect_patches(place, patches):
     """Exactly these, in this order."""
     assert patches
-    in_order = ", ".join(f'[data-patch="{patch["id"]}"]:nth-child({at})' for at, patch in enumerate(patches, 1))
+    ids = (patch["id"] for patch in patches)
+    in_order = ", ".join(f'[data-patch="{id}"]:nth-child({at} of .tile)' for at, id in enumerate(ids, 1))
     expect(tiles(place).and_(place.locator(in_order))).to_have_count(len(patches))
     expect(tiles(place)).to_have_count(len(patches))
 
@@ -51,3 +57,42 @@ def drag(page, element, start, stop):
 def give_key(page, key):
     page.get_by_label("Key", exact=True).fill(key)
     page.keyboard.press("Enter")
+
+
+def link(page):
+    """The fragment of the page's address."""
+    return page.evaluate("location.hash.slice(1)")
+
+
+def follow(page, fragment):
+    """Go there without a reload, as by a link in the page."""
+    page.evaluate("fragment => { location.hash = fragment }", fragment)
+
+
+def poll_now(page):
+    """A page that comes into sight asks the server at once, which spares the wait for its next poll."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def expect_open(page, patch):
+    expect(page.locator(".viewer dd").last).to_have_text(str(patch["id"]))
+
+
+def expect_top(tile, top):
+    """The tile comes to rest this far from the top of the window."""
+    for _ in range(300):
+        if abs(tile.bounding_box()["y"] - top) <= 1:
+            return
+        tile.page.wait_for_timeout(50)
+    raise AssertionError(f"The tile is at {tile.bounding_box()['y']}, not at {top}.")
+
+
+def picture(tmp_path, name, seed):
+    """A file for `set_input_files`."""
+    return {"name": name, "mimeType": "image/png", "buffer": draw_photo(tmp_path / f"{seed}.png", seed).read_bytes()}
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value

@@ -3,58 +3,95 @@ import shutil
 import pytest
 
 from tests import tiny
+from tests.datasets.world import publish_calibration
 from tests.serving import serving
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+NOTHING_COMES_INTO_SIGHT = "IntersectionObserver.prototype.observe = () => {}"
 
 
 # Not for the session: Playwright keeps an event loop running, which would be in other tests' way.
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import expect, sync_playwright
+@pytest.fixture(scope="package")
+def playwright():
+    api = pytest.importorskip("playwright.sync_api")
+    api.expect.set_options(timeout=30_000)
+    with api.sync_playwright() as started:
+        yield started
 
+
+@pytest.fixture(scope="package")
+def browser(playwright):
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not found:
         pytest.skip("Chromium is not on PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=QUIET)
+    return playwright.chromium.launch(executable_path=found, args=QUIET)
+
+
+@pytest.fixture(scope="package")
+def window():
+    """`window(browser, **options)` is a context that tests share, since a new one takes longer than most tests."""
+    contexts = {}
+
+    def shared(browser, **options):
+        key = (browser, repr(options))
+        if key not in contexts:
+            contexts[key] = browser.new_context(**options)
+        return contexts[key]
+
+    return shared
 
 
 @pytest.fixture
-def visit(browser):
-    """`visit(client, fragment)` opens the page. A script error, a CSP violation or a foreign request fails the test."""
-    contexts, faults = [], []
+def visit(browser, window):
+    """`visit(client, fragment)` opens a tab. A script error fails the test, as does what the security policy refuses.
 
-    def open_page(client, fragment="", **options):
-        home = str(client.base_url).rstrip("/")
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
+    Thumbnails would take most of the tests' time, so they are loaded only where a test asks for them.
+    """
+    pages, faults = [], []
+
+    def open_page(client, fragment="", thumbnails=False, **options):
+        home, page = str(client.base_url).rstrip("/"), window(browser, **options).new_page()
+        pages.append(page)
 
         def note_error(message):
             if message.type == "error" and not message.text.startswith("Failed to load resource"):
                 faults.append(message.text)
 
-        def note_request(request):
-            if not request.url.removeprefix("blob:").startswith(home):
-                faults.append(request.url)
-
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", note_error)
-        page.on("request", note_request)
+        if not thumbnails:
+            page.add_init_script(NOTHING_COMES_INTO_SIGHT)
         page.goto(f"{home}/#{fragment}")
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert not faults
 
 
-@pytest.fixture(scope="module")
-def api(trained_template, tmp_path_factory):
-    """One server on the toy collection, for a module's tests."""
-    with serving(shutil.copytree(trained_template, tmp_path_factory.mktemp("page") / "collection")) as client:
+@pytest.fixture(scope="package")
+def copy_of(tmp_path_factory):
+    return lambda template: shutil.copytree(template, tmp_path_factory.mktemp("page") / "collection")
+
+
+@pytest.fixture(scope="package")
+def api(trained_template, copy_of):
+    """A server on the toy collection that only reads. Its probe is not calibrated."""
+    directory = copy_of(trained_template)
+    publish_calibration(directory, None)
+    with serving(directory) as client:
+        yield client
+
+
+@pytest.fixture(scope="package")
+def calibrated(api, trained_template, copy_of):
+    """Like `api`, with a probe that finds the best 12 patches for "a red [cat]" likely."""
+    hits = api.post("/v1/search", json={"caption": "a red cat", "word": "cat", "k": 30}).json()["patches"]
+    slope, middle = 4 / (hits[0]["score"] - hits[29]["score"]), (hits[11]["score"] + hits[12]["score"]) / 2
+    directory = copy_of(trained_template)
+    publish_calibration(directory, {"slope": slope, "intercept": -slope * middle})
+    with serving(directory) as client:
         yield client
 
 
@@ -76,6 +113,9 @@ def detected_template(tiny_owlvit, tiny_bert, tmp_path_factory):
     return folder / "collection"
 
 
-@pytest.fixture
-def detected(detected_template, tmp_path):
-    return shutil.copytree(detected_template, tmp_path / "detected")
+@pytest.fixture(scope="package")
+def writable(detected_template, copy_of):
+    """A server with a detector, whose client holds the write key, "write". Tests add under names of their own."""
+    with serving(copy_of(detected_template), write_key="write", max_upload_bytes=100_000, originals=True) as client:
+        client.headers["X-API-Key"] = "write"
+        yield client

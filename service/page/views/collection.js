@@ -1,80 +1,114 @@
-// What the collection holds, and adding to it.
-import { call } from "../api.js";
-import { button, count, facts, fill, h, problem } from "../dom.js";
-import { addTiles, grid, tile } from "../grid.js";
-import { thumbnail } from "../pictures.js";
-import { server } from "../server.js";
-import { uploader } from "../uploader.js";
+// What the collection holds, newest first, and adding to it.
+import { facts, fill, h, prose } from "../base/dom.js";
+import { count } from "../base/format.js";
+import { debounced, whenChanged } from "../base/timing.js";
+import { exclusions, updateExclusions } from "../collection/exclusions.js";
+import { removePhoto } from "../collection/removing.js";
+import { uploader } from "../collection/uploader.js";
+import { refine } from "../navigation/address.js";
+import { thumbnail } from "../pictures/pictures.js";
+import { plainTile } from "../results/grid.js";
+import { listing, reusing } from "../results/listing.js";
+import { call, withQuery } from "../server/api.js";
+import { server } from "../server/state.js";
 
-const PAGE = 40;
-const [about, photos, foot] = [h("div.panel"), grid("Photos"), h("div.row.centre")];
-const adding = uploader();
+const LONGEST_PAGE = 1000;
+
+const about = h("div.panel.stack");
 const readOnly = h(
   "p.panel.muted",
   null,
-  "This server only reads. To add and remove photos here, start it with ",
-  h("code", null, "WORDPATCH_WRITE_KEY"),
-  " set.",
+  prose("This server only reads. To add and remove photos here, start it with `WORDPATCH_WRITE_KEY` set."),
 );
+const typed = debounced((name) => element.hidden || refine({ name }, "name"), 250);
+const search = h("input", {
+  type: "search",
+  dir: "auto",
+  placeholder: "Search by name",
+  "aria-label": "Search by name",
+});
+search.oninput = () => typed(search.value);
+const status = h("p.status.muted", { role: "status" });
+const photos = listing({ name: "Photos", step: 40, load, draw }, h("div.row.spread.naming", null, status, search));
 export const element = h(
-  "section.stack",
+  "section.stack.collection",
   null,
   h("h1", null, "Collection"),
-  h("div.halves", null, about, adding, readOnly),
-  photos,
-  foot,
+  h("div.halves", null, about, uploader, readOnly),
+  exclusions,
+  photos.element,
 );
-let revision = null;
 
-function photoTile({ image, width, height, patch_ids: [first] }) {
-  const frame =
-    first === undefined ? h("span.frame", null, h("span.missing", null, "No patches")) : thumbnail(first, "photo");
-  const made = tile(first, width / height, frame, image.split("/").at(-1));
-  made.title = image;
-  return made;
+async function load({ name }, _marks, wanted, signal) {
+  const found = [];
+  let page = { next_start: undefined };
+  while (page.next_start !== null && found.length < wanted) {
+    const fields = {
+      order: "newest",
+      name,
+      start: page.next_start,
+      limit: Math.min(wanted - found.length, LONGEST_PAGE),
+    };
+    page = await call(withQuery("v1/photos", fields), { signal });
+    found.push(...page.photos);
+  }
+  return { name, photos: found, total: page.total, more: page.next_start !== null };
 }
 
-async function load(start, limit = PAGE) {
-  const asked = revision;
-  fill(foot);
-  const page = await call(`v1/photos?start=${start}&limit=${limit}`).catch((error) => ({ error }));
-  if (asked !== revision) return;
-  if (page.error)
-    return fill(
-      foot,
-      problem(page.error.message),
-      button("Try again", () => load(start)),
-    );
-  const added = page.photos.map(photoTile);
-  if (!start) fill(photos);
-  addTiles(photos, added);
-  if (start) added[0]?.focus({ preventScroll: true });
-  fill(foot, page.next_start !== null && button("Show more", () => load(page.next_start)));
+const tilesOf = reusing(({ photo }) => {
+  const [[first], name] = [photo.patch_ids, photo.image.split("/").at(-1)];
+  const tile = first === undefined ? bareTile(photo, name) : plainTile(first, thumbnail(first, "photo"), name);
+  tile.title = photo.image;
+  return tile;
+});
+
+/** A photo without patches has nothing to open, and can only be removed. */
+function bareTile(photo, name) {
+  const frame = h("span.frame", null, h("span.missing", null, "No patches"));
+  const onclick = () => server.info.writable && removePhoto(photo);
+  return h("button.tile", { onclick }, frame, h("span.legend", null, h("bdi", null, name)));
 }
 
-function describe({ space, probe, index, ...info }) {
+function draw(answer) {
+  if (!answer) return [];
+  const which = answer.name ? [" with “", h("bdi", null, answer.name), "” in the name"] : "";
+  fill(status, answer.total ? count(answer.total, "photo") : "No photos", which, answer.total > 1 && ", newest first");
+  return tilesOf(
+    answer.photos.map((photo) => ({ id: [photo.root, photo.image, photo.patch_ids[0]].join("/"), photo })),
+  );
+}
+
+const describe = whenChanged(({ space, probe, index, embeddings, ...info }) => {
   const origin = probe?.shipped
     ? "shipped with wordpatch"
     : `trained on ${count(probe?.trained_on_photos ?? 0, "photo")}`;
-  return facts({
-    Photos: info.photos.toLocaleString("en"),
-    Patches: info.regions.toLocaleString("en"),
-    Captions: info.captions.toLocaleString("en"),
-    Roots: info.roots.join(", "),
-    Detector: space?.detector,
-    Probe: probe && `${probe.recipe} recipe, ${origin}`,
-    Encoder: probe?.encoder,
-    Index: index?.backend,
-    "To do": info.message,
-  });
-}
+  const embedders = Object.values(embeddings ?? {}).map(({ model }) => model);
+  fill(
+    about,
+    facts({
+      Photos: info.photos.toLocaleString("en"),
+      Patches: info.regions.toLocaleString("en"),
+      Captions: info.captions.toLocaleString("en"),
+      Roots: info.roots.join(", "),
+      Detector: space?.detector,
+      Embedder: embedders.join(", "),
+      Probe: probe && `${probe.recipe} recipe, ${origin}${probe.calibrated ? "" : ", not calibrated"}`,
+      Encoder: probe?.encoder,
+      Index: index?.backend,
+    }),
+    [info.message, ...(info.advice ?? [])].map((text) => text && h("p.warning", null, prose(text))),
+  );
+});
 
-export function update() {
-  const { info } = server;
-  [adding.hidden, readOnly.hidden] = [!info.writable, info.writable];
-  if (revision === server.revision) return;
-  revision = server.revision;
-  fill(about, describe(info));
-  // As many as were shown, so that removing a photo does not lose the place.
-  if (info.space) load(0, Math.min(Math.max(photos.children.length, PAGE), 1000));
+const showName = whenChanged((name) => (search.value = name));
+
+export function update(fields) {
+  const { info, revision } = server;
+  const name = fields.get("name") ?? "";
+  [uploader.hidden, readOnly.hidden] = [!info.writable, info.writable];
+  search.maxLength = info.limits.name_characters;
+  describe(info);
+  showName(name);
+  updateExclusions(revision);
+  photos.show(info.space && { name: name.trim() });
 }

@@ -1,130 +1,98 @@
 // Starting evaluations and following them.
-import { address, go } from "../address.js";
-import { call } from "../api.js";
-import { button, field, fill, h, option, percent, problem } from "../dom.js";
-import { requireSize } from "../drop-zone.js";
-import { parseQueries } from "../queries-file.js";
-import { report } from "../report.js";
-import { server } from "../server.js";
+import { button, fill, h, problem, toast } from "../base/dom.js";
+import { count, moment, percent } from "../base/format.js";
+import { whenChanged } from "../base/timing.js";
+import { form, updateForm } from "../evaluations/form.js";
+import { report } from "../evaluations/report.js";
+import { address } from "../navigation/address.js";
+import { call } from "../server/api.js";
 
-const POLL = 700;
+const [POLL_WHILE_RUNNING, POLL] = [700, 3000];
 const unfinished = (job) => ["queued", "running"].includes(job.status);
-const when = (job) => new Date(job.created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
-const source = h(
-  "select",
-  { onchange: showSource },
-  option("held-out", "Held-out pairs"),
-  option("file", "A file of mine"),
-);
-const pairs = h("input", { type: "number", min: 1, value: 1000, required: true });
-const file = h("input", { type: "file", accept: ".jsonl,.json", required: true });
-const gallery = h(
-  "select",
-  null,
-  option("targets", "The queries' own patches"),
-  option("collection", "The whole collection"),
-);
-const starter = h("button.primary", null, "Start an evaluation");
-const form = h(
-  "form.panel.fields",
-  { onsubmit: start },
-  [
-    field("Queries", source),
-    field("At most", pairs),
-    field("Queries as JSON lines", file),
-    field("Look among", gallery),
-  ],
-  starter,
-);
-const [refusal, outage, list, detail] = [h("div.contents"), h("div.contents"), h("ul.jobs"), h("div.stack.detail")];
+const [outage, list, detail] = [h("div.contents"), h("ul.jobs", { "aria-label": "Runs" }), h("div.stack.detail")];
 const bar = h("progress", { "aria-label": "Progress" });
 export const element = h(
   "section.stack",
-  null,
+  { "aria-busy": "true" },
   h("h1", null, "Evaluations"),
   h("p.muted", null, "How often does a word find the very patch that its caption was written about?"),
-  [form, refusal, outage],
+  [form, outage],
   h("div.evaluations", null, detail, list),
 );
-let [timer, looks, listed, detailed] = [null, 0, null, null];
-showSource();
+let [timer, polls, jobs] = [null, 0, []];
 
-function showSource() {
-  for (const [input, needed] of [
-    [pairs, "held-out"],
-    [file, "file"],
-  ]) {
-    input.disabled = input.parentElement.hidden = source.value !== needed;
-  }
-}
+const nameOf = (job) => job.name || (job.queries ? "Own queries" : "Held-out pairs");
 
-async function queries() {
-  if (file.disabled) return { pairs: pairs.valueAsNumber };
-  requireSize(file.files[0], server.info.limits.body_bytes);
-  return { queries: parseQueries(await file.files[0].text()) };
-}
-
-async function act(work) {
-  fill(refusal);
-  await work().catch((error) => fill(refusal, problem(error.message)));
-}
-
-function start(event) {
-  event.preventDefault();
-  starter.disabled = true;
-  act(async () => {
-    const { id } = await call("v1/evaluations", { json: { ...(await queries()), gallery: gallery.value } });
-    go({ job: id });
-  }).then(() => (starter.disabled = false));
+function settingsOf({ result, queries, gallery, probe }) {
+  const number = result?.queries ?? queries;
+  const among = { targets: "own patches", collection: "whole collection" }[gallery ?? result?.gallery];
+  return [number && count(number, "query", "queries"), among, probe && `probe: ${probe}`].filter(Boolean).join(" · ");
 }
 
 function entry(job, chosen) {
   const [k, recall] = Object.entries(job.result?.instance_recall ?? {})[0] ?? [];
-  const link = { href: `#view=evaluations&job=${job.id}`, "aria-current": job === chosen };
-  return h("li", null, h("a", link, h("strong", null, k ? `IR@${k} ${percent(recall, 1)}` : job.status), when(job)));
+  const outcome = h("span.figure", null, k ? `IR@${k} ${percent(recall, 1)}` : job.status);
+  const lines = [
+    h("strong", null, h("bdi", null, nameOf(job)), outcome),
+    h("span", null, settingsOf(job)),
+    h("span", null, moment(job.created, "medium")),
+  ];
+  return h("li", null, h("a", { href: `#view=evaluations&job=${job.id}`, "aria-current": job === chosen }, lines));
 }
 
 function describe(job) {
-  const cancel = () => act(() => call(`v1/evaluations/${job.id}/cancel`, { method: "POST" }).then(update));
+  const cancel = () =>
+    call(`v1/evaluations/${job.id}/cancel`, { method: "POST" }).then(update, (error) => toast(error.message));
   return [
-    h("h2", { "aria-live": "polite" }, `${when(job)}: ${job.status}`),
+    h("h2", { "aria-live": "polite" }, h("bdi", null, nameOf(job)), `, ${moment(job.created)}: ${job.status}`),
     unfinished(job) && h("div.row", null, bar, button("Cancel", cancel)),
     job.error && problem(job.error),
     job.result && report(job),
   ];
 }
 
-/** Only what has changed is drawn again, so the focus stays where it is. */
-function show(jobs) {
-  const wanted = address().get("job");
-  const job = wanted ? jobs.find(({ id }) => id === wanted) : jobs[0];
-  const [states, state] = [
-    `${wanted} ${jobs.map(({ id, status }) => id + status)}`,
-    `${wanted} ${job?.id} ${job?.status}`,
-  ];
+const chosenJob = (wanted) => (wanted ? jobs.find(({ id }) => id === wanted) : jobs[0]);
+
+const drawList = whenChanged((wanted) => {
   const focused = list.contains(document.activeElement);
-  if (listed !== states)
-    fill(
-      list,
-      jobs.map((other) => entry(other, job)),
-    );
-  if (focused && listed !== states) list.querySelector('[aria-current="true"]')?.focus({ preventScroll: true });
+  fill(
+    list,
+    jobs.map((job) => entry(job, chosenJob(wanted))),
+  );
+  if (focused) list.querySelector('[aria-current="true"]')?.focus({ preventScroll: true });
+});
+
+const drawDetail = whenChanged((wanted) => {
   const none = wanted ? "That evaluation is no longer kept." : "No evaluation has run yet.";
-  if (detailed !== state) fill(detail, job ? describe(job) : h("p.muted", null, none));
-  [listed, detailed] = [states, state];
+  fill(detail, chosenJob(wanted) ? describe(chosenJob(wanted)) : h("p.muted", null, none));
+});
+
+function show() {
+  const wanted = address().get("job");
+  const job = chosenJob(wanted);
+  drawList(
+    wanted,
+    jobs.map(({ id, status }) => id + status),
+  );
+  drawDetail(wanted, job?.id, job?.status);
   if (job?.progress.total) Object.assign(bar, { max: job.progress.total, value: job.progress.done });
   else bar.removeAttribute("value");
 }
 
 export async function update() {
   clearTimeout(timer);
-  if (element.hidden || !server.info) return;
-  pairs.max = server.info.limits.evaluation_queries;
-  const look = ++looks;
-  const { evaluations: jobs, error } = await call("v1/evaluations", { quiet: true }).catch((error) => ({ error }));
-  if (look !== looks) return;
-  fill(outage, error && problem(error.message));
-  if (jobs) show(jobs);
-  if (error || jobs.some(unfinished)) timer = setTimeout(update, error ? 4 * POLL : POLL);
+  if (element.hidden) return;
+  updateForm();
+  const poll = ++polls;
+  const { evaluations, error } = await call("v1/evaluations", { quiet: true }).catch((failure) => ({ error: failure }));
+  if (poll !== polls) return;
+  fill(outage, error && !error.temporary && problem(error.message));
+  if (evaluations) {
+    jobs = evaluations;
+    show();
+    element.removeAttribute("aria-busy");
+    dispatchEvent(new Event("tileschange"));
+  }
+  timer = setTimeout(update, jobs.some(unfinished) ? POLL_WHILE_RUNNING : POLL);
 }

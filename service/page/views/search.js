@@ -1,75 +1,88 @@
 // Searching by a word in a caption, or in two captions side by side.
-import { address, go } from "../address.js";
-import { call } from "../api.js";
-import { captionForm } from "../caption-form.js";
-import { captionLink } from "../caption-link.js";
-import { button, fill, h, toast } from "../dom.js";
-import { readFilters, showFilters } from "../filters.js";
-import { results } from "../results.js";
-import { server } from "../server.js";
-import { find } from "../words.js";
+import { button, fill, h } from "../base/dom.js";
+import { whenChanged } from "../base/timing.js";
+import { captionForm, isWhole } from "../caption/form.js";
+import { captionLink, marked } from "../caption/link.js";
+import { find } from "../caption/words.js";
+import { address, go, refine } from "../navigation/address.js";
+import { showDifferences } from "../results/differences.js";
+import { downloadSet } from "../results/download.js";
+import { nested, readFilters } from "../results/filters.js";
+import { noMarks, readMarks } from "../results/marks.js";
+import { results } from "../results/results.js";
+import { copyLinkButton, showToolbar } from "../results/toolbar.js";
+import { call } from "../server/api.js";
+import { server } from "../server/state.js";
 
-function ask({ filters: { label, per_photo, exact, ...where }, ...query }, paging, signal) {
-  const json = { ...query, ...paging, per_photo, exact: Boolean(exact), filter: { labels: label, ...where } };
-  return call("v1/search", { json, signal });
-}
+const ask = (query, options, signal) => call("v1/search", { json: { ...query, ...options }, signal });
 
 function pane(suffix, name) {
-  const found = results(`Patches for the ${name.toLowerCase()}`, ask, markDifferences);
-  const form = captionForm(suffix, name, (query) => found.show(query && { ...query, filters: readFilters(address()) }));
-  return { form, found };
+  const [form, heading] = [captionForm(suffix, name), h("h2.column", { dir: "auto" })];
+  const found = results({ name: `Patches for the ${name.toLowerCase()}`, suffix, ask, onAnswer }, heading);
+  let [query, read] = [null, null]; // What was asked, and how the server read it.
+
+  function onAnswer(answer) {
+    read = answer && !answer.asked.whole_photos ? answer.query : null;
+    if (answer) form.showPick(read);
+    fill(heading, query && marked(read?.caption ?? query.caption, read?.span));
+  }
+
+  function update(fields) {
+    const words = form.update(fields);
+    query = words && { ...words, ...nested(readFilters(fields)) };
+    found.show(query);
+  }
+
+  /** What a download needs, or null while there are no patches. */
+  const search = () => query && read && { query, word: read.word, marks: readMarks(suffix) };
+
+  return { form, found, update, search };
 }
 
 const [first, second] = [pane("", "Caption"), pane("2", "Second caption")];
 const comparing = () => address().get("compare") === "true";
-const compare = button("Compare", () => {
-  const fields = address();
-  const copied = ["caption", "word", "span", "context"].map((name) => [
-    `${name}2`,
-    comparing() ? null : fields.get(name),
-  ]);
-  go({ compare: comparing() ? null : "true", ...Object.fromEntries(copied) });
-  if (comparing()) second.form.input.focus();
-});
-// Browsers offer the clipboard only on localhost and over HTTPS.
-const share = navigator.clipboard && button("Copy link", copyLink);
+const [compare, share] = [button("Compare", toggleCompare), copyLinkButton()];
+const searches = () => [first.search(), second.search()].filter(Boolean);
+const save = button("Download", () => searches().length && downloadSet(searches()));
+save.title = "Download every likely match as a data set";
+const wholePhotos = button("Whole photos", () =>
+  refine({ whole_photos: isWhole(address()) ? null : "true", ...noMarks(""), ...noMarks("2") }),
+);
+wholePhotos.title = "Find photos that fit the whole caption";
 const title = h("h1", null, "Point at a word. ", h("span.muted", null, "See what it means in your photos."));
-const [tools, examples, shared] = [h("div.tools"), h("div.stack.tools"), h("p.shared.tools.muted", { role: "status" })];
+const [tools, examples] = [h("div.toolbar.across"), h("div.stack.across")];
+const summary = h("p.summary.across.muted", { role: "status" });
 second.form.element.classList.add("second");
 export const element = h(
   "section.search",
   null,
   title,
-  [first.form.element, second.form.element, tools, shared, first.found.element, second.found.element],
+  [first.form.element, second.form.element, tools, summary, first.found.element, second.found.element],
   examples,
 );
 
-function copyLink() {
-  navigator.clipboard.writeText(location.href).then(
-    () => toast("The link is copied."),
-    () => toast("The browser did not allow that. Copy the link from the address bar."),
+/** The second caption starts as a copy of the first, and stays in the address while it is not shown. */
+function toggleCompare() {
+  const fields = address();
+  const names = fields.has("caption2") ? [] : ["caption", "word", "span", "context"];
+  const copied = Object.fromEntries(names.map((name) => [`${name}2`, fields.get(name)]));
+  go(comparing() ? { compare: null } : { compare: "true", ...copied });
+  if (comparing()) second.form.input.focus();
+}
+
+function markDifferences() {
+  const columns = [first.found, second.found];
+  if (columns.some((found) => found.element.hasAttribute("aria-busy")) && comparing()) return;
+  showDifferences(
+    summary,
+    columns.map((found) => found.grid),
   );
 }
 
-/** What the context changed: the patches that only one caption finds, and those that it ranks higher. */
-function markDifferences() {
-  const [left, right] = [first, second].map(({ found }) => found.ids());
-  shared.hidden = !left.length || !right.length;
-  for (const [{ found }, own, other] of [
-    [first, left, right],
-    [second, right, left],
-  ]) {
-    own.forEach((id, rank) => {
-      const gain = other.indexOf(id) - rank;
-      const note = other.includes(id) ? gain > 0 && `↑ ${gain}` : "only here";
-      found.tiles[rank].firstChild.dataset.note = (!shared.hidden && note) || "";
-    });
-  }
-  const both = `Found by both captions: ${left.filter((id) => right.includes(id)).length} of ${Math.min(left.length, right.length)}.`;
-  fill(shared, h("strong", null, both), " An arrow counts the places gained over the other caption.");
-}
-
-const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
+const showExamples = whenChanged((offered) => {
+  const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
+  fill(examples, offered.length && [h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example))]);
+});
 
 export function update(fields) {
   const idle = !fields.get("caption")?.trim() && !comparing();
@@ -77,13 +90,19 @@ export function update(fields) {
   element.classList.toggle("idle", idle);
   title.classList.toggle("unseen", !idle);
   compare.setAttribute("aria-pressed", comparing());
+  wholePhotos.setAttribute("aria-pressed", isWhole(fields));
+  wholePhotos.hidden = !server.info.whole_photos;
   second.form.element.hidden = !comparing();
-  first.form.update(fields);
-  second.form.update(comparing() ? fields : new URLSearchParams());
-  showFilters(tools, fields, compare, share);
-  const { examples: offered } = server.suggestions;
-  examples.hidden = !idle || !offered.length;
-  if (idle) fill(examples, h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example)));
+  examples.hidden = !idle;
+  [save.hidden, share.hidden] = [idle || isWhole(fields), idle];
+  first.update(fields);
+  second.update(comparing() ? fields : new URLSearchParams());
+  markDifferences();
+  showToolbar(tools, fields, wholePhotos, compare, save, share);
+  if (idle) showExamples(server.suggestions.examples, readFilters(fields)); // Their links hold the filters.
 }
 
-export const focus = () => first.form.input.focus();
+export const focusCaption = () => first.form.input.focus();
+export const focus = () => address().has("caption") || focusCaption();
+
+addEventListener("tileschange", markDifferences);

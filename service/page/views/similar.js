@@ -1,28 +1,44 @@
 // More patches like one of the collection.
-import { go } from "../address.js";
-import { call, encode } from "../api.js";
-import { fill, h } from "../dom.js";
-import { readFilters, showFilters } from "../filters.js";
-import { thumbnail } from "../pictures.js";
-import { results } from "../results.js";
+import { fill, h, quote } from "../base/dom.js";
+import { whenChanged } from "../base/timing.js";
+import { go, wholeNumberIn } from "../navigation/address.js";
+import { thumbnail } from "../pictures/pictures.js";
+import { readFilters } from "../results/filters.js";
+import { results } from "../results/results.js";
+import { copyLinkButton, showToolbar } from "../results/toolbar.js";
+import { call, withQuery } from "../server/api.js";
 
-const found = results("Similar patches", ({ id, filters }, paging, signal) => {
-  const query = encode(new URLSearchParams(), { ...filters, ...paging });
-  return call(`v1/patches/${encodeURIComponent(id)}/similar?${query}`, { signal });
-});
-const [source, tools] = [h("button.tile", { "aria-label": "Open the patch that these are like" }), h("div")];
+const ask = ({ id, filters }, options, signal) =>
+  call(withQuery(`v1/patches/${id}/similar`, { ...filters, ...options }), { signal });
+const found = results({ name: "Similar patches", ask });
+const source = h("button.tile", { "aria-label": "Open the patch that these are like" });
+const [title, back, tools] = [h("h1", { tabIndex: -1 }, "More like this"), h("a.back"), h("div.toolbar")];
+const share = copyLinkButton();
 export const element = h(
   "section.stack",
   null,
-  h("div.row.source", null, source, h("h1", null, "More like this")),
+  h("div.row.source", null, source, h("div", null, title, back)),
   tools,
   found.element,
 );
 
-export function update(fields) {
-  const id = fields.get("like");
+/** The patch that the address asks about, or null. */
+export const likeIn = (fields) => wholeNumberIn(fields, "like", 0);
+
+const showSource = whenChanged((id, from) => {
+  const before = new URLSearchParams(from);
+  const views = { collection: "the collection", photo: "your photo", evaluations: "the evaluation" };
+  const caption = before.get("caption");
   source.onclick = () => go({ patch: id }, "viewer");
-  if (source.value !== id) fill(source, thumbnail(encodeURIComponent((source.value = id))));
-  showFilters(tools, fields);
-  found.show({ id, filters: readFilters(fields) });
+  fill(source, thumbnail(id));
+  back.href = `#${before}`;
+  fill(back, "← Back to ", views[before.get("view")] ?? (caption ? quote(caption) : "the search"));
+});
+
+export function update(fields) {
+  showSource(likeIn(fields), fields.get("from") ?? "");
+  showToolbar(tools, fields, share);
+  found.show({ id: likeIn(fields), filters: readFilters(fields) });
 }
+
+export const focus = () => title.focus({ preventScroll: true });

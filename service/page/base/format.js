@@ -1,0 +1,15 @@
+// Numbers, dates and commands as text.
+
+export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const patches = (number) => count(number, "patch", "patches");
+export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+export const moment = (time, timeStyle = "short") =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle });
+
+/** A wordpatch command for the collection at `path`, ready to paste into a shell. A server may withhold the path. */
+export function command(words, path) {
+  if (!path) return `wordpatch ${words} -c DIR`;
+  const windows = /^([a-z]:|\\)\\/i.test(path);
+  const quoted = windows ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
+  return `wordpatch ${words} -c ${/^[\w./-]+$/.test(path) ? path : quoted}`;
+}

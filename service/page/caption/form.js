@@ -1,0 +1,129 @@
+// One query: its caption, its word and the weight of its context. `suffix` tells two apart in the address.
+// Until the user chooses a word, the server picks one, and its answer says which.
+import { h } from "../base/dom.js";
+import { debounced } from "../base/timing.js";
+import { refine } from "../navigation/address.js";
+import { noMarks } from "../results/marks.js";
+import { server } from "../server/state.js";
+import { contextSlider } from "./context.js";
+import { followEdit } from "./editing.js";
+import { wordPicker } from "./word-picker.js";
+import { find, length, parseSpan, slice, wholeWords } from "./words.js";
+
+const TYPING_PAUSE = 250;
+const REST = 3000; // After this long, typing begins a new step of the history.
+const BRACKETED = /\[([^[\]]*[^[\]\s][^[\]]*)\]/;
+
+export function captionForm(suffix, name) {
+  let caption = "";
+  let letters = null; // The span that the user chose, followed through edits.
+  let chosen = null; // The whole words that those letters now lie in.
+  let picked = null; // The span that the server picked.
+  let addressed = null; // The caption and span that the address last held.
+  let [typing, lastEdit, replacing] = [null, 0, false];
+
+  function publish(gesture) {
+    const now = `${caption}\n${chosen ?? ""}`;
+    if (now === addressed || !element.offsetParent) return;
+    addressed = now;
+    const query = { [`caption${suffix}`]: caption, [`span${suffix}`]: chosen?.join(), [`word${suffix}`]: null };
+    refine({ ...query, ...noMarks(suffix) }, gesture);
+  }
+
+  const typed = debounced(() => publish(typing), TYPING_PAUSE);
+  const finishTyping = () => {
+    typed.now();
+    typing = null;
+  };
+
+  const input = h("input.caption", {
+    type: "text",
+    dir: "auto",
+    autocomplete: "off",
+    autocapitalize: "none",
+    enterKeyHint: "search",
+    placeholder: suffix ? "Type another caption" : "Type a caption: he swings a bat",
+    "aria-label": name,
+    oninput: edit,
+    onblur: finishTyping,
+    onbeforeinput({ timeStamp }) {
+      replacing = input.selectionEnd - input.selectionStart === input.value.length;
+      if ((replacing && input.value) || timeStamp - lastEdit > REST) finishTyping();
+      lastEdit = timeStamp;
+    },
+    onkeydown(event) {
+      if (event.key !== "Enter" || event.isComposing) return;
+      finishTyping();
+      picker.focus();
+    },
+  });
+  const picker = wordPicker(`Words of the ${name.toLowerCase()}`, (span, gesture) => {
+    letters = chosen = span;
+    typed.cancel();
+    show();
+    publish(gesture);
+  });
+  const context = contextSlider(suffix, name);
+  const hint = h(
+    "div.row.spread.muted",
+    null,
+    h("span", null, "Click a word, or drag over a phrase."),
+    context.element,
+  );
+  const pointing = h("div.pointing", null, picker.element, hint);
+  const element = h("div.query", null, input, pointing);
+
+  function edit({ timeStamp }) {
+    const bracketed = BRACKETED.exec(input.value);
+    const caret = length(input.value.slice(0, input.selectionEnd));
+    const follow = (span) =>
+      span &&
+      (replacing ? find(input.value, slice(caption, ...span), span[0]) : followEdit(span, caption, input.value, caret));
+    [letters, picked] = [follow(letters), follow(picked)];
+    chosen = letters && wholeWords(input.value, letters);
+    if (bracketed) {
+      const start = length(input.value.slice(0, bracketed.index));
+      letters = chosen = [start, start + length(bracketed[1])];
+      input.setRangeText(bracketed[1], bracketed.index, bracketed.index + bracketed[0].length);
+    }
+    caption = input.value;
+    typing ??= `typing ${performance.timeOrigin + timeStamp}`;
+    show();
+    typed();
+  }
+
+  function show() {
+    picker.show(caption, chosen ?? picked);
+    hint.hidden = !caption.trim();
+  }
+
+  /** Show the address's query, and return it as the fields of a request. It is null while there is no caption. */
+  function update(fields) {
+    const text = fields.get(`caption${suffix}`) ?? "";
+    const span = parseSpan(fields.get(`span${suffix}`), text) ?? find(text, fields.get(`word${suffix}`) ?? "");
+    // Otherwise the address has nothing new, and must not undo what was typed since.
+    if (addressed !== `${text}\n${span ?? ""}`) {
+      addressed = `${text}\n${span ?? ""}`;
+      typed.cancel();
+      if (text !== caption) picked = null;
+      [caption, input.value, letters, chosen, typing] = [text, text, span, span, null];
+    }
+    input.maxLength = server.info.limits.caption_characters;
+    pointing.hidden = isWhole(fields);
+    show();
+    const weight = context.update(fields);
+    if (!text.trim()) return null;
+    return isWhole(fields) ? { caption: text, whole_photos: true } : { caption: text, span, context: weight };
+  }
+
+  /** Show the word that the server's answer names. */
+  function showPick(read) {
+    picked = read && (read.caption === caption ? read.span : find(caption, read.word ?? ""));
+    show();
+  }
+
+  return { element, input, update, showPick };
+}
+
+/** Whether whole photos are searched, by the caption alone. */
+export const isWhole = (fields) => server.info?.whole_photos === true && fields.get("whole_photos") === "true";

@@ -1,0 +1,21 @@
+// Removing a photo, after asking.
+import { ask } from "../base/dialog.js";
+import { h, toast } from "../base/dom.js";
+import { undo } from "../navigation/address.js";
+import { photoPath, request } from "../server/api.js";
+import { refresh } from "../server/state.js";
+
+const UPLOADED = "Its uploaded file is deleted too.";
+const INDEXED = "Its file stays where it is, and later indexing passes it over. Collection can ask it back.";
+
+export async function removePhoto(photo) {
+  const uploaded = photo.root === "uploads";
+  const what = [h("bdi", null, photo.image), " and all its patches leave the collection. "];
+  const question = h("p", null, what, uploaded ? UPLOADED : INDEXED);
+  const act = () =>
+    request(`${photoPath("photos", photo)}?exclude=${!uploaded}`, { method: "DELETE", access: "write" });
+  if (!(await ask("Remove this photo?", question, { Remove: "danger" }, { act }))) return;
+  undo("viewer", { patch: null, ground: null });
+  toast(`Removed ${photo.image}`);
+  refresh();
+}

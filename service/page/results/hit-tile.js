@@ -1,0 +1,35 @@
+// One hit: its picture, its label, how likely it is, and the buttons that mark it.
+import { fill, h } from "../base/dom.js";
+import { thumbnail } from "../pictures/pictures.js";
+import { openTile } from "./grid.js";
+import { chance, hasProbability, isUnlikely } from "./likelihood.js";
+import { markButtons, markByKey, showVerdict } from "./marks.js";
+
+/** With `whole`, the hit stands for its photo. With a `suffix` it can be marked; it holds buttons, so it is not one. */
+export function hitTile({ id, label, image }, { suffix = null, whole = false }) {
+  const name = whole ? image.split("/").at(-1) : label || "region";
+  const tile = h(
+    suffix === null ? "button.tile" : "div.tile",
+    { title: image, "data-patch": id, onclick: () => openTile(tile) },
+    thumbnail(id, whole ? "photo" : "image"),
+    h("span.legend", null, h("bdi", null, name), " ", h("span.figure")),
+    h("span.note"),
+  );
+  if (suffix === null) return tile;
+  Object.assign(tile, { role: "group", ariaLabel: name }).dataset.pane = suffix;
+  tile.append(markButtons(() => tile, { small: true }));
+  tile.onkeydown = (event) => {
+    if (!["Enter", " "].includes(event.key)) return markByKey(tile, event);
+    event.preventDefault();
+    tile.click();
+  };
+  return tile;
+}
+
+export function updateHitTile(tile, hit, verdict) {
+  const figure = verdict || (hasProbability(hit) ? chance(hit) : hit.score?.toFixed(2));
+  fill(tile.querySelector(".figure"), figure);
+  tile.dataset.verdict = verdict;
+  tile.classList.toggle("unlikely", !verdict && isUnlikely(hit));
+  showVerdict(tile, verdict);
+}

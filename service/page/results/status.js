@@ -1,0 +1,49 @@
+// The lines above a search's hits: how many there are, what their figures mean, and what to do if there are none.
+import { button, fill, h, quote } from "../base/dom.js";
+import { count, patches, percent } from "../base/format.js";
+import { refine } from "../navigation/address.js";
+import { clearFilters, isFiltered } from "./filters.js";
+import { hasProbability } from "./likelihood.js";
+
+const NOT_CALIBRATED = "This probe is not calibrated: the figures rank the hits, but do not say how likely one is.";
+
+export function statusLines() {
+  const [status, advice] = [h("p.status.muted", { role: "status" }), h("div.row.advice")];
+  const hint = h(
+    "p.muted.hint",
+    { hidden: true },
+    "Mark hits ✓ or ✗ to improve the ranking",
+    h("span.keys", null, " (Y, N)"),
+  );
+
+  function clear() {
+    fill(status, h("span.while-busy", null, "Searching. The first search may have to load a model."));
+    fill(advice);
+    hint.hidden = true;
+  }
+
+  function show(answer, { shown, likely, markable }) {
+    const { whole_photos: whole, min_probability: least } = answer.asked;
+    const word = !whole && answer.query?.word;
+    const calibrated = answer.patches.some(hasProbability);
+    fill(
+      status,
+      (whole ? count(shown, "photo") : patches(shown)).replace(/^0 /, "No "),
+      word && [" for ", quote(word)],
+      calibrated && ` · ${likely} likely`,
+      ` · ${Math.round(answer.milliseconds)} ms`,
+      !answer.exact && " · approximate",
+    );
+    hint.hidden = !markable || !shown;
+    if (shown) fill(advice, word && !calibrated && h("p.muted", null, NOT_CALIBRATED));
+    else if (least) fill(advice, nothingReaches(least));
+    else fill(advice, isFiltered() && button("Clear the filters", clearFilters));
+  }
+
+  return { elements: [h("div.row.spread", null, status, hint), advice], clear, show };
+}
+
+const nothingReaches = (least) => [
+  h("p", null, `Nothing reaches a probability of ${percent(least)}.`),
+  button("Show the nearest anyway", () => refine({ min_probability: null })),
+];

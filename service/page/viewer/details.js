@@ -1,0 +1,105 @@
+// What the viewer shows of a patch: its photo with the box, and what is known about it.
+import { button, facts, fill, h, problem, prose, toast } from "../base/dom.js";
+import { command, moment, percent } from "../base/format.js";
+import { debounced, whenChanged } from "../base/timing.js";
+import { isWhole } from "../caption/form.js";
+import { removePhoto } from "../collection/removing.js";
+import { address, changed, linkTo, without } from "../navigation/address.js";
+import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { call, download } from "../server/api.js";
+import { retrying, server } from "../server/state.js";
+import { captions, showCaptions } from "./captions.js";
+import { outlines } from "./grounding.js";
+
+const QUICK_PIXELS = 1280; // Up to this size the server need not decode the original.
+const CHANGED = "This photo has changed on disk since it was indexed, so its boxes may no longer fit.";
+
+export const [stage, about] = [h("div.stage"), h("div.stack")];
+const moreLikeThis = h("a.button.primary", null, "More like this");
+let [shown, searched, turns] = [null, null, 0];
+let drawn = null; // The patch on screen, and its photo once that has come.
+
+/** Show the patch `id`, or with null nothing. `caption` is that of the search which found it. */
+export function showDetails(id, caption) {
+  const fields = address();
+  // The way back leads to the search, also from a second More like this.
+  const from = fields.has("like") ? fields.get("from") : changed(without("patch", "ground"));
+  moreLikeThis.href = linkTo({ like: id, from });
+  if (id !== shown) {
+    if (id === null) clear();
+    stage.toggleAttribute("data-loading", id !== null);
+  }
+  [shown, searched] = [id, caption];
+  moreLikeThis.hidden = stage.classList.toggle("whole", isWhole(fields));
+  load(id, server.revision);
+  if (drawn?.patch.id === id) showCaptions(drawn.patch, searched, fields);
+}
+
+function clear() {
+  drawn = null;
+  fill(stage);
+  fill(about);
+}
+
+const load = whenChanged(async (id) => {
+  const turn = ++turns;
+  if (id === null) return;
+  const isWanted = () => turn === turns;
+  const patch = await retrying(() => call(`v1/patches/${id}`), isWanted).catch((error) => ({ error }));
+  if (!isWanted()) return;
+  if (patch.error) {
+    clear();
+    fill(about, problem(patch.error.message));
+    stage.removeAttribute("data-loading");
+    return;
+  }
+  if (JSON.stringify(patch) !== JSON.stringify(drawn?.patch)) describe(patch);
+  if (patch.changed) fill(stage, h("p", null, "Changed on disk"));
+  else if (!drawn.image) await showPhoto(patch, isWanted);
+  if (isWanted()) stage.removeAttribute("data-loading");
+});
+
+async function showPhoto(patch, isWanted) {
+  const explain = (error) => isWanted() && fill(stage, h("p", null, prose(error.message)));
+  const image = await retrying(() => fetchPicture(patch.id, "photo", QUICK_PIXELS), explain).catch(explain);
+  if (!image || !isWanted()) return;
+  drawn.image = image;
+  const [width, height] = patch.width ? [patch.width, patch.height] : [image.naturalWidth, image.naturalHeight];
+  image.alt = `${patch.image}, with a box around the ${patch.label || "region"}`;
+  const box = placeBox(h("div.box"), patch.box, width, height);
+  fill(stage, h("div.photo", { "--shape": width / height }, image, box, outlines));
+  if (Math.min(image.offsetWidth * devicePixelRatio, width) > 1.25 * image.naturalWidth) sharpen(patch, image);
+}
+
+/** Not while the user is stepping through the photos. */
+const sharpen = debounced(async ({ id }, image) => {
+  const sharp = image.isConnected && (await fetchPicture(id, "photo", 2 * QUICK_PIXELS).catch(() => null));
+  if (sharp) image.replaceWith(Object.assign(sharp, { alt: image.alt }));
+}, 400);
+
+function describe(patch) {
+  const { id, root, image, label, attribute, box } = patch;
+  const { ready, originals, writable, collection } = server.info;
+  const [name, whole] = [image.split("/").at(-1), isWhole(address())];
+  const save = () => download(`v1/patches/${id}/original`, name).catch((error) => toast(error.message));
+  drawn = { patch, image: null };
+  fill(
+    about,
+    h("h2", { dir: "auto" }, whole ? name : `${attribute} ${label}`.trim() || "Region"),
+    patch.changed &&
+      h("p.warning", null, prose(`${CHANGED} \`${command("index FOLDER", collection)}\` brings it up to date.`)),
+    h("div.row", null, ready && moreLikeThis, originals && button("Download the original", save)),
+    captions,
+    facts({
+      Photo: image,
+      Root: root,
+      Taken: patch.taken && moment(patch.taken),
+      Size: patch.width && `${patch.width} × ${patch.height}`,
+      Box: !whole && box.map(Math.round).join(", "),
+      Confidence: !whole && percent(patch.confidence),
+      Patch: `${id}`,
+    }),
+    writable && button("Remove this photo", () => removePhoto(patch), "danger"),
+  );
+  showCaptions(patch, searched, address());
+}

@@ -1,0 +1,68 @@
+"""Starting evaluations and reading their reports."""
+
+import json
+import time
+
+import pytest
+
+from tests.page.actions import button, downloaded, expect, expect_patches, search
+
+
+def test_an_evaluation_shows_the_servers_figures_and_misses(api, visit):
+    page = visit(api, "view=evaluations")
+    button(page, "Start an evaluation").click()
+    expect(page.get_by_role("heading", name="Held-out pairs")).to_contain_text("done")
+    expect(page.get_by_role("table")).to_be_visible()
+    job = api.get("/v1/evaluations").json()["evaluations"][0]
+    result = job["result"]
+    figures = [result[kind][k] for k in ("1", "5", "10") for kind in ("instance_recall", "category_recall")]
+    shown = [float(text.removesuffix("%")) / 100 for text in page.get_by_role("cell").all_inner_texts()]
+    assert shown == pytest.approx(figures, abs=0.00051)
+    ranks = downloaded(page, button(page, "Download every rank")).path()
+    assert json.loads(ranks.read_text()) == api.get(f"/v1/evaluations/{job['id']}/ranks").json()
+    expect(page.locator(".misses li")).to_have_count(len(result["worst_misses"]))
+    worst = result["worst_misses"][0]
+    page.locator(".misses a").first.click()
+    expect_patches(page, search(api, worst["caption"], span=worst["span"]))
+
+
+def test_a_running_evaluation_shows_progress_and_can_be_cancelled(server, visit, trained, monkeypatch):
+    def endless(engine, request, report):
+        while True:
+            report("Ranking", 3, 12)
+            time.sleep(0.05)
+
+    monkeypatch.setattr("service.evaluation.jobs.evaluate", endless)
+    page = visit(server(trained), "view=evaluations")
+    button(page, "Start an evaluation").click()
+    expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.25)
+    button(page, "Cancel").click()
+    expect(page.get_by_role("heading", name="cancelled")).to_be_visible()
+
+
+def test_a_files_fault_is_named_by_its_line_and_its_run_by_the_file(api, visit):
+    page = visit(api, "view=evaluations")
+    page.get_by_role("combobox", name="Queries").first.select_option("file")
+    example = page.locator("form pre").inner_text()
+    good, lost = (json.dumps({"caption": "a red cat", "word": "cat", "patch_id": id}) for id in (1, 999_999))
+
+    def evaluate(name, text, encoding="utf-8"):
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode(encoding)}
+        page.get_by_label("Queries as JSON lines").set_input_files(file)
+        button(page, "Start an evaluation").click()
+
+    evaluate("a.jsonl", f"{good}\n\nnonsense")
+    expect(page.get_by_role("alert")).to_contain_text("Line 3 is not JSON")
+    evaluate("a.jsonl", f'{good}\n\n{{"caption": "a red cat", "word": "cat"}}\n{good}')
+    expect(page.get_by_role("alert")).to_have_text("Line 3: Give either patch_id, or image and box.")
+    evaluate("a.json", f'[{good},\n{{"caption": "a red cat", "word": 7, "patch_id": 1}}]')
+    expect(page.get_by_role("alert")).to_have_text("Query 2 of the list: word must be text.")
+
+    evaluate("cats.jsonl", f"{good}\r\n\r\n{lost}\r\n{good}", "utf-16")
+    expect(page.get_by_text("counted as misses: 1")).to_be_visible()
+    expect(page.get_by_role("heading", name="Not answered")).to_be_visible()
+    page.get_by_label("Look among").select_option("collection")
+    evaluate("example.jsonl", example, "utf-8-sig")
+    runs = page.get_by_role("list", name="Runs").get_by_role("link")
+    expect(runs.filter(has_text="example.jsonl")).to_contain_text("2 queries · whole collection")
+    expect(runs.filter(has_text="cats.jsonl")).to_contain_text("3 queries · own patches")

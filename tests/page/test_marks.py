@@ -1,0 +1,136 @@
+"""Probabilities, marks, and downloading the set."""
+
+import csv
+import json
+import zipfile
+
+from tests.page.actions import (
+    CAT,
+    PHONE,
+    button,
+    caption_field,
+    downloaded,
+    expect,
+    expect_open,
+    expect_patches,
+    expect_top,
+    follow,
+    link,
+    search,
+    tiles,
+)
+
+
+def ranked_around(client, held, **marks):
+    """The server's new ranking, with the `held` patches at their positions."""
+    ids = {patch["id"] for patch in held.values()}
+    hits = [hit for hit in search(client, "a red cat", "cat", **marks) if hit["id"] not in ids]
+    for position, patch in sorted(held.items()):
+        hits.insert(position, patch)
+    return hits
+
+
+def test_probabilities_are_shown_and_unlikely_hits_set_apart(calibrated, visit):
+    page, patches = visit(calibrated, CAT), search(calibrated, "a red cat", "cat")
+    expect(tiles(page).locator(".figure")).to_have_text([f"{int(100 * hit['probability'])}%" for hit in patches])
+    expect(page.locator(".status:visible")).to_contain_text("12 likely")
+    expect(page.locator(".divider")).to_contain_text("Unlikely")
+    expect(page.locator(".divider ~ .tile")).to_have_count(18)
+    button(page, "Filters").click()
+    page.get_by_label("Least probability").fill("0.5")
+    expect_patches(page, patches[:12])
+    expect(page.locator(".divider")).to_have_count(0)
+
+
+def test_the_page_says_when_nothing_is_likely(calibrated, visit):
+    page = visit(calibrated, f"{CAT}&label=bus&min_probability=0.5")
+    expect(page.get_by_text("Nothing reaches a probability of 50%")).to_be_visible()
+    button(page, "Show the nearest anyway").click()
+    expect(page.locator(".divider:first-child")).to_contain_text("Nothing within these filters is likely")
+    expect(page.locator(".tile.unlikely")).to_have_count(30)
+
+
+def test_a_probe_without_calibration_says_so_and_shows_scores(api, visit):
+    page, patch = visit(api, CAT), search(api, "a red cat", "cat")[0]
+    expect(page.get_by_text("This probe is not calibrated")).to_be_visible()
+    expect(tiles(page).first.locator(".figure")).to_have_text(f"{patch['score']:.2f}")
+    expect(page.locator(".divider")).to_have_count(0)
+
+
+def test_marks_by_key_rank_again_around_the_marked_tiles_and_travel_in_the_link(calibrated, visit):
+    page, patches = visit(calibrated, CAT), search(calibrated, "a red cat", "cat")
+    tile = page.locator(f'.tile[data-patch="{patches[25]["id"]}"]')
+    tile.focus()
+    top = tile.bounding_box()["y"]
+    page.keyboard.press("y")
+    marks = {"right": [patches[25]["id"]]}
+    ranked = ranked_around(calibrated, {25: patches[25]}, **marks)
+    assert [hit["id"] for hit in ranked] != [hit["id"] for hit in patches]
+    expect_patches(page, ranked)
+    expect(tile).to_be_focused()
+    expect_top(tile, top)
+
+    for key in ("ArrowLeft", "n"):
+        page.keyboard.press(key)
+    marks["wrong"] = [ranked[24]["id"]]
+    ranked = ranked_around(calibrated, {24: ranked[24], 25: ranked[25]}, **marks)
+    for shown in (page, visit(calibrated, link(page))):
+        expect_patches(shown, ranked)
+        expect(button(tiles(shown).nth(24), "Mark wrong")).to_have_attribute("aria-pressed", "true")
+        expect(button(tiles(shown).nth(25), "Mark right")).to_have_attribute("aria-pressed", "true")
+
+    caption_field(page).fill("a blue dog")  # Marks belong to their caption, and come back with it.
+    expect_patches(page, search(calibrated, "a blue dog", "dog"))
+    page.go_back()
+    expect_patches(page, ranked)
+    button(page, "Clear the marks").click()
+    expect_patches(page, patches)
+
+
+def test_marks_by_tap_and_in_the_viewer(calibrated, visit):
+    page, patches = visit(calibrated, CAT, **PHONE), search(calibrated, "a red cat", "cat")
+    button(tiles(page).nth(1), "Mark wrong").tap()
+    ranked = ranked_around(calibrated, {1: patches[1]}, wrong=[patches[1]["id"]])
+    expect_patches(page, ranked)
+    tiles(page).nth(2).tap(position={"x": 40, "y": 10})
+    button(page.get_by_role("dialog"), "Mark right").tap()
+    ranked = ranked_around(calibrated, {1: ranked[1], 2: ranked[2]}, wrong=[ranked[1]["id"]], right=[ranked[2]["id"]])
+    expect_patches(page, ranked)
+    button(page, "Next →").tap()
+    expect_open(page, ranked[3])
+    button(page, "Close").tap()
+    expect(button(page, "Clear the marks")).to_contain_text("2 marks")
+    button(tiles(page).nth(1), "Mark wrong").tap()
+    expect(button(page, "Clear the marks")).to_contain_text("1 mark")
+
+    follow(page, f"{CAT}&right=999999&wrong={patches[0]['id']}")  # The first is of a photo that has gone.
+    expect(tiles(page).first).to_have_attribute("data-verdict", "")
+    expect(page.locator('[data-verdict="wrong"]')).to_have_attribute("data-patch", str(patches[0]["id"]))
+
+
+def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, visit):
+    patches = search(calibrated, "a red cat", "cat")
+    marks = {"right": [patches[29]["id"]], "wrong": [patches[0]["id"]]}
+    likely = {hit["id"] for hit in search(calibrated, "a red cat", "cat", k=1000, min_probability=0.5, **marks)}
+    assert patches[29]["id"] in likely
+    assert patches[0]["id"] not in likely
+    page = visit(calibrated, f"{CAT}&right={patches[29]['id']}&wrong={patches[0]['id']}")
+    expect(tiles(page).first).to_be_visible()
+
+    def download(format):
+        button(page, "Download").click()
+        dialog = page.get_by_role("dialog")
+        expect(dialog).to_contain_text(f"{len(likely)} patches in")
+        dialog.get_by_label("Class name").fill("red cat")
+        dialog.get_by_label("Format").select_option(format)
+        return downloaded(page, button(dialog, "Download")).path()
+
+    coco = json.loads(download("coco").read_text())
+    assert ([category["name"] for category in coco["categories"]], len(coco["annotations"])) == (
+        ["red cat"],
+        len(likely),
+    )
+    rows = csv.DictReader(download("csv").read_text("utf-8-sig").splitlines())
+    assert {int(row["patch_id"]) for row in rows} == likely
+    assert any(name.endswith(".yaml") for name in zipfile.ZipFile(download("yolo")).namelist())
+    assert sum(name.endswith(".jpg") for name in zipfile.ZipFile(download("crops")).namelist()) == len(likely)
