@@ -1,5 +1,8 @@
 """Where a detector runs, and in what precision."""
 
+import os
+import re
+
 import torch
 
 from store.devices import torch_device_name, usable_cpus
@@ -18,4 +21,11 @@ def compute_type(device: torch.device, precision: str) -> torch.dtype:
         return torch.float32
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if _cpu_has_bfloat16() else torch.float32
+
+
+def _cpu_has_bfloat16() -> bool:
+    """ATEN_CPU_CAPABILITY and ONEDNN_MAX_CPU_ISA can forbid instructions that the processor has."""
+    allowed = re.search("BF16|FP16|AMX|AVX10|ALL|DEFAULT", os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL", re.IGNORECASE)
+    present = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()  # Private, so it may go.
+    return bool(present and allowed and torch.backends.cpu.get_cpu_capability() == "AVX512")

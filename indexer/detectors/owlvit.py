@@ -16,9 +16,9 @@ from torchvision.ops import box_convert, nms
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from indexer.detectors.base import DetectorOptions, Prepared
-from indexer.detectors.hardware import compute_type
 from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
+from indexer.towers.precision import Precision
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
 from store.cache import cached
@@ -41,7 +41,7 @@ class OwlVit:
             model: Any = OwlViTForObjectDetection.from_pretrained(folder, dtype=torch.float32)
             tokenizer = AutoTokenizer.from_pretrained(folder)
             model.to(device).eval().requires_grad_(False)
-            self._tower = VisionTower(model, compute_type(device, options.precision))
+            self._tower = VisionTower(model, Precision.choose(device, options.precision))
         except (OSError, ValueError, SafetensorError) as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
         revision = revision_of(weights, folder)

@@ -1,7 +1,8 @@
 """A SigLIP or CLIP model as an embedder. One pass over the photo gives its vector and those of all its regions."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,9 @@ from PIL import Image
 from safetensors import SafetensorError
 from torch import Tensor
 
-from indexer.detectors.hardware import compute_type
 from indexer.embedders.towers import ClipTower, SiglipTower
 from indexer.pictures import Picture
+from indexer.towers.precision import Precision
 from store.errors import InvalidInputError, UnavailableError
 from store.hub import model_folder, revision_of
 from store.records import Embedding, EmbeddingSpace, Floats
@@ -28,7 +29,8 @@ class ImageTextEmbedder:
     def __init__(self, model: str, revision: str | None, precision: str, device: torch.device) -> None:
         folder = model_folder(model, revision)
         try:
-            config: Any = transformers.AutoConfig.from_pretrained(folder)
+            with _quietly():
+                config: Any = transformers.AutoConfig.from_pretrained(folder)
             if config.model_type not in TOWERS:
                 raise InvalidInputError(
                     f"The embedder must be a SigLIP or CLIP model with a fixed input size, "
@@ -37,8 +39,8 @@ class ImageTextEmbedder:
             tower = TOWERS[config.model_type]
             settings = tower.PREPROCESSING | _preprocessing(folder)
             network = _load_strictly(tower.NETWORK, folder, tower.vision_config(config)).to(device)
-            dtype = compute_type(device, precision)
-            self._tower = tower(network, settings["image_mean"], settings["image_std"], dtype)
+            mean, deviation = settings["image_mean"], settings["image_std"]
+            self._tower = tower(network, mean, deviation, Precision.choose(device, precision))
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise UnavailableError(f"The embedder '{model}' cannot be loaded: {error}") from error
         self._device, self._resampling = device, Image.Resampling(settings["resample"])
@@ -73,15 +75,22 @@ def _preprocessing(folder: Path) -> dict[str, Any]:
 
 
 def _load_strictly(network_class: str, folder: Path, config: Any) -> Any:
-    """transformers would fill in missing weights at random. Its report on the unused text tower is silenced."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
+    """transformers would fill in missing weights at random."""
+    with _quietly():
         network, loaded = getattr(transformers, network_class).from_pretrained(
             folder, config=config, dtype=torch.float32, output_loading_info=True
         )
-    finally:
-        transformers.logging.set_verbosity(verbosity)
     if missing := sorted(loaded["missing_keys"]):
         raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
     return network.eval().requires_grad_(False)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers warns at length about the text tower, which is not used here."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)

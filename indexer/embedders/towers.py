@@ -7,6 +7,7 @@ nothing, and so gives the model's own output.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import torch
@@ -14,10 +15,12 @@ from PIL import Image
 from torch import Tensor
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
-from indexer.towers.blocks import Block, FeedForward, PatchEmbedding
+from indexer.towers.encoder import Encoder
+from indexer.towers.patches import PatchEmbedding
+from indexer.towers.precision import Precision
 
 _LEAST_SHARE = 1e-6
-_POOLED_ROWS = 64  # About how many boxes a photo has; it only guides the layout of weights.
+_FLOAT_LAYERS = 1  # The first layer loses the most in 8 bits.
 
 
 class SiglipTower:
@@ -28,26 +31,22 @@ class SiglipTower:
     def vision_config(config: Any) -> Any:
         return config.vision_config
 
-    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], dtype: torch.dtype) -> None:
+    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], precision: Precision) -> None:
         vision = getattr(network, "vision_model", network)  # Early versions of transformers 5 nest it.
         self.width: int = vision.config.hidden_size
-        self._positions: Tensor = vision.embeddings.position_embedding.weight
-        rows, head = len(self._positions), vision.head
-        self._patches = PatchEmbedding(vision.embeddings.patch_embedding, mean, deviation, dtype, rows)
-        self._blocks = [Block(layer, dtype, rows) for layer in vision.encoder.layers]
+        self._patches = PatchEmbedding(vision.embeddings, mean, deviation, precision.dtype)
+        self._encoder = _encoder(vision.encoder.layers, precision, self._patches.tokens)
+        head = vision.head
         self._norm, self._attention = vision.post_layernorm, head.attention
         weights, biases = head.attention.in_proj_weight.chunk(3), head.attention.in_proj_bias.chunk(3)
         self._query = head.probe[0, 0] @ weights[0].T + biases[0]
         self._key_weight, self._value_weight, self._value_bias = weights[1], weights[2], biases[2]
-        self._feed_forward = FeedForward(head.layernorm, head.mlp, dtype, _POOLED_ROWS)
+        self._feed_forward = torch.nn.Sequential(head.layernorm, head.mlp)
 
     def encode(self, pixels: Tensor) -> Tensor:
         """(photos, side, side, 3) bytes to (photos, cells, width) states."""
-        states = self._patches(pixels) + self._positions
-        for block in self._blocks:
-            states = block(states)
-        normalised: Tensor = self._norm(states)
-        return normalised
+        states: Tensor = self._norm(self._encoder(self._patches(pixels)))
+        return states
 
     def pool(self, states: Tensor, boxes: Tensor) -> Tensor:
         """One photo's states and its (boxes, 4) shares to (boxes, width) vectors."""
@@ -55,7 +54,7 @@ class SiglipTower:
         shares = covered_shares(boxes, math.isqrt(len(states)))
         attended = attend(self._query, self._key_weight, states, values, shares, self._attention.num_heads)
         pooled: Tensor = self._attention.out_proj(attended)
-        return pooled + self._feed_forward(pooled)
+        return pooled.add_(self._feed_forward(pooled))
 
 
 class ClipTower:
@@ -73,24 +72,18 @@ class ClipTower:
         config.vision_config.projection_dim = config.projection_dim  # Only the outer one is sure to be set.
         return config.vision_config
 
-    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], dtype: torch.dtype) -> None:
+    def __init__(self, network: Any, mean: Sequence[float], deviation: Sequence[float], precision: Precision) -> None:
         vision = network.vision_model
         self.width: int = network.visual_projection.out_features
-        self._positions: Tensor = vision.embeddings.position_embedding.weight
-        self._class_token: Tensor = vision.embeddings.class_embedding
-        rows, (*layers, self._last) = len(self._positions), vision.encoder.layers
-        self._patches = PatchEmbedding(vision.embeddings.patch_embedding, mean, deviation, dtype, rows)
-        self._blocks = [Block(layer, dtype, rows) for layer in layers]
+        *layers, self._last = vision.encoder.layers
+        self._patches = PatchEmbedding(vision.embeddings, mean, deviation, precision.dtype)
+        self._encoder = _encoder(layers, precision, self._patches.tokens)
         self._first_norm = vision.pre_layrnorm
         self._projection = torch.nn.Sequential(vision.post_layernorm, network.visual_projection)
 
     def encode(self, pixels: Tensor) -> Tensor:
         """(photos, side, side, 3) bytes to the (photos, 1 + cells, width) states that enter the last layer."""
-        states = torch.cat([self._class_token.expand(len(pixels), 1, -1), self._patches(pixels)], dim=1)
-        states = self._first_norm(states + self._positions)
-        for block in self._blocks:
-            states = block(states)
-        return states
+        return self._encoder(self._first_norm(self._patches(pixels)))
 
     def pool(self, states: Tensor, boxes: Tensor) -> Tensor:
         """The class token stands for the whole photo, so a box covers as much of it as of the photo."""
@@ -102,6 +95,11 @@ class ClipTower:
         pooled = states[0] + attention.out_proj(attended)
         projected: Tensor = self._projection(pooled + self._last.mlp(self._last.layer_norm2(pooled)))
         return projected
+
+
+def _encoder(layers: Sequence[Any], precision: Precision, tokens: int) -> Encoder:
+    in_float = replace(precision, int8=False)
+    return Encoder(layers, [in_float if row < _FLOAT_LAYERS else precision for row in range(len(layers))], tokens)
 
 
 def covered_shares(boxes: Tensor, side: int) -> Tensor:

@@ -1,0 +1,21 @@
+"""How exactly a tower computes."""
+
+from dataclasses import dataclass
+
+import torch
+
+from indexer.detectors.hardware import compute_type
+from indexer.towers.int8 import weight_limit
+
+
+@dataclass(frozen=True)
+class Precision:
+    """With `int8`, the encoder's linear layers run in 8-bit integers. Other products run in `dtype`."""
+
+    dtype: torch.dtype
+    int8: bool
+
+    @classmethod
+    def choose(cls, device: torch.device, precision: str) -> "Precision":
+        int8 = precision != "float32" and device.type == "cpu" and weight_limit() is not None
+        return cls(compute_type(device, precision), int8)
