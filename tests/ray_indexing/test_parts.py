@@ -1,5 +1,6 @@
 """What can be checked without starting Ray."""
 
+import re
 import socket
 from dataclasses import replace
 
@@ -53,7 +54,7 @@ def test_the_address_is_optional(arguments, asked, cli, monkeypatch, tmp_path):
     seen = []
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("indexer.ray.extraction.on_ray", lambda address, device: seen.append(address))
-    assert "no folder or photo at photos" in cli("index", *arguments).err
+    assert re.search(r"no folder or photo at \S*photos\.", cli("index", *arguments).err)
     assert seen == asked
 
 
