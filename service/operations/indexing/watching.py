@@ -29,6 +29,7 @@ Files = dict[str, FileState]
 DEFAULT_INTERVAL = 2.0
 _SECONDS_AFTER_FAILURE = 30.0
 _REST_PER_SCAN = 10  # Keeps the scanning of a large or slow library to a tenth of the time.
+_LONGEST_REST = 600.0  # A scan can hang for hours on a network mount.
 
 
 class _StoppedError(Exception):
@@ -104,7 +105,7 @@ class Watcher:
         """Scan once, and index the files that have not changed since the scan before. None if there is no news."""
         started = time.monotonic()
         scan, caption_files = scan_folder(self._directory, self._photos), self._caption_files()
-        self._rest = max(self._interval, _REST_PER_SCAN * (time.monotonic() - started))
+        self._rest = max(self._interval, min(_REST_PER_SCAN * (time.monotonic() - started), _LONGEST_REST))
         listing, files = scan.listing, scan.listing.files
         complete = {file: state for file, state in files.items() if self._last_files.get(file) == state}
         # Until all is quiet, a missing photo may be on its way to another folder, and so may one that a caption names.
