@@ -87,8 +87,9 @@ def _mostly_numbers(cells: list[str]) -> bool:
 
 def _take_header(rows: list[TableRow], width: int) -> tuple[list[str], list[TableRow]]:
     """A header has names where the rows have numbers, or names a word and a class. What is above it is a title."""
-    numeric = [column for column in range(width) if _mostly_numbers([cells[column] for _, cells in rows[-_SAMPLE_ROWS:]])]
-    usual = Counter(sum(map(bool, cells)) for _, cells in rows[-_SAMPLE_ROWS:]).most_common(1)
+    last = [cells for _, cells in rows[-_SAMPLE_ROWS:]]
+    numeric = [column for column in range(width) if _mostly_numbers([cells[column] for cells in last])]
+    usual = Counter(sum(map(bool, cells)) for cells in last).most_common(1)
     header, start = [""] * width, 0
     for place, (_, cells) in enumerate(rows[:12]):
         names = [cell.lower() for cell in cells]

@@ -142,10 +142,20 @@ def _encoder(name: str, layer: int | None, device: str, progress: Progress) -> M
 
 def _probe(name: str, device: str, progress: Progress) -> ModelVectors:
     from probe import QueryEncoder, load_published
+    from probe.encoders.text_features import TextEncoders
 
     with store.Collection(name) as collection:
         encoder = QueryEncoder(load_published(collection), device, runtime="torch")
-    knows = partial(_knows, encoder.reader.encoder.windows)
+
+    def knows(word: str) -> bool:
+        if isinstance(encoder.reader, TextEncoders):
+            return _knows(encoder.reader.encoder.windows, word)
+        try:
+            encoder.require_readable(Mention.alone(word))
+        except InvalidInputError:
+            return False
+        return True
+
     return ModelVectors(name, knows, lambda mentions: encoder.encode(mentions).vectors, progress)
 
 
