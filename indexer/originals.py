@@ -1,17 +1,15 @@
 """Reading the picture of a stored photo again, and noticing when it is no longer the one that was indexed."""
 
-import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from indexer.pictures import Picture, open_picture
 from indexer.pictures.previews import SOURCE_PIXELS
-from indexer.sources import if_unchanged
+from indexer.sources import if_unchanged, split_fingerprint
 from store import Collection, StoredPhoto
 from store.errors import NotFoundError
 
-_OF_A_FILE = re.compile(r"\d+:-?\d+:[0-9a-f]{32}")  # An imported photo's fingerprint is that of its features.
 _SHAPE_TOLERANCE = 0.05
 
 
@@ -21,7 +19,7 @@ class PhotoChangedError(NotFoundError):
 
 def has_changed(collection: Collection, photo: StoredPhoto) -> bool:
     """Whether the file holds other bytes than were indexed. A file that is missing has not changed."""
-    if not _OF_A_FILE.fullmatch(photo.fingerprint):
+    if not any(split_fingerprint(photo.fingerprint)):  # An imported photo's is that of its features.
         return False
     try:
         file = collection.photo_file(photo)

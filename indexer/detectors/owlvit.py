@@ -9,7 +9,6 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from safetensors import SafetensorError
 from safetensors.torch import load, save_file
 from torch import Tensor
 from torchvision.ops import box_convert, nms
@@ -18,11 +17,12 @@ from transformers import AutoTokenizer, OwlViTForObjectDetection
 from indexer.detectors.base import DetectorOptions, Prepared
 from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
+from indexer.towers.loading import LOADING_ERRORS, load_config, load_network
 from indexer.towers.precision import Precision
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
 from store.cache import cached
-from store.errors import UnavailableError
+from store.errors import InvalidInputError, UnavailableError
 from store.hub import model_folder, revision_of
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
@@ -38,11 +38,15 @@ class OwlVit:
         self._names = list(dict.fromkeys(options.vocabulary or read_vocabulary(DEFAULT_VOCABULARY)))
         folder = model_folder(weights)
         try:
-            model: Any = OwlViTForObjectDetection.from_pretrained(folder, dtype=torch.float32)
+            if (kind := load_config(folder).model_type) != "owlvit":
+                raise InvalidInputError(
+                    f"The detector owlvit needs OWL-ViT weights, but '{weights}' is of the type {kind}."
+                )
+            model = load_network(OwlViTForObjectDetection, folder)
             tokenizer = AutoTokenizer.from_pretrained(folder)
-            model.to(device).eval().requires_grad_(False)
+            model.to(device)
             self._tower = VisionTower(model, Precision.choose(device, options.precision))
-        except (OSError, ValueError, SafetensorError) as error:
+        except LOADING_ERRORS as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
         revision = revision_of(weights, folder)
         identity = revision if Path(weights).is_dir() else weights  # As in released collections.

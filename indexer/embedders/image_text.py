@@ -1,21 +1,19 @@
 """A SigLIP or CLIP model as an embedder. One pass over the photo gives its vector and those of all its regions."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-import transformers
 from PIL import Image
-from safetensors import SafetensorError
 from torch import Tensor
 
 from indexer.embedders.towers import ClipTower, SiglipTower
 from indexer.pictures import Picture
+from indexer.towers.loading import LOADING_ERRORS, load_config, load_network
 from indexer.towers.precision import Precision
 from store.errors import InvalidInputError, UnavailableError
 from store.hub import model_folder, revision_of
@@ -29,8 +27,7 @@ class ImageTextEmbedder:
     def __init__(self, model: str, revision: str | None, precision: str, device: torch.device) -> None:
         folder = model_folder(model, revision)
         try:
-            with _quietly():
-                config: Any = transformers.AutoConfig.from_pretrained(folder)
+            config = load_config(folder)
             if config.model_type not in TOWERS:
                 raise InvalidInputError(
                     f"The embedder must be a SigLIP or CLIP model with a fixed input size, "
@@ -38,10 +35,10 @@ class ImageTextEmbedder:
                 )
             tower = TOWERS[config.model_type]
             settings = tower.PREPROCESSING | _preprocessing(folder)
-            network = _load_strictly(tower.NETWORK, folder, tower.vision_config(config)).to(device)
+            network = load_network(tower.NETWORK, folder, config=tower.vision_config(config)).to(device)
             mean, deviation = settings["image_mean"], settings["image_std"]
             self._tower = tower(network, mean, deviation, Precision.choose(device, precision))
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        except LOADING_ERRORS as error:
             raise UnavailableError(f"The embedder '{model}' cannot be loaded: {error}") from error
         self._device, self._resampling = device, Image.Resampling(settings["resample"])
         self.longest_input_side: int = config.vision_config.image_size
@@ -72,25 +69,3 @@ def _preprocessing(folder: Path) -> dict[str, Any]:
             settings: dict[str, Any] = json.loads((folder / name).read_bytes())
             return dict(settings.get("image_processor", settings))
     return {}
-
-
-def _load_strictly(network_class: str, folder: Path, config: Any) -> Any:
-    """transformers would fill in missing weights at random."""
-    with _quietly():
-        network, loaded = getattr(transformers, network_class).from_pretrained(
-            folder, config=config, dtype=torch.float32, output_loading_info=True
-        )
-    if missing := sorted(loaded["missing_keys"]):
-        raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
-    return network.eval().requires_grad_(False)
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """transformers warns at length about the text tower, which is not used here."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        transformers.logging.set_verbosity(verbosity)

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import torch
 from PIL import Image
 from torch import Tensor
+from transformers import CLIPVisionModelWithProjection, SiglipVisionModel
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from indexer.towers.encoder import Encoder
@@ -24,7 +25,7 @@ _FLOAT_LAYERS = 1  # The first layer loses the most in 8 bits.
 
 
 class SiglipTower:
-    NETWORK = "SiglipVisionModel"
+    NETWORK = SiglipVisionModel
     PREPROCESSING: ClassVar = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3, "resample": Image.Resampling.BILINEAR}
 
     @staticmethod
@@ -60,7 +61,7 @@ class SiglipTower:
 class ClipTower:
     """CLIP has no pooling head. Its query is the class token's in the last layer."""
 
-    NETWORK = "CLIPVisionModelWithProjection"
+    NETWORK = CLIPVisionModelWithProjection
     PREPROCESSING: ClassVar = {
         "image_mean": OPENAI_CLIP_MEAN,
         "image_std": OPENAI_CLIP_STD,

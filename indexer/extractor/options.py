@@ -48,7 +48,7 @@ class ExtractorOptions(DetectorOptions):
                 f"The photos in {directory} have no embeddings. Attach them first: "
                 f"wordpatch upgrade -c {directory} --embedder {embedder}"
             )
-        if not chosen and IMAGE_TEXT in manifest.embeddings:
+        if embedder and not chosen and IMAGE_TEXT in manifest.embeddings:
             raise InvalidInputError(
                 f"{directory} has embeddings, so new photos need them too. "
                 "Leave out --embedder, or use another collection (-c DIR)."

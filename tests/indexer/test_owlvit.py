@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import pytest
 import torch
 from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessorPil
 
@@ -8,7 +9,9 @@ from indexer import DetectorOptions, load_detector
 from indexer.pictures import open_picture
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store.boxes import overlaps
+from store.errors import InvalidInputError
 from tests.tiny import THINGS, draw_photo
+from tests.tiny_siglip import save_siglip
 
 
 def detector_of(weights, **options):
@@ -49,6 +52,11 @@ def test_precision_vocabulary_and_place_do_not_change_the_space(tiny_owlvit, tmp
     batch = [first.prepare(open_picture(draw_photo(tmp_path / f"{seed}.png", seed))) for seed in range(2)]
     assert first.space == second.space
     assert torch.cosine_similarity(first.candidates(batch)[0], second.candidates(batch)[0], dim=2).min() > 0.99
+
+
+def test_another_architecture_is_refused(tmp_path):
+    with pytest.raises(InvalidInputError, match="type siglip"):
+        detector_of(save_siglip(tmp_path))
 
 
 def test_the_default_vocabulary():

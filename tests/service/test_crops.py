@@ -19,9 +19,10 @@ SMALL, MIDDLE, LARGE = BOXES = [(1600, 800, 1720, 880), (200, 200, 700, 600), (4
 
 
 def stripes(file, size=(2560, 1600), blue=0):
-    """Green stripes two pixels wide, which any smaller copy loses, on a ramp of red that tells the place."""
+    """Grey stripes two pixels wide, which any smaller copy loses, on a ramp of red that tells the place."""
     pixels = np.full((size[1], size[0], 3), blue, np.uint8)
-    pixels[..., 0], pixels[..., 1] = np.linspace(0, 255, size[0]), np.arange(size[0]) // 2 % 2 * 200
+    pixels[..., 0] = np.linspace(0, 130, size[0])
+    pixels += (np.arange(size[0]) // 2 % 2 * 100 + 20).astype(np.uint8)[:, None]
     Image.fromarray(pixels).save(file, "BMP")
 
 
@@ -58,7 +59,7 @@ def test_tiles_need_no_original_and_small_patches_stay_sharp(stored, decoded):
     assert not decoded
     with Image.open(file) as original:
         for tile, box in zip(tiles, BOXES, strict=True):
-            assert np.allclose(np.mean(tile, axis=(0, 1))[:2], np.mean(original.crop(box), axis=(0, 1))[:2], atol=3)
+            assert np.allclose(np.mean(tile, axis=(0, 1)), np.mean(original.crop(box), axis=(0, 1)), atol=3)
         assert np.abs(np.asarray(tiles[0].convert("L"), int) - original.crop(SMALL).convert("L")).mean() < 5
 
 
@@ -106,7 +107,7 @@ def test_a_changed_photo_is_flagged_but_a_new_date_is_no_change(stored):
     collection, (patch, *_), file = stored
     os.utime(file, (1, 1))
     assert not has_changed(collection, patch.photo)
-    stripes(file, blue=200)
+    stripes(file, blue=99)
     assert has_changed(collection, patch.photo)
     for draw, size in ((crop, 320), (crop, None), (whole_photo, 320)):
         with pytest.raises(PhotoChangedError, match=r"a\.bmp has changed"):
