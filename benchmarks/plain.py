@@ -1,96 +1,72 @@
-"""The plain pipeline: what a user would write instead.
+"""The plain pipeline: the two-model script as a server, as a user would write it.
 
-Transformers in float32, a flat FAISS index over the full features, one request at a time behind FastAPI, and
-a stock detector loop. It has the default probe's two text models, each loaded in the usual way.
+OWL-ViT's and SigLIP 2's text towers run in float32 through transformers. One flat FAISS index holds the regions'
+class embeddings and another the photos' vectors, and one request at a time is answered behind FastAPI.
 
     python -m benchmarks.plain COLLECTION PORT [DEVICE]
 """
 
 import sys
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import faiss
 import numpy as np
 import torch
+import torch.nn.functional as F
 import uvicorn
 from fastapi import FastAPI
-from PIL import Image
 from threadpoolctl import threadpool_limits
-from torchvision.ops import box_convert, nms
-from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessor, OwlViTTextModel
+from transformers import AutoModel, AutoTokenizer
 
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
-from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
-from probe import Mention, load_published
-from probe.encoders import Encoded
-from probe.encoders.text_features import TextFeatures
-from probe.text.modifiers import described
+from probe.recipes.class_head import ClassHead, load_owlvit
 from store import Collection
+from store.hub import model_folder
+from store.records import IMAGE_TEXT
+
+_CAPTION_WEIGHT = 10
+_CANDIDATES = 1000
 
 
 class PlainSearch:
     def __init__(self, directory: Path, device: str = "cpu") -> None:
-        self._device = device
         threadpool_limits(1, "blas")  # As in our server: idle BLAS threads would spin on PyTorch's cores.
+        detector, self._device = load_owlvit(DEFAULT_WEIGHTS), device
+        head, self._records = ClassHead.of(detector), []
         with Collection(directory) as collection:
-            self._probe = load_published(collection)
-            self._index, self._records = faiss.IndexFlatIP(collection.space.width), []
-            features = np.empty((collection.counts().regions, collection.space.width), np.float32)
-            for photo, regions in collection.scan():
-                features[len(self._records) : len(self._records) + len(regions)] = regions.features
-                self._records += [(photo.path, box) for box in regions.boxes.tolist()]
-        self._index.add(features)
+            embeddings = collection.manifest.embeddings[IMAGE_TEXT]
+            self._regions = faiss.IndexFlatIP(detector.config.projection_dim + 1)
+            self._photos = faiss.IndexFlatIP(embeddings.width)
+            rows = np.empty((collection.counts().regions, self._regions.d), np.float32)
+            for number, (photo, regions) in enumerate(collection.scan()):
+                start = len(self._records)
+                rows[start : start + len(regions)] = np.column_stack(head(regions.features.astype(np.float32)))
+                self._photos.add(regions.embeddings[IMAGE_TEXT].photo[None].astype(np.float32))
+                self._records += [(number, photo.path, box) for box in regions.boxes.tolist()]
+        self._regions.add(rows)
         if device == "cuda":
-            self._index = faiss.index_cpu_to_all_gpus(self._index)
-        card, tensors = self._probe.card, self._probe.tensors
-        self._to_features = (tensors["appearance"] @ tensors["likeness"]).T
-        self._bert = (AutoTokenizer.from_pretrained(card.encoder), AutoModel.from_pretrained(card.encoder).to(device))
-        self._tower = (
-            AutoTokenizer.from_pretrained(card.text_tower),
-            OwlViTTextModel.from_pretrained(card.text_tower).to(device),
-        )
+            self._regions = faiss.index_cpu_to_all_gpus(self._regions)
+        siglip = model_folder(embeddings.model)
+        self._owlvit = AutoTokenizer.from_pretrained(model_folder(DEFAULT_WEIGHTS)), detector.owlvit.to(device)
+        self._siglip = AutoTokenizer.from_pretrained(siglip), AutoModel.from_pretrained(siglip).text_model.to(device)
 
     @torch.inference_mode()
     def search(self, caption: str, word: str, k: int = 10) -> list[dict[str, Any]]:
-        inputs = self._bert[0](caption, return_tensors="pt", return_offsets_mapping=True)
-        offsets, start = inputs.pop("offset_mapping")[0], caption.index(word)
-        states = self._bert[1](**inputs.to(self._device), output_hidden_states=True).hidden_states
-        early, last = (states[layer][0].cpu().numpy() for layer in (2, self._probe.card.encoder_layers or -1))
-        own = ((offsets[:, 0] < start + len(word)) & (offsets[:, 1] > start)).numpy()
-        phrase = described(Mention(caption, (start, start + len(word))))
-        texts = [f"a photo of a {word}", caption, *([f"a photo of a {phrase}"] if phrase else [])]
-        inputs = self._tower[0](texts, padding=True, truncation=True, max_length=16, return_tensors="pt")
-        tower = self._tower[1](**inputs.to(self._device)).pooler_output.cpu().numpy()[[0, 1, 2 if phrase else 0]]
-        reading = TextFeatures([Encoded((), last[own], early[own].mean(axis=0), last[1:-1].mean(axis=0))], tower[None])
-        query = self._probe.queries(reading) @ self._to_features
-        scores, rows = self._index.search(query, k)
-        hits = zip(rows[0].tolist(), scores[0].tolist(), strict=True)
-        return [{"image": self._records[row][0], "box": self._records[row][1], "score": score} for row, score in hits]
-
-
-class PlainDetector:
-    def __init__(self, device: str = "cpu") -> None:
-        self._model: Any = OwlViTForObjectDetection.from_pretrained(DEFAULT_WEIGHTS).to(device).eval()
-        self._processor = OwlViTImageProcessor(size={"height": 768, "width": 768}, do_center_crop=False)
-        prompts = [f"a photo of a {name}" for name in read_vocabulary(DEFAULT_VOCABULARY)]
-        inputs = AutoTokenizer.from_pretrained(DEFAULT_WEIGHTS)(prompts, padding=True, return_tensors="pt").to(device)
-        with torch.inference_mode():
-            self._prompts = self._model.owlvit.text_projection(self._model.owlvit.text_model(**inputs).pooler_output)
-
-    @torch.inference_mode()
-    def index(self, files: Sequence[Path]) -> list[np.ndarray]:
-        features = []
-        for file in files:
-            pixels = self._processor(Image.open(file).convert("RGB"), return_tensors="pt").pixel_values
-            grid = self._model.image_embedder(pixels.to(self._model.device))[0]
-            tokens = grid.flatten(1, 2)
-            scores = self._model.class_predictor(tokens, self._prompts[None])[0][0].max(dim=1).values
-            boxes = box_convert(self._model.box_predictor(tokens, grid)[0], "cxcywh", "xyxy")
-            features.append(tokens[0, nms(boxes, scores, 0.7)[:36]].cpu().numpy())
-        return features
+        tokenizer, model = self._owlvit
+        tokens = tokenizer(f"a photo of a {word}", return_tensors="pt").to(self._device)
+        prompt = F.normalize(model.text_projection(model.text_model(**tokens).pooler_output))
+        logits, rows = self._regions.search(F.pad(prompt, (0, 1), value=1).cpu().numpy(), _CANDIDATES)
+        tokenizer, model = self._siglip
+        ids = tokenizer(caption.lower(), padding="max_length", truncation=True, max_length=64, return_tensors="pt")
+        vector = F.normalize(model(input_ids=ids.input_ids.to(self._device)).pooler_output).cpu().numpy()
+        records = [self._records[row] for row in rows[0].tolist()]
+        cosines = self._photos.reconstruct_batch([number for number, _, _ in records]) @ vector[0]
+        scores = logits[0] + _CAPTION_WEIGHT * cosines
+        return [
+            {"image": records[n][1], "box": records[n][2], "score": float(scores[n])} for n in np.argsort(-scores)[:k]
+        ]
 
 
 def serve(directory: Path, port: int, device: str) -> None:

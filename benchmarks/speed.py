@@ -1,36 +1,41 @@
-"""Speed against the plain pipeline, in one run.
+"""Search speed against the plain pipeline and an earlier release, in alternating rounds.
 
-    python -m benchmarks.speed COLLECTION [--device cuda]
+    python -m benchmarks.speed COLLECTION instances.json [--release CHECKOUT] [--milvus URI] [--device cuda]
 
-COLLECTION is indexed with the default detector and has captions. It needs about 8 GB of memory and 4 GB of disk.
+COLLECTION holds COCO photos with their captions, indexed with the defaults. The run needs about 10 GB of memory and
+6 GB of disk. CHECKOUT is a clone at the release to compare with, which searches the same regions without embeddings.
 """
 
 import argparse
-import json
+import os
 import subprocess
 import sys
-import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
-from benchmarks import clients, growing, search_stage, stages
+from benchmarks import clients, synthetic
 from benchmarks.clients import Query
-from benchmarks.plain import PlainDetector, PlainSearch
 from benchmarks.reporting import hardware, say, spread, table
-from indexer import DetectorOptions, detect_sources, index_folder, load_detector
-from probe import QueryEncoder, load_published, locate
 from probe.data.pairs import label_names
 from probe.data.splits import split_of
+from probe.evaluation.box_precision import read_true_boxes
+from probe.evaluation.suites import suite_queries
+from service import Engine
+from service.operations.backend import switch_backend
+from service.operations.publishing import refresh_index
 from store import Collection
 
 ROUNDS = 3
-HEADERS = ("Measure", "wordpatch", "Plain", "Result", "Target")
+_QUERIES_PER_SUITE = 30
 
 
 def distinct_queries(collection: Collection) -> Iterator[Query]:
@@ -38,19 +43,19 @@ def distinct_queries(collection: Collection) -> Iterator[Query]:
     names, used = label_names(collection), set()
     for photo in sorted(collection.photos(), key=lambda photo: split_of(photo.identity) != "test"):
         for number, caption in enumerate(collection.captions(photo)):
-            if caption not in used and (mentions := list(names.find(caption))):
-                used.add(caption)
+            if caption.lower() not in used and (mentions := list(names.find(caption))):
+                used.add(caption.lower())
                 yield {"caption": caption, "word": mentions[number % len(mentions)][0].word}
 
 
-def _versus(measure: str, ours: list[float], plain: list[float], target: str, higher: bool = False) -> list[str]:
-    ratios = np.divide(ours, plain) if higher else np.divide(plain, ours)
-    return [measure, spread(ours), spread(plain), f"{spread(ratios.tolist())} times", target]
-
-
 def _alternating(*measures: Callable[[], float]) -> list[list[float]]:
-    """Round by round, so that a slow minute of the machine hits both sides."""
+    """Round by round, so that a slow minute of the machine hits every side."""
     return np.array([[measure() for measure in measures] for _ in range(ROUNDS)]).T.tolist()
+
+
+def _row(measure: str, ours: list[float], other: str, theirs: list[float], higher: bool = False) -> list[str]:
+    ratios = np.divide(ours, theirs) if higher else np.divide(theirs, ours)
+    return [measure, spread(ours), f"{other}: {spread(theirs)}", spread(ratios.tolist(), 2)]
 
 
 @dataclass
@@ -59,164 +64,157 @@ class Run:
     queries: Iterator[Query]
     work: Path
     device: str
+    release: Path | None
 
     def take(self, count: int) -> list[Query]:
         taken = list(islice(self.queries, count))
         if len(taken) < count:
-            raise SystemExit("The collection has too few captions: about 8,000 are needed.")
+            raise SystemExit("The collection has too few captions: about 4,000 are needed.")
         return taken
 
-    def build(self, regions: int) -> tuple[Path, dict[str, float]]:
+    def build(self, regions: int, embeddings: bool = True) -> Path:
+        """A collection from an earlier run is used again."""
+        directory = self.work / f"{regions}{'' if embeddings else '-without-embeddings'}"
         say(f"Making {regions:,} regions")
-        directory = self.work / str(regions)
-        growing.grow(self.source, directory, regions)
-        command = [sys.executable, "-m", "benchmarks.growing", "build", str(directory), self.device]
-        return directory, json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        synthetic.grow(self.source, directory, regions, embeddings)
+        with Collection(directory) as collection, collection.writer("benchmark") as writer:
+            refresh_index(writer, self.device)
+        return directory
 
     def median(self, server: clients.Server, count: int = 60) -> float:
         return float(np.median(clients.latencies(server, self.take(count + 5))[5:]))
 
-    def recall(self, directory: Path) -> float:
-        """Of the served answers, against the same server's exact ones."""
-        with clients.running(directory, device=self.device) as server, server.connect() as connection:
-            answers = [
-                [
-                    {
-                        patch["id"]
-                        for patch in json.loads(clients.post(connection, query | {"exact": exact})[1])["patches"]
-                    }
-                    for exact in (False, True)
-                ]
-                for query in self.take(100)
-            ]
-        return float(np.mean([len(served & exact) / len(exact) for served, exact in answers]))
+    def median_when_seen(self, server: clients.Server) -> float:
+        asked = [each | more for each in self.take(30) for more in ({}, {"offset": 10})]
+        return float(np.median(clients.latencies(server, asked)[1::2]))
+
+    @property
+    def release_environment(self) -> dict[str, str]:
+        return os.environ | {"PYTHONPATH": str(self.release), "PYTHONSAFEPATH": "1"}
+
+    def command_seconds(self, directory: Path, environment: dict[str, str] | None = None) -> float:
+        (query,), started = self.take(1), time.perf_counter()
+        command = [
+            sys.executable,
+            "-m",
+            "service",
+            "search",
+            query["caption"],
+            "--word",
+            query["word"],
+            "-c",
+            directory,
+        ]
+        subprocess.run(command, check=True, capture_output=True, env=environment)
+        return time.perf_counter() - started
 
 
-def small(run: Run) -> tuple[list[list[str]], float]:
-    """Also returns the server's memory, which at this size is nearly all models."""
-    directory, _ = run.build(20_000)
-    plain = PlainSearch(directory, run.device)
+def small(run: Run) -> list[list[str]]:
+    directory, earlier = run.build(20_000), run.build(20_000, embeddings=False)
+    with ExitStack() as stack:
+        servers = [stack.enter_context(clients.running(directory, plain, run.device)) for plain in (False, True)]
+        if run.release:
+            servers.append(stack.enter_context(clients.running(earlier, False, run.device, run.release_environment)))
+        times = _alternating(
+            *(partial(run.median, server, 40) for server in servers), partial(run.median_when_seen, servers[0])
+        )
+    rows = [
+        _row("A new caption, 20,000 regions, ms", times[0], *other)
+        for other in zip(("plain", "release"), times[1:-1], strict=False)
+    ]
+    rows.append(_row("The next page of a caption just seen, ms", times[-1], "a new caption", times[0]))
+    if run.release:
+        seconds = _alternating(
+            partial(run.command_seconds, directory), partial(run.command_seconds, earlier, run.release_environment)
+        )
+        rows.append(_row("`wordpatch search`, start to end, seconds", seconds[0], "release", seconds[1]))
+    return rows
 
-    def without_http() -> float:
-        return float(np.median([stages.milliseconds(partial(plain.search, **query)) for query in run.take(30)][5:]))
 
-    with clients.running(directory, device=run.device) as server:
-        times = _alternating(partial(run.median, server), without_http)
-        models = server.megabytes() - 20_000 * 2 * _index_width(run.source) / 1e6
-    return [_versus("Median ms, 20,000 regions (plain without HTTP)", times[0], times[1], "2")], models
-
-
-def _index_width(source: Collection) -> int:
-    return int(load_published(source).sample_queries.shape[1])
-
-
-def medium(run: Run) -> list[list[str]]:
-    directory, _ = run.build(90_000)
+def large(run: Run, directory: Path, size: str) -> list[list[str]]:
     with clients.running(directory, device=run.device) as ours, clients.running(directory, True, run.device) as plain:
-        times = _alternating(partial(run.median, ours), partial(run.median, plain, 25))
-    return [_versus(f"Median ms, 90,000 regions (recall@10 {run.recall(directory):.3f})", times[0], times[1], "3")]
-
-
-def large(run: Run, regions: int, models: float, plot: Path) -> list[list[str]]:
-    (tenth, tenth_build), (whole, build) = run.build(regions // 10), run.build(regions)
-    with (
-        clients.running(tenth, device=run.device) as smaller,
-        clients.running(whole, device=run.device) as ours,
-        clients.running(whole, True, run.device) as plain,
-    ):
-        times = _alternating(partial(run.median, ours), partial(run.median, plain, 15), partial(run.median, smaller))
+        times = _alternating(partial(run.median, ours), partial(run.median, plain, 10))
         rates = _alternating(
-            lambda: clients.throughput(ours, run.take(960)), lambda: clients.throughput(plain, run.take(32))
+            lambda: clients.throughput(ours, run.take(480)), lambda: clients.throughput(plain, run.take(16))
         )
-        memory, starts = (
-            [server.megabytes() - models for server in (ours, plain)],
-            (ours.start_seconds, plain.start_seconds),
-        )
-    say("The search stage")
-    with Collection(whole) as collection:
-        mentions = [locate(**query) for query in run.take(300)]
-        curves = search_stage.measure(
-            collection, QueryEncoder(load_published(collection), run.device).encode(mentions).vectors, run.device
-        )
-    search_stage.plot(curves, f"The search stage, {regions:,} regions", plot)
-    mine, theirs = curves.default, curves.usearch_at(curves.default.recall)
-    stages.report(whole, run.take(200), run.device)
-    growth = f"{regions // 10:,} to {regions:,} regions"
+        memories = [server.process.memory_info() for server in (ours, plain)]
+    own = [[(memory.rss - getattr(memory, "shared", 0)) / 1e6] for memory in memories]
     return [
-        _versus(f"Median ms, {regions:,} regions (recall@10 {run.recall(whole):.3f})", times[0], times[1], "10"),
-        _versus(f"Queries a second, 16 clients, {regions:,} regions", rates[0], rates[1], "20", higher=True),
-        ["Server MB beyond the models", f"{memory[0]:.0f}", f"{memory[1]:.0f}", "", "under 500"],
-        ["Seconds until ready", f"{starts[0]:.1f}", f"{starts[1]:.1f}", "", ""],
-        [
-            "Search stage alone, ms",
-            f"{mine.milliseconds:.2f} at recall {mine.recall:.3f}",
-            f"usearch: {theirs.milliseconds:.2f} at {theirs.recall:.3f}, built in {curves.usearch_build_seconds:.0f} s",
-            f"{theirs.milliseconds / mine.milliseconds:.1f} times",
-            "1",
-        ],
-        [
-            f"Latency, {growth}",
-            f"{np.median(times[2]):.1f} to {np.median(times[0]):.1f} ms",
-            "",
-            f"{spread(np.divide(times[0], times[2]).tolist(), 2)} times",
-            "under 2",
-        ],
-        [
-            f"Build time, {growth}",
-            f"{tenth_build['seconds']:.0f} to {build['seconds']:.0f} s",
-            "",
-            f"{build['seconds'] / tenth_build['seconds']:.1f} times",
-            "near 10",
-        ],
-        [
-            f"Build memory, {growth}",
-            f"{tenth_build['megabytes']:.0f} to {build['megabytes']:.0f} MB",
-            "",
-            "",
-            "bounded",
-        ],
+        _row(f"A new caption, {size}, ms", times[0], "plain", times[1]),
+        _row(f"Queries a second, 16 clients, {size}", rates[0], "plain", rates[1], higher=True),
+        _row(f"Server memory that is not file cache, {size}, MB", own[0], "plain", own[1]),
+        _row("Seconds until ready", [ours.start_seconds], "plain", [plain.start_seconds]),
     ]
 
 
-def indexing(run: Run) -> list[list[str]]:
-    say("Indexing")
-    folder = run.work / "photos"
-    folder.mkdir()
-    for photo in islice(run.source.photos(), 256 if run.device == "cuda" else 12):
-        file = run.source.photo_file(photo)
-        (folder / f"{photo.id}{file.suffix}").symlink_to(file)
-    files, plain = sorted(folder.iterdir()), PlainDetector(run.device)
-    detectors = [load_detector(DetectorOptions(precision=precision), run.device) for precision in ("auto", "float32")]
-    with (
-        Collection.create(run.work / "indexed", detectors[0].space) as collection,
-        collection.writer("benchmark") as writer,
-    ):
-        works = [partial(index_folder, writer, folder, partial(detect_sources, d), redo=True) for d in detectors]
+def overlap(run: Run, directory: Path, instances: Path, milvus: str | None) -> None:
+    """The share of the top ten that scoring every region gives, which the served search gives too."""
+    photos, by_suite = (
+        [photo for photo in run.source.photos() if split_of(photo.identity) != "train"],
+        defaultdict(list),
+    )
+    captions = [(photo.id, text) for photo in photos for text in run.source.captions(photo)]
+    for query in suite_queries(read_true_boxes(instances, photos), captions):
+        by_suite[query.suite].append(query.mention)
+    asked = {suite: Random(0).sample(each, min(len(each), _QUERIES_PER_SUITE)) for suite, each in by_suite.items()}
 
-        def per_photo(work: Callable[[], object]) -> float:
-            time.sleep(0.3)  # Lets the other side's threads stop spinning.
-            return stages.milliseconds(work) / len(files)
+    def top_tens(exact: bool) -> dict[str, list[set[int]]]:
+        with Engine(directory, run.device) as engine:
+            return {
+                suite: [
+                    {hit.id for hit in engine.search(each.caption, span=each.span, exact=exact).patches}
+                    for each in mentions
+                ]
+                for suite, mentions in asked.items()
+            }
 
-        times = _alternating(*(partial(per_photo, work) for work in (*works, partial(plain.index, files))))
-    return [
-        _versus("Indexing, ms a photo", times[0], times[2], "2.5"),
-        _versus("The same with `--precision float32`", times[1], times[2], "1"),
-    ]
+    def row(name: str) -> list[str]:
+        served = top_tens(exact=False)
+        shares = [
+            np.mean([len(a & b) / len(b) for a, b in zip(served[suite], truth[suite], strict=True)]) for suite in asked
+        ]
+        return [name, *(f"{share:.3f}" for share in shares), _self_found(directory, run.device)]
+
+    truth = top_tens(exact=True)
+    rows = [row("FAISS")]
+    if milvus:
+        switch_backend(directory, milvus, run.device)
+        rows.append(row("Milvus"))
+        switch_backend(directory, None, run.device)
+    table(("Back end", *asked, "Regions that find themselves"), rows)
+
+
+def _self_found(directory: Path, device: str, count: int = 100) -> str:
+    with Engine(directory, device) as engine:
+        patches = engine.collection.patches(Random(0).sample(range(engine.collection.counts().regions), count))
+        first = [
+            engine.similar_to_region(engine.collection.regions(p.photo), p.id - p.photo.id).patches[0] for p in patches
+        ]
+    return f"{sum(hit.id == patch.id for hit, patch in zip(first, patches, strict=True))} of {count}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("collection", type=Path)
+    parser.add_argument("instances", type=Path)
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--milvus", metavar="URI", help="Measure the overlap on this Milvus too.")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--largest", type=int, default=1_000_000, help="Regions in the large collection.")
-    parser.add_argument("--plot", type=Path, default=Path("recall-speed.png"))
-    arguments = parser.parse_args()
-    with Collection(arguments.collection) as source, tempfile.TemporaryDirectory() as work:
-        run = Run(source, distinct_queries(source), Path(work), arguments.device)
-        rows, models = small(run)
-        rows += medium(run) + large(run, arguments.largest, models, arguments.plot) + indexing(run)
-    print(f"{hardware(arguments.device)}. Medians of {ROUNDS} rounds, with the lowest and the highest.\n")
-    table(HEADERS, rows)
+    parser.add_argument("--work", type=Path, default=Path("build/speed"), help="Keeps the synthetic collections.")
+    parser.add_argument(
+        "--parts", nargs="+", choices=("small", "large", "overlap"), default=["small", "large", "overlap"]
+    )
+    given = parser.parse_args()
+    with Collection(given.collection) as source:
+        run = Run(source, distinct_queries(source), given.work, given.device, given.release and given.release.resolve())
+        rows = small(run) if "small" in given.parts else []
+        if "large" in given.parts:
+            rows += large(run, run.build(given.largest), f"{given.largest:,} regions")
+        print(f"{hardware(given.device)}. Medians of {ROUNDS} rounds, with the lowest and the highest.\n")
+        table(("Measure", "wordpatch", "Beside it", "Times better"), rows)
+        if "overlap" in given.parts:
+            overlap(run, run.build(given.largest), given.instances, given.milvus)
 
 
 if __name__ == "__main__":

@@ -21,17 +21,18 @@ from probe.retrieval.scorers import DotProductScorer, LikenessScorer
 from store import FeatureSpace, Regions
 from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import parse_versioned
-from store.records import Floats
+from store.records import EmbeddingSpace, Floats
+from store.vectors import unit as unit
 
-FORMAT = 1
+FORMAT = 2
 # A recipe's module offers `Model`, a Probe, and `fit`. A saved probe names only a key of this table.
-RECIPES = {"default": "probe.recipes.default", "paper": "probe.recipes.paper"}
+RECIPES = {"default": "probe.recipes.default", "paper": "probe.recipes.paper", "context": "probe.recipes.context"}
 _CURE = "Run: wordpatch check --repair"
 
 
 @dataclass(frozen=True)
 class ProbeCard:
-    """Photos are listed by identity, so that evaluation can leave them out."""
+    """Photos are listed by identity, so that evaluation can leave them out. `embeddings` are those it reads."""
 
     recipe: str
     space: FeatureSpace
@@ -46,6 +47,7 @@ class ProbeCard:
     )
     trained_on: list[str] = field(default_factory=list)
     validated_on: list[str] = field(default_factory=list)
+    embeddings: EmbeddingSpace | None = None
 
     @cached_property
     def seen_photos(self) -> frozenset[str]:
@@ -98,7 +100,8 @@ class Probe(ABC):
 
     def similar_scorer(self, example: Example) -> Scorer:
         feature = example.regions.features[example.row]
-        return LikenessScorer(self.query_like(feature), self.appearance(feature), self.appearance)
+        projected = self.project(example.regions)[example.row]
+        return LikenessScorer(self.query_like(feature), projected, self.appearance(feature), self.appearance)
 
     def appearance(self, features: np.ndarray) -> Floats:
         """Unit vectors whose cosine says how alike two regions look."""
@@ -110,9 +113,12 @@ class Probe(ABC):
         return query
 
     def save(self, directory: Path) -> None:
-        (directory / "probe.json").write_text(json.dumps({"format": FORMAT, **asdict(self.card)}, indent=1))
-        compact = {name: _smallest_exact(tensor) for name, tensor in self.tensors.items()}
-        (directory / "probe.safetensors").write_bytes(save(compact))
+        """A probe that reads no embeddings is saved in format 1, which every release opens."""
+        card = {name: value for name, value in asdict(self.card).items() if name != "embeddings" or value}
+        (directory / "probe.json").write_text(
+            json.dumps({"format": FORMAT if self.card.embeddings else 1, **card}, indent=1)
+        )
+        save_tensors(self.tensors, directory / "probe.safetensors")
 
 
 def recipe_module(name: str) -> Any:
@@ -130,27 +136,30 @@ def load_card(directory: Path) -> ProbeCard:
         novelty = f"field '{unknown[0]}'" if unknown else f"recipe '{recipe}'"
         raise NewerFormatError(f"{path} has the {novelty}, which this wordpatch lacks. Upgrade wordpatch to open it.")
     try:
-        return ProbeCard(space=FeatureSpace(**fields.pop("space")), **fields)
+        embeddings = EmbeddingSpace(**saved) if (saved := fields.pop("embeddings", None)) else None
+        return ProbeCard(space=FeatureSpace(**fields.pop("space")), embeddings=embeddings, **fields)
     except (KeyError, TypeError) as error:
         raise DamagedError(f"{path} is damaged ({error!r}). {_CURE}") from error
 
 
 def load_probe(directory: Path) -> Probe:
     card = load_card(directory)
-    try:
-        tensors = load_file(directory / "probe.safetensors")
-    except SafetensorError as error:
-        raise DamagedError(f"{directory / 'probe.safetensors'} is damaged ({error}). {_CURE}") from error
-    probe: Probe = recipe_module(card.recipe).Model(card, {name: t.astype(np.float32) for name, t in tensors.items()})
+    probe: Probe = recipe_module(card.recipe).Model(card, load_tensors(directory / "probe.safetensors"))
     return probe
 
 
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-    return scaled
+def load_tensors(file: Path) -> dict[str, Floats]:
+    try:
+        return {name: t.astype(np.float32) if t.dtype.kind == "f" else t for name, t in load_file(file).items()}
+    except SafetensorError as error:
+        raise DamagedError(f"{file} is damaged ({error}). {_CURE}") from error
+
+
+def save_tensors(tensors: dict[str, Floats], file: Path) -> None:
+    file.write_bytes(save({name: _smallest_exact(tensor) for name, tensor in tensors.items()}))
 
 
 def _smallest_exact(tensor: Floats) -> np.ndarray:
     with np.errstate(over="ignore"):
         half = tensor.astype(np.float16)
-    return np.ascontiguousarray(half if np.array_equal(half, tensor) else tensor)
+    return np.ascontiguousarray(half if tensor.dtype.kind == "f" and np.array_equal(half, tensor) else tensor)

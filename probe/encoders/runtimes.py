@@ -15,11 +15,9 @@ RUNTIMES = ("auto", "torch", "onnx", "training")
 
 @lru_cache(maxsize=6)  # A newly published probe nearly always has the encoders of the one before.
 def load_network(name: str, layers: int | None, device: str, runtime: str) -> Network:
-    if runtime not in RUNTIMES:
-        raise InvalidInputError(f"There is no runtime '{runtime}'. Choose from: auto, torch, onnx.")
-    device = choose_device(device, _torch_sees_gpu, "PyTorch")
-    if runtime == "onnx" or (runtime == "auto" and device == "cpu"):
-        from probe.encoders import onnx_network
+    device, prefers_onnx = choose_runtime(device, runtime)
+    if prefers_onnx:
+        from probe.encoders.onnx import network as onnx_network
 
         if network := onnx_network.load(name, layers):
             return network
@@ -30,9 +28,14 @@ def load_network(name: str, layers: int | None, device: str, runtime: str) -> Ne
     return TorchNetwork.load(name, device, half=runtime != "torch", layers=layers)
 
 
-def _torch_sees_gpu() -> bool:
-    if not has_nvidia_driver():  # Spares the seconds that importing PyTorch takes.
-        return False
-    import torch
+def choose_runtime(device: str, runtime: str) -> tuple[str, bool]:
+    """The device, and whether to try ONNX Runtime first."""
+    if runtime not in RUNTIMES:
+        raise InvalidInputError(f"There is no runtime '{runtime}'. Choose from: auto, torch, onnx.")
+    if device == "cpu" or not has_nvidia_driver():  # Spares the seconds that importing PyTorch takes.
+        device = choose_device(device, lambda: False, "PyTorch")
+    else:
+        from probe.encoders.torch_network import torch_device
 
-    return torch.cuda.is_available()
+        device = torch_device(device)
+    return device, runtime == "onnx" or (runtime == "auto" and device == "cpu")

@@ -8,8 +8,9 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from store.devices import choose_device
+from store.devices import torch_device_name
 from store.errors import InvalidInputError, UnavailableError
+from store.hub import model_folder
 from store.records import Floats, Ids
 
 EARLY_LAYER = 2
@@ -20,7 +21,7 @@ _GROUNDED = {"owlvit", "owlvit_text_model", "clip", "clip_text_model"}
 
 
 def torch_device(name: str) -> str:
-    return choose_device(name, torch.cuda.is_available, "PyTorch")
+    return torch_device_name(name, torch.cuda)
 
 
 class HiddenStates(nn.Module):
@@ -55,12 +56,12 @@ class TorchNetwork:
     def load(cls, name: str, device: str = "cpu", half: bool = False, layers: int | None = None) -> "TorchNetwork":
         """`layers` keeps only that many of the lowest."""
         try:
-            tokenizer = load_tokenizer(name)
-            config = transformers.AutoConfig.from_pretrained(name)
+            folder = str(model_folder(name))
+            tokenizer, config = load_tokenizer(name), transformers.AutoConfig.from_pretrained(folder)
             text_config = getattr(config, "text_config", config)
             if layers:
                 text_config.num_hidden_layers = min(layers, text_config.num_hidden_layers)
-            model = _load_weights(_model_class(config), name, text_config)
+            model = _load_weights(_model_class(config), folder, text_config)
         except (OSError, ValueError) as error:
             raise UnavailableError(f"The text encoder '{name}' cannot be loaded: {error}") from error
         with contextlib.suppress(AttributeError):
@@ -80,7 +81,7 @@ class TorchNetwork:
 
 
 def load_tokenizer(name: str) -> Any:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(model_folder(name))
     if not getattr(tokenizer, "is_fast", False):
         raise InvalidInputError(f"'{name}' has no fast tokenizer, which is needed to find a word's tokens.")
     return tokenizer

@@ -39,5 +39,5 @@ class TextTower:
         for batch, ids, mask in padded_batches(distinct):
             for sequence, states in zip(batch, self.network(ids, mask)[1], strict=True):
                 ends[sequence] = states[len(sequence) - 1].copy()
-            progress("TextFeatures with the detector's text tower", len(ends), len(distinct))
+            progress("Reading with the detector's text tower", len(ends), len(distinct))
         return np.array([ends[sequence] for sequence in sequences])

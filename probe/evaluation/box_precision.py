@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -38,6 +38,8 @@ class BoxQuery:
 
 @dataclass(frozen=True)
 class BoxScores:
+    """`figures` are the six of the suites, which search `suite_photos` photos."""
+
     precision_at_10: float
     own_at_1: float
     own_at_5: float
@@ -45,6 +47,8 @@ class BoxScores:
     classes: int
     photos: int
     by_class: dict[str, float]
+    figures: dict[str, float | None] = field(default_factory=dict)
+    suite_photos: int = 0
 
 
 def read_true_boxes(path: Path, photos: Iterable[StoredPhoto]) -> TrueBoxes:

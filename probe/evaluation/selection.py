@@ -2,25 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from probe.data.examples import Examples, gather
 from probe.data.pairs import Pair, sample_pairs
 from probe.data.splits import split_of
 from probe.evaluation.places import Target, TargetGallery
 from probe.evaluation.recall import MISS, recall_at
+from probe.evaluation.search_score import cases_from_boxes, cases_from_captions, search_score, validation_photos
 from probe.model import Probe
 from probe.query_encoder import QueryEncoder
-from probe.retrieval.base import Scope
-from probe.retrieval.galleries import MemoryGallery
-from probe.retrieval.pipeline import FIRST_DEPTH, ranking
 from store import Collection, StoredPhoto
 from store.errors import NotReadyError
-
-_VALIDATION_PHOTOS = 500
-_VALIDATION_QUERIES = 1500
 
 
 def is_held_out(photo: StoredPhoto, probe: Probe) -> bool:
@@ -62,33 +56,17 @@ class Comparison:
     in_use: float | None
 
 
-def compare(collection: Collection, new: QueryEncoder, in_use: QueryEncoder) -> Comparison:
+def compare(
+    collection: Collection, new: QueryEncoder, in_use: QueryEncoder, instances: Path | None = None
+) -> Comparison:
+    """By people's boxes where an instances file is given, and otherwise by the captions."""
     learned = {*new.probe.card.trained_on, *in_use.probe.card.trained_on}
 
     def usable(photo: StoredPhoto) -> bool:
         return split_of(photo.identity, new.probe.card.seed) == "validation" and photo.identity not in learned
 
-    examples = gather(collection, usable, _VALIDATION_PHOTOS).thinned(_VALIDATION_QUERIES)
-    if not len(examples):
+    photos = validation_photos(collection, usable)
+    cases = cases_from_boxes(collection, photos, instances) if instances else cases_from_captions(collection, photos)
+    if not cases:
         return Comparison(0, None, None)
-
-    return Comparison(len(examples), search_score(new, examples), search_score(in_use, examples))
-
-
-def search_score(encoder: QueryEncoder, examples: Examples) -> float:
-    """How good search is among the examples' photos, from 0 to 1.
-
-    The mean of two figures: the reciprocal rank of the first hit that the mention means, and the share of the top
-    ten that are of its kind, as far as there are any. Without labels there is only the first.
-    """
-    stored = sorted(zip(examples.photos, examples.regions, strict=True), key=lambda entry: entry[0].id)
-    scope, rows = Scope(MemoryGallery(encoder.probe, stored)), {p.id: row for row, p in enumerate(examples.photos)}
-    available, figures = np.bincount(examples.labels[examples.labels >= 0]), []
-    for number, scorer in enumerate(encoder.scorers(examples.mentions)):
-        hits = [(rows[hit.photo], hit.id - hit.photo) for hit in islice(ranking(scorer, scope), FIRST_DEPTH)]
-        photo, category = examples.photo_of[number], examples.categories[number]
-        own = [row == photo and examples.positive_mask[number, region] for row, region in hits]
-        figures.append(1 / (own.index(True) + 1) if True in own else 0)
-        if examples.labelled:
-            figures.append(sum(examples.labels[hit] == category for hit in hits[:10]) / min(available[category], 10))
-    return float(np.mean(figures))
+    return Comparison(len(cases), search_score(new, photos, cases), search_score(in_use, photos, cases))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.model import unit
 from probe.training.linear import compact, ridge, whitening
 from store import Collection
 from store.errors import InvalidInputError
 from store.records import Floats
+from store.vectors import unit
 
 MIN_PAIRS = 10
 _SAMPLE_QUERIES = 2048

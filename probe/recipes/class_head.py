@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from probe.model import unit
 from probe.recipes.weights import Weights
 from probe.training.linear import compact
 from store.errors import UnavailableError
+from store.hub import model_folder
 from store.records import Floats
+from store.vectors import unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,6 @@ def load_owlvit(name: str) -> Any:
     from transformers import OwlViTForObjectDetection
 
     try:
-        return OwlViTForObjectDetection.from_pretrained(name).float().requires_grad_(False)
+        return OwlViTForObjectDetection.from_pretrained(model_folder(name)).float().requires_grad_(False)
     except (OSError, ValueError) as error:
         raise UnavailableError(f"The OWL-ViT weights '{name}' cannot be loaded: {error}") from error

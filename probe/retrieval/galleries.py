@@ -1,13 +1,16 @@
 """The two things that can be searched: a collection through its index, and some photos in memory."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from store import Collection, Regions, StoredPhoto
 from store.errors import NotFoundError
-from store.index import Filter, Hits, LiveIndex, Projection
+from store.index import Filter, Hits, LiveIndex, PhotoBlock, PhotoCodes
+from store.index.codes.table import consecutive
 from store.records import Floats
 
 
@@ -37,19 +40,23 @@ class MemoryGallery:
     approximate = False
 
     def __init__(
-        self, projection: Projection, photos: Iterable[tuple[StoredPhoto, Regions]], only: Container[int] | None = None
+        self, projection: Any, photos: Iterable[tuple[StoredPhoto, Regions]], only: Container[int] | None = None
     ) -> None:
         self._boxes: dict[int, Floats] = {}
-        vectors, ids, owners = [projection.sample_queries[:0].astype(np.float16)], [], []
+        vectors, codes, ids, owners = [], [], [], []
         for photo, regions in photos:
             if len(regions):
                 rows = [row for row in range(len(regions)) if only is None or photo.id + row in only]
-                vectors.append(projection.project(regions)[rows].astype(np.float16))
+                if hasattr(projection, "codes"):
+                    codes.append(projection.codes(regions))
+                else:
+                    vectors.append(projection.project(regions)[rows].astype(np.float16))
                 ids += [photo.id + row for row in rows]
                 owners += [photo.id] * len(rows)
                 self._boxes[photo.id] = regions.boxes.copy()
-        self._vectors = np.concatenate(vectors, dtype=np.float32)
-        self.ids, self._photos = np.array(ids, np.int64), np.array(owners, np.int64)
+        self.ids, self._owners, self._all_allowed = np.array(ids, np.int64), np.array(owners, np.int64), only is None
+        self._vectors = np.concatenate(vectors, dtype=np.float32) if vectors else None
+        self.block = _block_of(list(self._boxes), codes)
 
     @property
     def index(self) -> "MemoryGallery":
@@ -62,14 +69,45 @@ class MemoryGallery:
         """Not kept, since features are many times the size of what a search needs."""
         return None
 
-    def search(self, queries: Floats, k: int, where: Filter | None = None, exact: bool = True) -> list[Hits]:
-        return [top(Hits(self.ids, scores, self._photos), k) for scores in queries @ self._vectors.T]
+    def search(
+        self, queries: Floats, k: int, where: Filter | None = None, exact: bool = True, **_: object
+    ) -> list[Hits]:
+        found = np.empty((len(queries), 0), np.float32) if self._vectors is None else queries @ self._vectors.T
+        return [top(Hits(self.ids, scores, self._owners), k) for scores in found]
+
+    def search_photos(self, queries: Floats, k: int, where: Filter | None = None) -> list[Hits]:
+        photos = self.block.photos
+        found = queries @ self.block.vectors.T if len(photos) else np.empty((len(queries), 0), np.float32)
+        return [top(Hits(photos, scores, photos), k) for scores in found]
+
+    def gather(self, photo_ids: ArrayLike) -> PhotoBlock:
+        block, chosen = self.block, np.flatnonzero(np.isin(self.block.photos, photo_ids))
+        rows = consecutive(block.starts[chosen], block.counts[chosen])
+        return PhotoBlock(block.photos[chosen], block.counts[chosen], block.vectors[chosen], block.regions[rows])
+
+    def blocks(self, where: Filter | None = None, rows: int = 65_536) -> Iterator[PhotoBlock]:
+        block, step = self.block, max(rows // int(self.block.counts.max(initial=1)), 1)
+        for first in range(0, len(block), step):
+            some, start = slice(first, first + step), block.starts[first]
+            regions = block.regions[start : start + block.counts[some].sum()]
+            yield PhotoBlock(block.photos[some], block.counts[some], block.vectors[some], regions)
+
+    def allowed(self, block: PhotoBlock, where: Filter | None = None) -> np.ndarray:
+        return np.ones(len(block.ids), bool) if self._all_allowed else np.isin(block.ids, self.ids)
+
+
+def _block_of(photo_ids: list[int], codes: list[PhotoCodes]) -> PhotoBlock:
+    if not codes:
+        return PhotoBlock.join([])
+    vectors = np.array([each.photo for each in codes], np.float16).astype(np.float32)
+    counts = np.array([len(each.regions) for each in codes])
+    return PhotoBlock(np.array(photo_ids), counts, vectors, np.concatenate([each.regions for each in codes]))
 
 
 def top(hits: Hits, k: int) -> Hits:
-    """The best k of hits that come in order of id. Equal scores stay in that order."""
+    """The best k, and equal scores in order of id."""
     assert hits.photos is not None
     scores = np.nan_to_num(hits.scores, nan=-np.inf)
     rows = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(hits) else np.arange(len(hits))
-    rows = rows[np.argsort(-scores[rows], kind="stable")[:k]]
+    rows = rows[np.lexsort((hits.ids[rows], -scores[rows]))[:k]]
     return Hits(hits.ids[rows], hits.scores[rows], hits.photos[rows])

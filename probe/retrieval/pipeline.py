@@ -84,20 +84,19 @@ def _calibrated(scorer: Scorer, scope: Scope) -> Iterator[Ranked]:
 
 
 def _deduplicated(hits: Iterable[Ranked], scope: Scope, selection: Selection) -> Iterator[Ranked]:
-    """A box that overlaps a better hit goes after all others, and so past any cut by probability."""
+    """A box that overlaps a better hit, or a wrong one, goes after all others, and so past any cut by probability."""
     taken: dict[int, list[int]] = defaultdict(list)
     duplicates: list[Ranked] = []
+    rejected: dict[int, list[int]] = defaultdict(list)
+    for hit in selection.wrong:
+        rejected[hit.photo].append(hit.id)
     cap, right = selection.per_photo or np.inf, {hit.id for hit in selection.right}
     for hit in hits:
         better = taken[hit.photo]
         if len(better) >= cap:
             continue
-        if (
-            better
-            and selection.max_overlap < 1
-            and hit.id not in right
-            and _overlap(scope, hit, better) > selection.max_overlap
-        ):
+        rivals = better + rejected.get(hit.photo, []) if selection.max_overlap < 1 and hit.id not in right else []
+        if rivals and _overlap(scope, hit, rivals) > selection.max_overlap:
             duplicates += [] if selection.min_probability else [hit]
         else:
             better.append(hit.id)

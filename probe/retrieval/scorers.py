@@ -47,15 +47,21 @@ class DotProductScorer:
 
 @dataclass(frozen=True, eq=False)
 class LikenessScorer:
-    """The index proposes with `query`, and the cosine of the features' `appearance` to `example` decides."""
+    """The index proposes with `query`, and the cosine of the features' `appearance` to `example` decides.
+
+    `projected` is the example's own vector in the index, whose neighbours are searched too.
+    """
 
     query: Floats
+    projected: Floats
     example: Floats
     appearance: Callable[[np.ndarray], Floats]
 
     def best(self, scope: Scope, depth: int) -> Hits:
         count = max(_LEAST_CANDIDATES, 2 * depth)
-        (found,) = scope.gallery.index.search(self.query[None], count, scope.where, scope.exact)
+        (found,) = scope.gallery.index.search(
+            self.query[None], count, scope.where, scope.exact, near=self.projected[None]
+        )
         order = np.argsort(found.ids)
         ids, photos, scores = found.ids[order], found.photos[order], np.full(len(found), -1, np.float32)
         owners, starts = np.unique(photos, return_index=True)

@@ -30,6 +30,11 @@ def content_words(caption: str) -> Iterator[Mention]:
             yield from (Mention(caption, (at, at + size)) for at in range(run.start(), run.end() - size + 1))
 
 
+def telling_words(caption: str) -> Iterator[Mention]:
+    """The content words, less those of "a photo of"."""
+    return (word for word in content_words(caption) if word.word.casefold() not in _FILLERS)
+
+
 def heads(things: Sequence[Mention]) -> list[Mention]:
     """Of names that follow each other, as in "an orange cat", the last is the thing."""
     following = [other.span[0] for other in things[1:]] + [None]
@@ -42,6 +47,6 @@ def heads(things: Sequence[Mention]) -> list[Mention]:
 
 def last_word(caption: str) -> Mention:
     """The last content word, or failing that the whole caption."""
-    words = [word for word in content_words(caption) if not UNSPACED.match(word.word)]
+    words = [word for word in telling_words(caption) if not UNSPACED.match(word.word)]
     start = len(caption) - len(caption.lstrip())
     return words[-1] if words else Mention(caption, (start, start + len(caption.strip())))

@@ -35,6 +35,7 @@ class Schedule:
     patience: int = 5
     optimizer: str = "adam"
     seed: int = 0
+    cosine_decay: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ def fit(
         optimizer.zero_grad()
         torch.autograd.backward(loss_of(batch))
         optimizer.step()
+        if schedule.cosine_decay:
+            optimizer.param_groups[0]["lr"] = schedule.learning_rate * (1 + math.cos(math.pi * step / total)) / 2
         progress("Training", step, total)
         if validate and (step % interval == 0 or step == total):
             model.eval()

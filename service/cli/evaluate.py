@@ -27,7 +27,7 @@ def evaluate(
     gallery: Annotated[str, typer.Option(help="targets (the queries' own regions) or collection.")] = "targets",
     pairs: Annotated[int, typer.Option(help="How many held-out pairs at most.")] = 1000,
     exact: Annotated[bool, typer.Option("--exact", help="With --gallery collection: scan every vector.")] = False,
-    boxes: Annotated[Path | None, typer.Option(help="COCO instances JSON: report P@10 and own@k against it.")] = None,
+    boxes: Annotated[Path | None, typer.Option(help="COCO instances JSON: measure search against its boxes.")] = None,
     ranks: Annotated[Path | None, typer.Option(help="Write each query's ranks here, one JSON object a line.")] = None,
     device: DeviceOption = Device.AUTO,
     runtime: RuntimeOption = Runtime.AUTO,
@@ -76,5 +76,9 @@ def _report_boxes(scores: "BoxScores", as_json: bool) -> None:
     shares = [f"{share:.1%}" for share in (scores.precision_at_10, scores.own_at_1, scores.own_at_5)]
     common.print_table(("P@10", "own@1", "own@5"), [shares])
     common.say(
-        f"{scores.queries:,} queries in {scores.classes} classes; exact search of {scores.photos:,} held-out photos."
+        f"{scores.queries:,} queries in {scores.classes} classes; exact search of {scores.photos:,} held-out photos.\n"
     )
+    common.print_table(
+        list(scores.figures), [["-" if share is None else f"{share:.1%}" for share in scores.figures.values()]]
+    )
+    common.say(f"Exact search of {scores.suite_photos:,} photos that the probe never saw. A dash means no such query.")

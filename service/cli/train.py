@@ -18,10 +18,14 @@ def register(app: typer.Typer) -> None:
 def train(
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     recipe: Annotated[str, typer.Option(help="default, made for search, or paper, the method's own.")] = "default",
-    encoder: Annotated[str | None, typer.Option(help="A Hugging Face name or folder (default: BERT base).")] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(help="A Hugging Face name or folder, in place of the embedder's text tower or BERT base."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31, help="Decides the splits and the order of training.")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Publish even if the probe in use is better.")] = False,
     export: Annotated[Path | None, typer.Option(help="Also save the probe here, in the form that is shipped.")] = None,
+    boxes: Annotated[Path | None, typer.Option(help="COCO instances JSON: judge the new probe by these boxes.")] = None,
     device: DeviceOption = Device.AUTO,
     wait: WaitOption = 600.0,
     as_json: JsonOption = False,
@@ -33,19 +37,20 @@ def train(
         trained = training.train(
             collection,
             recipe=recipe,
-            encoder=encoder or training.DEFAULT_ENCODER,
+            encoder=encoder,
             seed=seed,
             force=force,
             export=export,
             device=device.value,
             wait=wait,
             progress=progress,
+            boxes=boxes,
         )
     if as_json:
         common.print_json(asdict(trained))
         return
     metrics, comparison = trained.metrics, trained.comparison
-    common.say(f"Trained the {recipe} recipe on {metrics['training_pairs']:,} pairs.")
+    common.say(f"Trained the {trained.recipe} recipe on {metrics['training_pairs']:,} pairs.")
     if "held_out" in metrics:
         print_recall(metrics["held_out"])
     else:

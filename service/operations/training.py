@@ -8,17 +8,19 @@ from typing import Any
 from probe import Probe, QueryEncoder, held_out_pairs, load_published
 from probe.encoders import DEFAULT_ENCODER
 from probe.evaluation.selection import Comparison, compare, pair_recall
-from probe.model import recipe_module
+from probe.model import ProbeCard, recipe_module
 from probe.recipes.base import TrainingOptions
 from store import Collection
-from store.errors import NotReadyError, WordpatchError
+from store.errors import InvalidInputError, NewerFormatError, NotReadyError, WordpatchError
 from store.index import publish
 from store.index.faiss.candidates import faiss_device
 from store.progress import Progress, silent
+from store.records import IMAGE_TEXT
 
 # The shipped probe knows far more words than a small collection can test, so a few queries cannot unseat it.
 QUERIES_TO_REPLACE_SHIPPED = 300
 _TOLERANCE = 0.005  # Retraining on the same data moves the score by about this much.
+_UNCALIBRATED = "It is not calibrated, so its hits have scores and no probabilities."
 
 
 @dataclass(frozen=True)
@@ -35,50 +37,62 @@ def train(
     collection: str | Path,
     *,
     recipe: str = "default",
-    encoder: str = DEFAULT_ENCODER,
+    encoder: str | None = None,
     seed: int = 0,
     force: bool = False,
     export: str | Path | None = None,
     device: str = "auto",
     wait: float = 600.0,
     progress: Progress = silent,
+    boxes: str | Path | None = None,
 ) -> Trained:
     """Others may write to the collection meanwhile: only the publishing takes the writer's lock.
 
-    `export` also saves the probe to that folder, marked as one to ship.
+    Without an `encoder`, the default recipe reads a collection's embeddings, if it has them. `boxes` is a COCO
+    instances file by which to judge the new probe. `export` also saves it to that folder, marked as one to ship.
     """
     faiss_device(device)
-    name = str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
+    if encoder and recipe == "context":
+        raise InvalidInputError("The context recipe uses the embedder's own text tower. Leave out --encoder.")
+    if boxes and not Path(boxes).is_file():
+        raise InvalidInputError(f"There is no file of boxes at {boxes}.")
+    name = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder or DEFAULT_ENCODER
     with Collection(collection) as opened:
+        if recipe == "default" and encoder is None and IMAGE_TEXT in opened.manifest.embeddings:
+            recipe = "context"
+        in_use = _encoder_in_use(opened, device, wanted=not force)
         probe: Probe = recipe_module(recipe).fit(opened, TrainingOptions(recipe, name, seed, device), progress)
         new = QueryEncoder(probe, device)
         progress("Measuring", 0, 0)
         with suppress(NotReadyError):
             probe.card.metrics["held_out"] = pair_recall(opened, new, held_out_pairs(opened, probe))
-        in_use = None if force else _encoder_in_use(opened, device)
-        comparison = compare(opened, new, in_use) if in_use else None
-        objection = _objection(comparison, in_use.probe.card.shipped) if comparison and in_use else None
+        comparison = compare(opened, new, in_use, Path(boxes) if boxes else None) if in_use else None
+        objection = _objection(comparison, probe.card, in_use.probe.card) if comparison and in_use else None
         if export:
             Path(export).mkdir(parents=True, exist_ok=True)
             type(probe)(replace(probe.card, shipped=True), probe.tensors).save(Path(export))
-        if not objection:
+        if objection:
+            message = f"Not published: {objection} The probe in use stays; --force publishes anyway."
+        else:
             with opened.writer("train", wait) as writer:
-                publish(writer, probe, device, progress)
-    message = (
-        f"Not published: {objection} The probe in use stays; --force publishes anyway." if objection else "Published."
-    )
-    return Trained(recipe, name, probe.card.metrics, comparison, not objection, message)
+                note = publish(writer, probe, device, progress, fall_back=True)
+            message = " ".join(filter(None, ["Published.", note, None if probe.card.calibrated else _UNCALIBRATED]))
+    return Trained(recipe, probe.card.encoder, probe.card.metrics, comparison, not objection, message)
 
 
-def _encoder_in_use(collection: Collection, device: str) -> QueryEncoder | None:
+def _encoder_in_use(collection: Collection, device: str, wanted: bool) -> QueryEncoder | None:
     try:
-        return QueryEncoder(load_published(collection), device)
+        probe = load_published(collection)
+        return QueryEncoder(probe, device) if wanted else None
+    except NewerFormatError:
+        raise
     except WordpatchError:  # None, or one that cannot be used: anything is better.
         return None
 
 
-def _objection(comparison: Comparison, shipped: bool) -> str | None:
-    if shipped and comparison.queries < QUERIES_TO_REPLACE_SHIPPED:
+def _objection(comparison: Comparison, new: ProbeCard, in_use: ProbeCard) -> str | None:
+    starts_from_it = new.recipe == in_use.recipe == "context"
+    if in_use.shipped and not starts_from_it and comparison.queries < QUERIES_TO_REPLACE_SHIPPED:
         return (
             f"{comparison.queries} validation queries are too few to show that it beats the shipped probe "
             f"({QUERIES_TO_REPLACE_SHIPPED} are needed)."

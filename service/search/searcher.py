@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -23,19 +22,12 @@ from service.search.marks import apply_marks
 from service.search.words import how_picked, known_names
 from store import Collection, Patch, Regions
 from store.errors import InvalidInputError
-from store.index import Filter, Hits, LiveIndex
+from store.index import Filter, LiveIndex
 from store.manifest import Publication
 
 Timer = Callable[[str], AbstractContextManager[object]]
 Pause = Callable[[], None]
 _RECORDS_PER_STEP = 128
-
-
-class _WithPhotos(LiveIndex):
-    def search(self, *arguments: Any, **options: Any) -> list[Hits]:
-        found = super().search(*arguments, **options)
-        owners = ([p.photo.id if p else -1 for p in self._collection.patches(hits.ids)] for hits in found)
-        return [Hits(hits.ids, hits.scores, np.array(ids, np.int64)) for hits, ids in zip(found, owners, strict=True)]
 
 
 class Searcher:
@@ -49,7 +41,7 @@ class Searcher:
         timed: Timer,
     ) -> None:
         self.collection, self.publication, self.probe, self.encoder = collection, publication, probe, encoder
-        self.index = _WithPhotos(collection, probe, publication.index if publication else None, device)
+        self.index = LiveIndex(collection, probe, publication.index if publication else None, device)
         self.gallery = IndexedGallery(collection, self.index)
         self._timed = timed
 

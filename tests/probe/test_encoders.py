@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 
 from probe import locate
 from probe.encoders import TransformerEncoder, load_encoder
-from probe.encoders.onnx_network import OnnxNetwork
+from probe.encoders.onnx.network import OnnxNetwork
 from probe.encoders.runtimes import load_network
 from probe.encoders.tower import TextTower
 from probe.model import unit

@@ -46,8 +46,8 @@ def test_a_cut_by_probability_leaves_one_box_for_each_object():
 
 def test_marks_override_scores_and_probabilities():
     marks = {"right": [Ranked(21, 21, -21, 1)], "wrong": [Ranked(0, 0, 0, 0)], "left_out": frozenset([0, 21])}
-    assert shown(50, **marks) == ([21, 1, 20, *range(2, 20), 0], False)
-    assert shown(50, min_probability=0.9, **marks) == ([21, 1], False)
+    assert shown(50, **marks) == ([21, 20, *range(1, 20), 0], False)
+    assert shown(50, min_probability=0.9, **marks) == ([21], False)
 
 
 def test_pages_join_up_though_each_depth_misses_other_hits():

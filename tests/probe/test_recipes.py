@@ -109,7 +109,7 @@ def test_a_saved_probe_is_the_same_probe_and_a_newer_one_is_refused(trained_temp
     again = load_probe(tmp_path)
     assert again.card == probe.card
     assert all(np.array_equal(again.tensors[name], tensor) for name, tensor in probe.tensors.items())
-    (tmp_path / "probe.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "probe.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(DamagedError, match="Upgrade wordpatch"):
         load_probe(tmp_path)
 

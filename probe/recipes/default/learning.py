@@ -10,7 +10,7 @@ from probe.data.splits import Split, split_of
 from probe.encoders import DEFAULT_ENCODER
 from probe.encoders.text_features import TextEncoders
 from probe.encoders.torch_network import torch_device
-from probe.model import ProbeCard, unit
+from probe.model import ProbeCard
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.recipes.default import preparing
 from probe.recipes.default.model import IndexBasis, Model
@@ -23,6 +23,7 @@ from probe.training.linear import compact, low_rank_projection, ridge
 from store import Collection, StoredPhoto
 from store.progress import Progress
 from store.records import Floats
+from store.vectors import unit
 
 INDEX_WIDTH = 256
 # These bound the memory and the time that training takes, whatever the collection's size.

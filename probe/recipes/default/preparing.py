@@ -7,13 +7,13 @@ from sklearn.cluster import MiniBatchKMeans
 
 from probe.data.examples import Examples
 from probe.encoders.tower import TextTower
-from probe.model import unit
 from probe.recipes.class_head import ClassHead, load_owlvit
 from probe.recipes.default.terms import PhotoInputs, PriorTerm
 from probe.recipes.default.visual_features import VisualFeatures, VisualSide
 from probe.training.linear import compact, whitening
 from store import Collection
 from store.records import Floats
+from store.vectors import unit
 
 _WHITENED_WIDTH = 256
 _SAMPLE_PHOTOS = 2000

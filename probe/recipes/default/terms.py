@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from probe.encoders.text_features import TextFeatures
-from probe.model import unit
 from probe.recipes.default.visual_features import VisualFeatures
 from probe.recipes.weights import Weights
 from store.records import Floats
+from store.vectors import unit
 
 Context = Floats | float
 _MOST_STRETCH = 2

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe.model import unit
 from probe.recipes.class_head import ClassHead
 from probe.recipes.regions import box_areas, redundancy
 from probe.recipes.weights import Weights
 from store import Regions
 from store.records import Floats
+from store.vectors import unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ Refining this by InfoNCE was worse on validation photos: it learns what captions
 import numpy as np
 
 from probe.data.examples import Examples
-from probe.model import unit
 from probe.training.linear import ridge
 from store.progress import Progress
 from store.records import Floats
+from store.vectors import unit
 
 _STRENGTH = 0.3
 _ROUNDS = 8

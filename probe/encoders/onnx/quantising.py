@@ -1,34 +1,19 @@
-"""Exporting a text model to ONNX, with its matrix products in 8-bit integers."""
+"""Putting an ONNX model's matrix products into 8-bit integers."""
 
-import io
-import warnings
+from collections.abc import Iterator
 
 import numpy as np
 import onnx
-import torch
 from onnx import helper, numpy_helper
 
-_MICROSOFT = "com.microsoft"
+MICROSOFT = "com.microsoft"
 
 
-def export(module: torch.nn.Module) -> onnx.ModelProto:
-    ids = torch.ones((2, 7), dtype=torch.int64)
-    mask = torch.tensor([[1] * 7, [1] * 5 + [0] * 2])
-    axes = {name: {0: "batch", 1: "tokens"} for name in ("ids", "mask", "early", "last")}
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The tracer doubts its result, so the caller checks it on other shapes.
-        torch.onnx.export(
-            module,
-            (ids, mask),
-            buffer,  # type: ignore[arg-type]
-            input_names=["ids", "mask"],
-            output_names=["early", "last"],
-            dynamic_axes=axes,
-            opset_version=17,
-            dynamo=False,
-        )
-    return onnx.load_from_string(buffer.getvalue())
+def forms(original: onnx.ModelProto) -> Iterator[tuple[str, bytes]]:
+    """Fastest first. Processors without VNNI overflow on full 8-bit weights."""
+    yield "int8", quantised(original, 127).SerializeToString()
+    yield "int7", quantised(original, 63).SerializeToString()
+    yield "float32", original.SerializeToString()
 
 
 def quantised(original: onnx.ModelProto, weight_limit: int) -> onnx.ModelProto:
@@ -57,14 +42,15 @@ def quantised(original: onnx.ModelProto, weight_limit: int) -> onnx.ModelProto:
             scale = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / weight_limit
             added |= {f"{name}.int8": np.round(matrix / scale).astype(np.int8), f"{name}.scale": scale}
         inputs = [f"{source}.uint8", f"{name}.int8", "int8.step", f"{name}.scale", "int8.zero"]
-        nodes.append(helper.make_node("MatMulIntegerToFloat", inputs, [f"{result}.unit"], domain=_MICROSOFT))
+        nodes.append(helper.make_node("MatMulIntegerToFloat", inputs, [f"{result}.unit"], domain=MICROSOFT))
         nodes.append(helper.make_node("Mul", [f"{result}.unit", f"{source}.scale"], [result]))
     used = {name for node in nodes for name in node.input}
     del graph.node[:], graph.initializer[:]
     graph.node.extend(nodes)
     graph.initializer.extend(tensor for tensor in original.graph.initializer if tensor.name in used)
     graph.initializer.extend(numpy_helper.from_array(np.asarray(value), name) for name, value in added.items())
-    model.opset_import.append(helper.make_opsetid(_MICROSOFT, 1))
+    if MICROSOFT not in [opset.domain for opset in model.opset_import]:
+        model.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
     return model
 
 

@@ -1,0 +1,122 @@
+"""Fitting the networks and the calibration to people's boxes. Each step reads the weights of those before."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from probe.evaluation.box_precision import TrueBoxes
+from probe.recipes.context.fitting import ranking
+from probe.recipes.context.fitting.networks import train_classifier
+from probe.recipes.context.fitting.ranking import Aims, HitList
+from probe.recipes.context.fitting.tasks import Task
+from probe.recipes.context.fitting.verdicts import Judge, distinct_rows, highest_rows
+from probe.recipes.context.model import Model
+from probe.recipes.context.network import Network
+from probe.recipes.context.photos import Photos
+from probe.recipes.context.reading import CaptionReader, CaptionReading
+from probe.recipes.context.scoring import Evidence, FirstStage, Query, Scoring
+from probe.retrieval.galleries import MemoryGallery
+from store.records import Floats
+
+AIMS = {
+    "alone": Aims(precision=2.0, likelihood=4.0),
+    "natural": Aims(precision=3.0, own_first=0.65, likelihood=0.3),
+    "swapped": Aims(precision=1.0, own_first=0.05, likelihood=0.1),
+    "described": Aims(precision=0.5, right_above=4.0, likelihood=0.1),
+    "loosely described": Aims(precision=0.5, right_above=2.0),
+    "pair": Aims(precision=0.8, likelihood=1.0),
+    "touching": Aims(precision=1.0, likelihood=2.0),
+}
+_CALIBRATED_HITS = 200
+_PHOTOS_PER_TASK = 48
+
+
+class Supervision:
+    def __init__(self, model: Model, reader: CaptionReader, gallery: MemoryGallery, truth: TrueBoxes) -> None:
+        self.model, self._reader, self._gallery = model, reader, gallery
+        self._truth, self._judge, self._all = truth, Judge(gallery, truth), Photos(gallery.block)
+
+    def first_stage(self, tasks: Sequence[Task]) -> FirstStage:
+        named = list({task.name: task for task in tasks}.values())
+        features, labels = [], []
+        for task in named:
+            fits = np.vstack(self._all.fits(self.model.coder.meanings(self._reader.word(task.name))))
+            rough = fits[0] / fits[0].std() + 0.3 * fits[1] / fits[1].std() + 0.1 * self._all.scalars.priors[0]
+            rows = distinct_rows(self._all, rough, highest_rows(rough, 1500))
+            features.append(np.vstack([fits[:, rows], self._all.scalars.priors[:, rows]]).T)
+            labels.append(self._judge.verdicts(task, self._all, rows).kind)
+        weights = np.concatenate([np.full(len(each), 1 / np.sqrt(each.sum() + 10)) for each in labels])
+        fitted = train_classifier(np.concatenate(features), np.concatenate(labels), weights, 0, 400)
+        return FirstStage(fitted.linear[:2], fitted.linear[2:], fitted.bias)
+
+    def kind(self, tasks: Sequence[Task], queries: Sequence[Query]) -> Network:
+        features, labels, weights = [], [], []
+        per_group = Counter(task.group for task in tasks)
+        for task, query in zip(tasks, queries, strict=True):
+            photos = self._photos_for(task, query, 6 if task.group == "alone" else 1)
+            evidence = Evidence(query, photos, self.model.first_stage)
+            logits = evidence.sense_logits
+            rows = distinct_rows(photos, logits, highest_rows(logits, 600 if task.group == "alone" else 150))
+            features.append(evidence.kind_features()[:, rows].T)
+            labels.append(self._judge.verdicts(task, photos, rows).kind)
+            weights.append(np.full(len(rows), (2 if task.group == "alone" else 1) / per_group[task.group] / len(rows)))
+        return train_classifier(*map(np.concatenate, (features, labels, weights)), 16, 1200)
+
+    def scene(self, readings: Sequence[CaptionReading], mentioned_in: Sequence[set[int]]) -> Network:
+        """Of words that name no thing. A photo has such a word if one of its captions does."""
+        features, labels = [], []
+        for reading, photo_ids in zip(readings, mentioned_in, strict=True):
+            photos = Photos(self._gallery.gather(self._gallery.search_photos(reading.word.embedder, 100)[0].ids))
+            features.append(Evidence(self.model.query(reading, 0), photos, self.model.first_stage).scene_features().T)
+            labels.append(np.isin(photos.block.photos, list(photo_ids)))
+        labelled = np.concatenate(labels)
+        return train_classifier(np.concatenate(features), labelled, np.ones(len(labelled)), 0, 300)
+
+    def hit_lists(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> Iterator[HitList]:
+        for task, query in zip(tasks, queries, strict=True):
+            photos = self._photos_for(task, query, 1)
+            evidence = Evidence(query, photos, scoring.first_stage)
+            features = evidence.context_features(scoring.kind_logits(query, evidence))
+            rows, scores = ranking.contenders(features)
+            rows = distinct_rows(photos, scores, rows)[: ranking.LIST_LENGTH]
+            found = self._judge.verdicts(task, photos, rows)
+            wanted = found.right if task.group in ("pair", "touching") else found.kind
+            yield HitList(features[:, rows].T, wanted, found.right, found.kind, found.own, AIMS[task.group])
+
+    def calibration(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> list[float]:
+        """The slope and the intercept, on each task's first hits."""
+        logits, labels, weights = [], [], []
+        per_group = Counter(task.group for task in tasks)
+        for task, query in zip(tasks, queries, strict=True):
+            photos = self._photos_for(task, query, 4)
+            scores = scoring(query, photos)
+            rows = distinct_rows(photos, scores, highest_rows(scores, 3 * _CALIBRATED_HITS))[:_CALIBRATED_HITS]
+            logits.append(scores[rows])
+            labels.append(self._judge.verdicts(task, photos, rows).right)
+            weights.append(np.full(len(rows), len(tasks) / per_group[task.group]))
+        fitted = LogisticRegression().fit(np.concatenate(logits)[:, None], *map(np.concatenate, (labels, weights)))
+        return [round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0]), 4)]
+
+    @cached_property
+    def _presence(self) -> dict[str, Floats]:
+        """Each class's best first-stage logit in each photo."""
+        words = [self._reader.word(name) for name in self._truth]
+        fits = self._all.fits(self.model.coder.meanings(type(words[0]).join(words)))
+        return dict(zip(self._truth, self._all.highest(self.model.first_stage(self._all, *fits)), strict=True))
+
+    def _photos_for(self, task: Task, query: Query, breadth: int) -> Photos:
+        """Those that could reach the top, rightly or wrongly. Scoring all photos for every task would take an hour."""
+        _, sense, caption = self._all.photo_fits(query.meanings.photo[:3])
+        named = np.minimum(self._presence[task.name], 2)
+        company = sum(np.minimum(self._presence[name], 0) for name in task.company)
+        orders = (self._presence[task.name], named + 40 * caption + company, caption + 0.3 * sense)
+        chosen = np.concatenate([highest_rows(order, breadth * _PHOTOS_PER_TASK) for order in orders])
+        return Photos(self._gallery.gather(self._gallery.block.photos[chosen]))
+
+
+def word_alone(query: Query) -> Query:
+    return replace(query, meanings=query.meanings[[0, 0, 2, 3]], own_share=1.0, top_share=1.0, context=0.0)

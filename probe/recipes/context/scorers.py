@@ -1,0 +1,190 @@
+"""Searching the codes: by a word in its caption, by a caption alone, and by an example."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from probe.recipes.context.photos import Photos
+from probe.recipes.context.reading import CaptionReading
+from probe.recipes.context.scoring import Query
+from probe.retrieval.base import Example, Scope
+from probe.retrieval.calibration import Calibration
+from probe.retrieval.galleries import top
+from probe.retrieval.pipeline import FIRST_DEPTH
+from store.index import Hits, PhotoBlock
+from store.records import Floats, Ids
+from store.vectors import cosines, unit
+
+if TYPE_CHECKING:
+    from probe.recipes.context.model import Model
+
+_ROWS_PER_STEP = 8192
+_PHOTOS_PER_STEP = 128
+_RIGHT, _WRONG, _USUAL_COSINE = 12.0, 9.0, 0.4
+
+
+@dataclass(eq=False)
+class Rescorer(ABC):
+    """Scores every region of the photos that the index proposes or, in an exact search, of all photos.
+
+    It remembers its work, so it serves one scope.
+    """
+
+    _everything: Hits | None = field(default=None, init=False)
+
+    @abstractmethod
+    def scores(self, scope: Scope, block: PhotoBlock) -> Floats: ...
+
+    @abstractmethod
+    def propose(self, scope: Scope, depth: int) -> Ids | None:
+        """Photos that hold at least `depth` matches, if there are as many. None asks for all photos."""
+
+    def best(self, scope: Scope, depth: int) -> Hits:
+        index = scope.gallery.index
+        photos = self.propose(scope, depth) if index.approximate and not scope.exact else None
+        if photos is not None:
+            steps = np.split(np.unique(photos), range(_PHOTOS_PER_STEP, len(photos), _PHOTOS_PER_STEP))
+            return top(self._scored(scope, (index.gather(step) for step in steps if len(step))), depth)
+        if self._everything is None:
+            self._everything = self._scored(scope, index.blocks(scope.where, _ROWS_PER_STEP))
+        return top(self._everything, depth)
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        return None
+
+    def _scored(self, scope: Scope, blocks: Iterator[PhotoBlock]) -> Hits:
+        found = [(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64))]
+        for block in filter(len, blocks):
+            if len(found) > 1:
+                scope.pause()
+            kept = scope.gallery.index.allowed(block, scope.where)
+            found.append((block.ids[kept], self.scores(scope, block)[kept], block.photos.repeat(block.counts)[kept]))
+        return Hits(*map(np.concatenate, zip(*found, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A weighted sum of cosines to some regions, in the detector's and in the embedder's vectors."""
+
+    detector: Floats
+    region: Floats
+    offset: float = 0.0
+
+    @classmethod
+    def to(cls, model: "Model", examples: Sequence[Example], weights: Sequence[float], offset: float = 0) -> "Likeness":
+        coded = {id(each.regions): each.regions for each in examples}
+        vectors = {key: model.coder.vectors(regions) for key, regions in coded.items()}
+        sides = [
+            unit(np.array([getattr(vectors[id(e.regions)], side)[e.row] for e in examples]))
+            for side in ("detector", "region")
+        ]
+        shares = np.array(weights, np.float32) / np.maximum(sum(side.any(axis=1) for side in sides), 1)
+        return cls(shares @ sides[0], shares @ sides[1], offset)
+
+    def __call__(self, photos: Photos) -> Floats:
+        products = np.vstack(photos.products(self.detector[None], self.region[None]))
+        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0) + np.float32(self.offset)
+        return likeness
+
+
+@dataclass(eq=False)
+class CaptionScorer(Rescorer):
+    model: "Model"
+    reading: CaptionReading
+    context: float
+    calibration: Calibration | None
+    marks: Likeness | None = None
+    _query: Query | None = field(default=None, init=False)
+
+    def query(self, index: Any) -> Query:
+        if self._query is None:
+            self._query = self.model.query(self.reading, self.context, index)
+        return self._query
+
+    def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
+        photos = Photos(block)
+        scores = self.model.scoring(self.query(scope.gallery.index), photos)
+        return scores + self.marks(photos) if self.marks else scores
+
+    def propose(self, scope: Scope, depth: int) -> Ids:
+        index, breadth = scope.gallery.index, self.model.breadth
+        queries = self.model.index_queries(self.query(index))
+        if self.marks:
+            queries = np.vstack([queries, queries[0] + self.model.likeness_query(self.marks)])
+        effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
+        found = index.search(queries, breadth.regions * depth, scope.where, effort=effort, rescore=False)
+        photos = [_first_distinct(hits.photos, math.ceil(breadth.photos * depth)) for hits in found]
+        if self.context:
+            photos.append(index.search_photos(self.reading.caption[None], depth // 4, scope.where)[0].ids)
+        return np.concatenate([found[0].photos[:depth], *photos])
+
+    def probabilities(self, scores: Floats) -> Floats | None:
+        return self.calibration(scores) if self.calibration else None
+
+    def score(self, scope: Scope, examples: Sequence[Example]) -> Floats:
+        block = scope.gallery.index.gather([each.photo for each in examples])
+        found = dict(zip(block.ids.tolist(), self.scores(scope, block).tolist(), strict=True)) if len(block) else {}
+        return np.array([found.get((each.photo or 0) + each.row, 0) for each in examples], np.float32)
+
+    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "CaptionScorer":
+        """A region of the usual likeness to all the marks keeps its score, and so its probability."""
+        weights = [_RIGHT / max(len(right), 1)] * len(right) + [-_WRONG / max(len(wrong), 1)] * len(wrong)
+        if not weights:
+            return self
+        return replace(self, marks=Likeness.to(self.model, [*right, *wrong], weights, -_USUAL_COSINE * sum(weights)))
+
+
+@dataclass(eq=False)
+class ExampleScorer(Rescorer):
+    """The index can find a region's neighbours only by its whole vector, `projected`. Without it, all are scored."""
+
+    model: "Model"
+    likeness: Likeness
+    projected: Floats | None
+    photo: int | None
+
+    def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
+        return self.likeness(Photos(block))
+
+    def propose(self, scope: Scope, depth: int) -> Ids | None:
+        if self.projected is None:
+            return None
+        query, near = self.model.likeness_query(self.likeness)[None], self.projected[None]
+        (hits,) = scope.gallery.index.search(query, 6 * depth, scope.where, effort=4, rescore=False, near=near)
+        return np.append(hits.photos, [] if self.photo is None else [self.photo]).astype(np.int64)
+
+
+@dataclass(eq=False)
+class FeatureScorer(Rescorer):
+    """For a bare feature of a detector whose features the codes do not hold. It reads every photo's record."""
+
+    feature: np.ndarray
+
+    def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
+        stored = zip(map(scope.gallery.regions, block.photos.tolist()), block.counts.tolist(), strict=True)
+        return np.concatenate([cosines(r.features, self.feature) if r else -np.ones(n, np.float32) for r, n in stored])
+
+    def propose(self, scope: Scope, depth: int) -> None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoScorer:
+    """Whole photos, by the embedder's cosine to the caption, less that of an average photo."""
+
+    caption: Floats
+
+    def best(self, scope: Scope, depth: int) -> Hits:
+        hits: Hits = scope.gallery.index.search_photos(self.caption[None], depth, scope.where)[0]
+        return hits
+
+    def probabilities(self, scores: Floats) -> None:
+        return None
+
+
+def _first_distinct(values: Ids, count: int) -> Ids:
+    return values[np.sort(np.unique(values, return_index=True)[1])[:count]]

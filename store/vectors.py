@@ -1,0 +1,17 @@
+"""Lengths and angles of vectors, which lie along the last axis."""
+
+import numpy as np
+
+from store.records import Floats
+
+
+def unit(vectors: np.ndarray) -> Floats:
+    wide = np.asarray(vectors, np.float32)
+    scaled: Floats = wide / np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), 1e-12)
+    return scaled
+
+
+def cosines(first: np.ndarray, second: np.ndarray) -> Floats:
+    """Row for row."""
+    found: Floats = np.vecdot(unit(first), unit(second))
+    return found

@@ -1,0 +1,165 @@
+"""The recipe that reads embeddings, trained on the toy world with a tiny random text tower."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from probe import Mention, load_published
+from probe.encoders.image_text.tower import load_tower
+from service import Engine, train
+from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
+from service.schemas import SearchOptions
+from store import Collection, Photo
+from store.errors import InvalidInputError
+from store.index import publish
+from store.index.faiss import tuning
+from store.records import IMAGE_TEXT, Embedding, EmbeddingSpace
+from store.vectors import cosines, unit
+from tests import tiny, tiny_siglip
+
+
+@pytest.fixture(scope="module")
+def siglip(tmp_path_factory):
+    return tiny_siglip.save_siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="module")
+def template(toy_template, siglip, tmp_path_factory):
+    """A region's embedding is its label's vector and a photo's its first caption's. Neighbouring boxes overlap."""
+    tower, directory = load_tower(siglip, "cpu", "auto"), tmp_path_factory.mktemp("context") / "collection"
+
+    def vectors(*texts):
+        return np.array([each.vector for each in tower.read([tower.window(Mention.alone(text)) for text in texts])])
+
+    mean, boxes = vectors(*tiny.THINGS).mean(axis=0), np.array([[6 * n, 0, 6 * n + 50, 60] for n in (0, 1, 5, 7)], "f4")
+    with Collection(toy_template) as toy, Collection.create(directory, toy.space, {"embedder": siglip}) as collection:
+        with collection.writer("test") as writer:
+            writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace("tiny", "", "", 32))
+            for photo, regions in toy.scan():
+                whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
+                embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
+                writer.put([(photo, embedded)], [toy.captions(photo)])
+    trained = train(directory)
+    assert (trained.recipe, trained.published) == ("context", True)
+    assert "not calibrated" in trained.message
+    return directory
+
+
+@pytest.fixture(params=["exact", "approximate"])
+def engine(request, template, tmp_path, monkeypatch):
+    directory = shutil.copytree(template, tmp_path / "collection")
+    if request.param == "approximate":
+        monkeypatch.setitem(tuning.FLAT_ROWS, "cpu", 100)
+        with Collection(directory) as collection, collection.writer("test") as writer:
+            publish(writer, load_published(collection))
+    with Engine(directory) as opened:
+        assert opened.search("[cat]").exact == (request.param == "exact")
+        yield opened
+
+
+def test_the_word_decides_the_kind_and_the_caption_the_company(engine):
+    def photos_with_bus(**options):
+        hits = engine.search("a [kite] near a bus", **options).patches
+        assert [hit.label for hit in hits] == ["kite"] * 10
+        return sum("bus" in engine.collection.patch(hit.id).photo.labels for hit in hits)
+
+    assert photos_with_bus() >= 9 > photos_with_bus(context=0)
+    assert engine.search("a [kite] near a bus", context=0).patches == engine.search("[kite]", context=0).patches
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"per_photo": 1}, {"filter": {"folder": "night"}}, {"right": [5], "wrong": [9]}]
+)
+def test_pages_join_up_and_end(engine, options):
+    everything = [hit.id for hit in engine.search("a red [dog]", k=1000, **options).patches]
+    pages = [engine.search("a red [dog]", k=90, offset=offset, **options) for offset in range(0, 720, 90)]
+    assert [hit.id for page in pages for hit in page.patches] == everything
+    assert len(set(everything)) == len(everything) == (160 if "per_photo" in options or "filter" in options else 640)
+
+
+def test_similar_pages_join_up_and_a_region_finds_itself(engine):
+    pages = [engine.similar(7, SearchOptions(k=90, offset=offset)).patches for offset in range(0, 720, 90)]
+    assert sorted(hit.id for page in pages for hit in page) == [patch for patch in range(640) if patch != 7]
+    regions = engine.collection.regions(engine.collection.photo(4))
+    assert (
+        engine.similar_to_region(regions, 3).patches[0].id
+        == engine.similar_to_feature(regions.features[3]).patches[0].id
+        == 7
+    )
+
+
+def test_evaluated_ranks_are_served_ranks_where_boxes_overlap(engine):
+    served = [hit.id for hit in engine.search("a blue [boat]", k=100).patches]
+    assert served != [hit.id for hit in engine.search("a blue [boat]", k=100, max_overlap=1).patches]
+    queries = [EvaluationQuery(caption="a blue boat", word="boat", patch_id=patch) for patch in served]
+    _, outcomes = evaluate(engine, EvaluationRequest(queries=queries, gallery="collection"))
+    assert [outcome.rank for outcome in outcomes] == list(range(1, 101))
+
+
+def test_marks_move_what_is_like_them(engine):
+    before = engine.search("[bird]", k=1000).patches
+    wrong, right = before[0].id, next(hit.id for hit in before if hit.label == "chair")
+    after = engine.search("[bird]", k=1000, right=[right], wrong=[wrong]).patches
+    assert [(hit.id, hit.probability) for hit in (after[0], after[-1])] == [(right, 1), (wrong, 0)]
+    places = [np.mean([place for place, hit in enumerate(hits) if hit.label == "chair"]) for hits in (before, after)]
+    assert places[1] < places[0] / 2
+
+
+def test_whole_photos_are_found_by_their_caption(engine):
+    photo = engine.collection.photo(40)
+    found = engine.search(engine.collection.captions(photo)[0], whole_photos=True, k=3)
+    assert (found.query.picked, len({hit.image for hit in found.patches})) == ("caption", 3)
+    assert (photo.path, (0, 0, 96, 64)) in [(hit.image, hit.box) for hit in found.patches]
+
+
+def test_a_caption_is_encoded_once_for_all_its_words_pages_filters_and_marks(engine, monkeypatch):
+    tower, passes = engine.searcher().encoder.reader.tower, []
+    network, caption = tower.network, f"the dog and the cat on a boat {id(engine)}"
+    monkeypatch.setattr(tower, "network", lambda ids: passes.append(len(ids)) or network(ids))
+    assert engine.search(caption).query.word == "dog"
+    for options in ({"word": "cat"}, {"offset": 10}, {"filter": {"labels": ["dog"]}}, {"right": [3]}):
+        engine.search(caption, **options)
+    assert passes == [1]
+
+
+def test_a_photo_without_embeddings_is_found_by_its_label(engine):
+    with engine.collection.writer("test") as writer:
+        (added,) = writer.put([(Photo("photos", "new/bare.png", 96, 64), tiny.random_regions(3))])
+    label = engine.collection.patch(added).label
+    assert engine.search(f"[{label}]", filter={"folder": "new"}).patches[0].label == label
+
+
+def test_a_cut_by_probability_needs_a_calibration(engine):
+    assert engine.search("[cat]").patches[0].probability is None
+    with pytest.raises(InvalidInputError, match="no calibration"):
+        engine.search("[cat]", min_probability=0.5)
+
+
+def test_the_recipe_needs_embeddings(toy):
+    with pytest.raises(InvalidInputError, match="wordpatch upgrade"):
+        train(toy, recipe="context")
+
+
+@pytest.mark.parametrize("save", [tiny_siglip.save_siglip, tiny_siglip.save_clip])
+def test_a_text_tower_gives_the_models_own_vector(save, tmp_path):
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = save(tmp_path)
+    ids = AutoTokenizer.from_pretrained(folder)("a red kite", padding="max_length", return_tensors="pt").input_ids
+    with torch.inference_mode():
+        expected = AutoModel.from_pretrained(folder).get_text_features(input_ids=ids).pooler_output.numpy()[0]
+    for runtime in ("auto", "torch"):
+        tower = load_tower(folder, "cpu", runtime)
+        assert cosines(tower.read([tower.window(Mention.alone("A red KITE"))])[0].vector, expected) > 0.998
+
+
+def test_a_long_caption_is_cut_around_the_word(siglip):
+    caption = "a dog " * 300 + "kite " + "a cat " * 300
+    window = load_tower(siglip, "cpu", "auto").window(Mention(caption, (1800, 1804)))
+    assert (len(window.ids), [caption[slice(*window.spans[at])] for at in window.positions((1800, 1804))]) == (
+        16,
+        ["kite"],
+    )
