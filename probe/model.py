@@ -22,7 +22,7 @@ from store import FeatureSpace, Regions
 from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import parse_versioned
 from store.records import EmbeddingSpace, Floats
-from store.vectors import unit as unit
+from store.vectors import unit
 
 FORMAT = 2
 # A recipe's module offers `Model`, a Probe, and `fit`. A saved probe names only a key of this table.

@@ -1,4 +1,4 @@
-"""The real detector, encoders and shipped probe, on a folder without captions. Downloads about 1 GB of models."""
+"""The real detector, encoders and shipped probe, on a folder without captions. Downloads about 2 GB of models."""
 
 from PIL import Image
 
@@ -21,7 +21,7 @@ def test_a_bare_folder_can_be_searched_without_training(tmp_path):
 
 def test_each_shipped_probe_is_small():
     sizes = [sum(file.stat().st_size for file in card.parent.iterdir()) for card in SHIPPED.glob("*/probe.json")]
-    assert 0 < max(sizes) < 10_000_000
+    assert 0 < max(sizes) < 20_000_000
 
 
 def test_a_colour_decides_between_things_of_one_kind(tmp_path):

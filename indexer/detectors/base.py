@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PRECISIONS = ("auto", "float32")
-DEFAULT_REGIONS = 36
+DEFAULT_REGIONS = 64
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from probe.evaluation.instances import read_instances
 from probe.retrieval.base import Gallery, Scope, Scorer
 from probe.retrieval.pipeline import ranking
 from probe.text.mentions import Mention
@@ -53,36 +54,13 @@ class BoxScores:
 
 def read_true_boxes(path: Path, photos: Iterable[StoredPhoto]) -> TrueBoxes:
     """COCO instances JSON, scaled to each photo's size in the collection. Crowd boxes are no objects."""
-    by_name: dict[object, list[StoredPhoto]] = defaultdict(list)
-    for photo in photos:
-        for key in {_key(photo.path), _key(Path(photo.path).name)}:
-            by_name[key].append(photo)
-    boxes: TrueBoxes = defaultdict(lambda: defaultdict(list))
-    try:
-        instances = json.loads(path.read_bytes())
-        names = {category["id"]: category["name"] for category in instances["categories"]}
-        images = {image["id"]: image for image in instances["images"]}
-        for entry in instances["annotations"]:
-            image = images[entry["image_id"]]
-            matches = by_name.get(_key(image["file_name"].replace("\\", "/")), [])
-            if len(matches) > 1:
-                raise InvalidInputError(f"{image['file_name']} in {path} could be any of {len(matches)} photos.")
-            if matches and not entry.get("iscrowd"):
-                photo, (x, y, width, height) = matches[0], map(float, entry["bbox"])
-                across = photo.width / image["width"] if photo.width and image.get("width") else 1
-                down = photo.height / image["height"] if photo.height and image.get("height") else 1
-                box = (x * across, y * down, (x + width) * across, (y + height) * down)
-                boxes[names[entry["category_id"]]][photo.id].append(box)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InvalidInputError(
-            f"{path} is not COCO instances JSON, with images, categories and annotations that have a bbox ({error!r})."
-        ) from None
-    return {name: dict(by_photo) for name, by_photo in boxes.items()}
-
-
-def _key(name: str) -> object:
-    number = coco_id(name)
-    return name if number is None else number
+    instances = read_instances(path, photos)
+    boxes: TrueBoxes = defaultdict(dict)
+    for entry in instances.photos:
+        for each in entry.annotations:
+            if not each.crowd:
+                boxes[instances.classes[each.category]].setdefault(entry.photo.id, []).append(each.box)
+    return dict(boxes)
 
 
 def boxed_photos(truth: TrueBoxes) -> set[int]:

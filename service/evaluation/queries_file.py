@@ -14,11 +14,7 @@ _MAX_BYTES = 64 << 20
 
 def read_queries(path: Path) -> list[EvaluationQuery]:
     """One JSON object a line. A JSON list, or objects spread over several lines, are read too."""
-    if path.stat().st_size > _MAX_BYTES:
-        raise TooLargeError(
-            f"{path} is over {_MAX_BYTES >> 20} MB; the limit is {limits.EVALUATION_QUERIES:,} queries."
-        )
-    text, decoder = read_text(path), json.JSONDecoder(parse_float=_number)
+    text, decoder = read_text(path, _MAX_BYTES), json.JSONDecoder(parse_float=_number)
     queries: list[EvaluationQuery] = []
     position = 0
     while position < len(text):

@@ -11,7 +11,7 @@ from indexer.embedders import load_embedder
 from indexer.extractor.options import revision_in_use
 from indexer.pictures import Picture, open_picture
 from probe import QueryEncoder, probe_in_use
-from probe.model import unit
+from store.vectors import unit
 from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps

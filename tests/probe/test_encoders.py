@@ -11,7 +11,7 @@ from probe.encoders import TransformerEncoder, load_encoder
 from probe.encoders.onnx.network import OnnxNetwork
 from probe.encoders.runtimes import load_network
 from probe.encoders.tower import TextTower
-from probe.model import unit
+from store.vectors import unit
 from store.errors import InvalidInputError, UnavailableError
 
 MENTIONS = [
