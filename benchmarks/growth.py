@@ -23,7 +23,7 @@ from probe.published import SHIPPED
 from service.operations.maintenance.checking import check
 from service.operations.publishing import refresh_index
 from store import Collection, FeatureSpace, Photo, Regions
-from store.backup import backup
+from store.maintenance.backup import backup
 
 LABELS = ("person", "dog", "cat", "horse", "car", "chair", "bottle", "bird")
 _PHOTOS_PER_WRITE = 500

@@ -30,7 +30,7 @@ from indexer.sources import Source
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from service.pictures.crops import as_jpeg, crop
 from store import Collection
-from store.hub import model_folder
+from store.machine.hub import model_folder
 
 SMALL = "480 px JPEG"
 LARGE = {

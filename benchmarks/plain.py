@@ -23,7 +23,7 @@ from transformers import AutoModel, AutoTokenizer
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from probe.recipes.class_head import ClassHead, load_owlvit
 from store import Collection
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.records import IMAGE_TEXT
 
 _CAPTION_WEIGHT = 10

@@ -24,7 +24,7 @@ from service.operations.backend import switch_backend
 from service.operations.publishing import refresh_index
 from service.schemas import SearchQuery
 from store import Collection, Photo, Regions
-from store.backup import backup
+from store.maintenance.backup import backup
 from tests.backends.milvus_process import MilvusProcess, eventually
 
 TARGET = 0.95

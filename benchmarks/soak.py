@@ -25,8 +25,8 @@ from benchmarks.reporting import table
 from benchmarks.speed import distinct_queries
 from probe import load_published
 from store import Collection
-from store.backup import backup
 from store.index import publish
+from store.maintenance.backup import backup
 
 _MAX_GROWTH = 1.05
 

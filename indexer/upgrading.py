@@ -18,8 +18,8 @@ from indexer.pictures import Picture, read_taken
 from indexer.pictures.previews import make_preview, needs_preview
 from indexer.sources import Skipped
 from store import Collection, StoredPhoto, Writer, previews
-from store.devices import usable_cpus
 from store.errors import WordpatchError
+from store.machine.devices import usable_cpus
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT, Embedding, Floats
 

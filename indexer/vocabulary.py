@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from store.errors import InvalidInputError, TooLargeError
-from store.tables import Dialect, TableFile, header_key
-from store.text import clean_text
+from store.inputs.tables import Dialect, TableFile, header_key
+from store.inputs.text import clean_text
 
 DEFAULT_VOCABULARY = Path(__file__).parent / "data" / "vocabulary.txt"
 MAX_NAMES = 50_000

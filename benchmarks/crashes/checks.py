@@ -7,8 +7,8 @@ from pathlib import Path
 from probe import load_published
 from store import Collection
 from store.index import LiveIndex
+from store.maintenance.verify import verify
 from store.records import IMAGE_TEXT
-from store.verify import verify
 from store.writer import UPLOADS
 
 

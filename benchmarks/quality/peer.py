@@ -14,7 +14,7 @@ from probe import Mention
 from probe.evaluation.box_precision import Found
 from probe.recipes.class_head import load_owlvit
 from store import Collection
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.records import IMAGE_TEXT
 
 

@@ -10,7 +10,7 @@ from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.formats.sidecars import is_numbers, read_sidecars
 from indexer.library.listing import is_passed_over
 from store.errors import InvalidInputError
-from store.text import clean_text
+from store.inputs.text import clean_text
 
 _METADATA = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
 # What data frames, databases and spreadsheets write for a missing value.

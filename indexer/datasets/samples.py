@@ -4,8 +4,8 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
-from store.cache import cache_folder
 from store.errors import MissingExtraError
+from store.machine.cache import cache_folder
 
 _PHOTOS = ("chelsea.png", "astronaut.png", "camera.png", "coffee.png", "motorcycle_left.png", "rocket.jpg", "coins.png")
 

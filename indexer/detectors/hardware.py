@@ -5,7 +5,7 @@ import re
 
 import torch
 
-from store.devices import torch_device_name, usable_cpus
+from store.machine.devices import torch_device_name, usable_cpus
 
 
 def torch_device(name: str) -> torch.device:

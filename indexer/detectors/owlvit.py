@@ -21,9 +21,9 @@ from indexer.towers.loading import LOADING_ERRORS, load_config, load_network
 from indexer.towers.precision import Precision
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store import FeatureSpace, Regions
-from store.cache import cached
 from store.errors import InvalidInputError, UnavailableError
-from store.hub import model_folder, revision_of
+from store.machine.cache import cached
+from store.machine.hub import model_folder, revision_of
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
 # Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from indexer.datasets.download import fetch
 from indexer.vocabulary import read_vocabulary, without_background
-from store.cache import cache_folder
 from store.errors import InvalidInputError, UnavailableError
 from store.files import sha256
+from store.machine.cache import cache_folder
 
 SOURCE = "https://raw.githubusercontent.com/airsplay/py-bottom-up-attention/85ec9b7/demo/data/genome/1600-400-20"
 

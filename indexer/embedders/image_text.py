@@ -16,7 +16,7 @@ from indexer.pictures import Picture
 from indexer.towers.loading import LOADING_ERRORS, load_config, load_network
 from indexer.towers.precision import Precision
 from store.errors import InvalidInputError, UnavailableError
-from store.hub import model_folder, revision_of
+from store.machine.hub import model_folder, revision_of
 from store.records import Embedding, EmbeddingSpace, Floats
 
 # By the model_type of config.json. To add a family, write its tower and add a line.

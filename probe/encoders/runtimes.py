@@ -7,8 +7,8 @@ where that works. `training` is PyTorch in half precision where the hardware has
 from functools import lru_cache
 
 from probe.encoders.transformer import Network
-from store.devices import choose_device, has_nvidia_driver
 from store.errors import InvalidInputError
+from store.machine.devices import choose_device, has_nvidia_driver
 
 RUNTIMES = ("auto", "torch", "onnx", "training")
 

@@ -4,18 +4,18 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from probe.encoders.base import Encoder
-from probe.encoders.key_mapping import read_mapping
+from probe.encoders.branches.key_mapping import read_mapping
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import NotFoundError
 
 # Each loader takes what follows the colon, the device and `half`. They are imported only when used.
 LOADERS = {
-    "static": "probe.encoders.static:load_static",
-    "precomputed": "probe.encoders.precomputed:load_precomputed",
-    "lxmert": "probe.encoders.lxmert:load_lxmert",
-    "vilbert": "probe.encoders.mapped:load_vilbert",
-    "vl-bert": "probe.encoders.mapped:load_vl_bert",
-    "mapped": "probe.encoders.mapped:load_mapped",
+    "static": "probe.encoders.lookup.static:load_static",
+    "precomputed": "probe.encoders.lookup.precomputed:load_precomputed",
+    "lxmert": "probe.encoders.branches.lxmert:load_lxmert",
+    "vilbert": "probe.encoders.branches.mapped:load_vilbert",
+    "vl-bert": "probe.encoders.branches.mapped:load_vl_bert",
+    "mapped": "probe.encoders.branches.mapped:load_mapped",
 }
 _FROM_THE_HUB = ("", "lxmert")
 
@@ -36,7 +36,7 @@ def load_spec(spec: str, device: str = "cpu", half: bool = False) -> Encoder:
 
 def load_model(name: str, device: str = "cpu", half: bool = False, layers: int | None = None) -> TransformerEncoder:
     """A Hugging Face model, by hub name or folder. `layers` keeps only that many of the lowest."""
-    from probe.encoders.siglip import is_siglip, load_siglip
+    from probe.encoders.branches.siglip import is_siglip, load_siglip
     from probe.encoders.torch_network import TorchNetwork
 
     if is_siglip(name):

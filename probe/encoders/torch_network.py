@@ -8,9 +8,9 @@ import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from store.devices import torch_device_name
 from store.errors import InvalidInputError, UnavailableError
-from store.hub import model_folder
+from store.machine.devices import torch_device_name
+from store.machine.hub import model_folder
 from store.records import Floats, Ids
 
 EARLY_LAYER = 2

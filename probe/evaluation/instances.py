@@ -10,8 +10,8 @@ from typing import Any
 
 from store import StoredPhoto
 from store.errors import InvalidInputError
+from store.inputs.text import clean_text, read_text
 from store.records import Box, coco_id, normal_form
-from store.text import clean_text, read_text
 
 
 @dataclass(frozen=True)

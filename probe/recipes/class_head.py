@@ -8,7 +8,7 @@ import numpy as np
 from probe.recipes.weights import Weights
 from probe.training.linear import compact
 from store.errors import UnavailableError
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.records import Floats
 from store.vectors import unit
 

@@ -10,7 +10,7 @@ from typing import Literal
 from probe.words import catalogue
 from probe.words.columns import CLASS_HEADER, PAIR_HEADER, WORD_HEADER, BenchmarkTable, read_columns
 from store.errors import InvalidInputError, NotFoundError
-from store.tables import parse_number
+from store.inputs.tables import parse_number
 
 RELATIONS = ("coord", "hyper", "mero", "attri", "event", "random-n", "random-v", "random-j")
 _PART_OF_SPEECH = re.compile(r"-[nvja]$")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from store.cache import cache_folder
 from store.errors import InvalidInputError, UnavailableError
+from store.machine.cache import cache_folder
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from store.errors import InvalidInputError
-from store.tables import Dialect, TableFile, TableRow, parse_number
-from store.text import clean_text
+from store.inputs.tables import Dialect, TableFile, TableRow, parse_number
+from store.inputs.text import clean_text
 
 MAX_BYTES = 16 << 20
 _SAMPLE_ROWS = 200

@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 
 import store
+from probe.encoders.lookup.vector_files import read_vectors
 from probe.encoders.specs import load_model
-from probe.encoders.vector_files import read_vectors
 from probe.encoders.windows import Windows
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError, NotFoundError

@@ -19,9 +19,9 @@ from service.search.words import how_picked
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
+from store.inputs.text import clean_text
 from store.progress import Progress, silent
 from store.records import Floats
-from store.text import clean_text
 
 _PHOTOS_PER_STEP = 64
 _NOTES = {

@@ -10,8 +10,8 @@ from service.datasets.queries import FindQuery
 from service.search.words import pointed_at
 from service.validation import parse
 from store.errors import InvalidInputError, TooLargeError
-from store.tables import Table, TableFile, parse_number, read_table
-from store.text import clean_text
+from store.inputs.tables import Table, TableFile, parse_number, read_table
+from store.inputs.text import clean_text
 
 _MAX_BYTES = 4 << 20
 _HEADERS = {

@@ -7,7 +7,7 @@ from service import limits
 from service.evaluation.schemas import EvaluationQuery
 from service.schemas import parse
 from store.errors import InvalidInputError, TooLargeError
-from store.text import read_text
+from store.inputs.text import read_text
 
 _MAX_BYTES = 64 << 20
 

@@ -11,12 +11,12 @@ from indexer.embedders import load_embedder
 from indexer.extractor.options import revision_in_use
 from indexer.pictures import Picture, open_picture
 from probe import QueryEncoder, probe_in_use
-from store.vectors import unit
 from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.index import Filter, LiveIndex
+from store.vectors import unit
 
 _PHOTOS = 8
 _LONGEST_SIDE = 1024

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from store import Collection
-from store.backup import backup
 from store.errors import DamagedError
 from store.index import Filter, Lag, PhotoCodes, index_lag, verify_index
 from store.index.codes import files
 from store.index.stored import code_parts
+from store.maintenance.backup import backup
 from store.records import Embedding, EmbeddingSpace
 from tests.backends.test_mirror import feeding, pull
 from tests.backends.world import ROOTS, Rotation, World, matches

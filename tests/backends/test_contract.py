@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 
 from store import Collection
-from store.backup import backup
 from store.index import Filter
 from store.index.base import load_backend
 from store.index.faiss import tuning
-from store.verify import verify
+from store.maintenance.backup import backup
+from store.maintenance.verify import verify
 from tests.backends.world import FOLDERS, LABELS, ROOTS, Rotation, World
 
 

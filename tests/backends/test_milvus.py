@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from store import Collection
-from store.backup import backup
 from store.errors import InvalidInputError, NewerFormatError, UnavailableError
 from store.index import publish
 from store.index.milvus import backend
 from store.index.milvus import server as milvus_server
 from store.index.milvus import table as milvus_table
+from store.maintenance.backup import backup
 from tests.backends.milvus_process import eventually
 from tests.backends.world import Rotation, World
 

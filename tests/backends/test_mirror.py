@@ -12,9 +12,9 @@ from service.api.mirror_feed import RemotePrimary, feed_server
 from service.api.server import address_of, listen
 from store import Collection, Photo
 from store.errors import BusyError, DamagedError, InvalidInputError, UnavailableError
+from store.maintenance.verify import verify
 from store.mirror import source as mirror_source
 from store.mirror.follower import open_mirror
-from store.verify import verify
 from tests.backends.world import Rotation, World, entry
 from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, random_regions

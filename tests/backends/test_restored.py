@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from store import Collection
-from store.backup import backup
 from store.errors import DamagedError
 from store.index import index_lag, verify_index
 from store.index.stored import backend_state
+from store.maintenance.backup import backup
 from tests.backends.world import World
 
 # What was indexed after the backup, and what is written after the restore.

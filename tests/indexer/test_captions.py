@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from indexer.captions import read_captions
 from store.errors import InvalidInputError
-from store.text import read_text
+from store.inputs.text import read_text
 
 CAPTIONS = {"a.jpg": ['A man, smiling, holds a "Stop" sign .', "Two dogs in a café"], "b.jpg": ["A cat’s bed; empty"]}
 ROWS = [(name, number, text) for name, texts in CAPTIONS.items() for number, text in enumerate(texts)]

@@ -11,8 +11,8 @@ from probe.encoders import TransformerEncoder, load_encoder
 from probe.encoders.onnx.network import OnnxNetwork
 from probe.encoders.runtimes import load_network
 from probe.encoders.tower import TextTower
-from store.vectors import unit
 from store.errors import InvalidInputError, UnavailableError
+from store.vectors import unit
 
 MENTIONS = [
     locate("a red cat", "cat"),

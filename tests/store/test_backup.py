@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from store import Collection
-from store.backup import backup
 from store.errors import DamagedError, InvalidInputError
 from store.index import LiveIndex, publish
-from store.verify import verify
+from store.maintenance.backup import backup
+from store.maintenance.verify import verify
 from tests.store.plain import EMBEDDER, Identity, brute_force, embedded, embedding
 
 

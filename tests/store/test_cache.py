@@ -1,6 +1,6 @@
 import pytest
 
-from store.cache import cached
+from store.machine.cache import cached
 
 
 @pytest.fixture

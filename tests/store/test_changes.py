@@ -11,8 +11,8 @@ import pytest
 from store import Collection, Photo, previews
 from store.changes import Change, Revision
 from store.errors import InvalidInputError, SpaceMismatchError
+from store.maintenance.verify import verify
 from store.records import Exclusion
-from store.verify import verify
 from tests.store.plain import EMBEDDER, embedded, embedding, entry
 
 TAKEN = "2024-07-01T18:30:00"

@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 from store import Collection
-from store.backup import backup
 from store.errors import DamagedError
 from store.index import publish
 from store.lmdb.editing import edit
-from store.verify import verify_records
+from store.maintenance.backup import backup
+from store.maintenance.verify import verify_records
 from tests.store.plain import Identity, brute_force, entry
 from tests.tiny import SPACE
 
@@ -56,9 +56,9 @@ ZEROING = """
 import sys
 from pathlib import Path
 from store import Collection
-from store.backup import backup
+from store.maintenance.backup import backup
 from store.errors import DamagedError
-from store.verify import verify_records
+from store.maintenance.verify import verify_records
 
 directory = Path(sys.argv[1])
 data = directory / "records/data.mdb"
@@ -163,7 +163,7 @@ READING = """
 import json, mmap, os, sys  # mmap now, in case the other user cannot read this Python.
 from pathlib import Path
 from store import Collection, WordpatchError
-from store.backup import backup
+from store.maintenance.backup import backup
 from store.index import LiveIndex
 from store.index.faiss import backend
 from tests.store.plain import Identity

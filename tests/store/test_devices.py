@@ -11,10 +11,10 @@ import faiss
 import numpy as np
 import pytest
 
-from store import devices
 from store.errors import InvalidInputError, UnavailableError
 from store.index import Filter, LiveIndex, faiss_device, publish, update_index
 from store.index.faiss import hardware, tuning
+from store.machine import devices
 from tests.store.plain import Identity, brute_force, entry
 
 QUERY = Identity.sample_queries[:1]

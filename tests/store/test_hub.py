@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import save
 
 from store.errors import UnavailableError
-from store.hub import PINNED, model_folder, revision_of
+from store.machine.hub import PINNED, model_folder, revision_of
 
 NAME, COMMIT = next(iter(PINNED.items()))
 NEEDED = {"config.json": b"{}", "tokenizer.json": b"{}", "model.safetensors": save({"weight": np.ones(99)})}

@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from store import Collection
 from store.index import Filter, LiveIndex, publish, update_index
-from store.verify import verify
+from store.maintenance.verify import verify
 from tests.store.plain import Identity, entry
 from tests.tiny import SPACE
 

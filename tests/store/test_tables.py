@@ -1,7 +1,7 @@
 import pytest
 
 from store.errors import InvalidInputError, TooLargeError
-from store.tables import read_table
+from store.inputs.tables import read_table
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
-from probe.encoders import mapped
+from probe.encoders.branches import mapped
 from probe.encoders.specs import load_spec
 from probe.study.design.conditions import Condition
 from probe.study.running.encodings import EncodedMentions, EncodingCache

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cosine
 
-from probe.encoders.vector_files import read_vectors
+from probe.encoders.lookup.vector_files import read_vectors
 from store import Collection
 from tests.tiny import WORDS
 

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from probe.encoders.vector_files import read_vectors
+from probe.encoders.lookup.vector_files import read_vectors
 from probe.words.sources import ListedVectors, open_source
 from store.errors import InvalidInputError
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.names import is_picture, is_url
-from store.tables import header_key
+from store.inputs.tables import header_key
 
 SAMPLE_ROWS = 200
 # All as `header_key` spells them, and in order of preference.

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from store.tables import TableFile
-from store.text import clean_text
+from store.inputs.tables import TableFile
+from store.inputs.text import clean_text
 
 Captioned = Iterator[tuple[str, str]]
 """A photo's name with one caption."""

@@ -3,7 +3,7 @@
 import re
 
 from indexer.captions.formats.document import Captioned, Document
-from store.tables import SEPARATORS, Dialect, TableRow
+from store.inputs.tables import SEPARATORS, Dialect, TableRow
 
 _TOKEN = re.compile(r'([^\t,;|"]+\.[\w.]+)#\d+')
 _TITLE_LINES = 10

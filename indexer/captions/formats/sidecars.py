@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.captions.names import fold, is_picture, is_raw
-from store.text import read_text
+from store.inputs.text import read_text
 
 _SUFFIXES = (".txt", ".caption")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from indexer.captions.formats import columns
 from indexer.captions.formats.document import Captioned, Document
 from indexer.captions.names import is_picture
-from store.tables import Dialect, TableRow, header_key
+from store.inputs.tables import Dialect, TableRow, header_key
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from probe.encoders.image_text.tower import load_tower
 from probe.text.mentions import Mention
 from probe.training.fitting import Schedule, fit
 from store import Collection
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
 

@@ -13,7 +13,7 @@ from probe.encoders.image_text.tokens import Tokenizer, Window
 from probe.encoders.runtimes import choose_runtime
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.records import Floats
 from store.vectors import unit
 

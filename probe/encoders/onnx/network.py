@@ -12,7 +12,7 @@ from probe.encoders.transformer import Network, padded_batches
 from probe.encoders.windows import Windows
 from probe.text.mentions import Mention
 from store.files import write_atomically
-from store.hub import model_folder
+from store.machine.hub import model_folder
 from store.records import Floats, Ids
 from store.vectors import cosines
 

@@ -12,9 +12,9 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 
-from store.cache import cache_folder
-from store.devices import usable_cpus
 from store.files import write_atomically
+from store.machine.cache import cache_folder
+from store.machine.devices import usable_cpus
 
 FORMAT = 2
 LEAST_COSINE = 0.995

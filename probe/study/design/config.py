@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from probe.encoders import DEFAULT_ENCODER
 from probe.encoders.specs import anchored
 from probe.training.losses import LOSSES
-from store.documents import checked, read_document
+from store.inputs.documents import checked, read_document
 
 METHOD_LOSS = "infonce"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from probe.study.design.trials import CANDIDATES
 from probe.study.results.metrics import Score
 from probe.study.results.summary import PICKS, CollectionScores, ConditionScores
-from store.tables import as_text
+from store.inputs.tables import as_text
 
 
 def as_csv(sections: Sequence[CollectionScores]) -> str:

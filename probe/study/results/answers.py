@@ -13,9 +13,9 @@ from scipy import stats
 from probe.data.pairs import Pair
 from probe.study.design.splits import digest
 from probe.study.design.trials import Trials
-from store.documents import read_document
 from store.errors import InvalidInputError, NotReadyError
 from store.files import parse_versioned
+from store.inputs.documents import read_document
 
 FORMAT = 1
 KEY = "trials-key.json"

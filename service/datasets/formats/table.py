@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from service.datasets.export import Export, File, Labelled
 from service.datasets.formats.parts import Spool
 from service.datasets.schemas import Match
-from store.tables import as_text
+from store.inputs.tables import as_text
 
 _COLUMNS = ("class", "probability", "root", "image", "x1", "y1", "x2", "y2", "width", "height", "patch_id", "taken")
 

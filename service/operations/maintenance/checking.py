@@ -11,9 +11,9 @@ from store import Collection, Writer
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import faiss_device, publish
 from store.index.publishing import refuse_newer
+from store.maintenance.verify import Findings, missing_photos, verify_published, verify_records
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
-from store.verify import Findings, missing_photos, verify_published, verify_records
 from store.writer import UPLOADS
 
 

@@ -16,8 +16,8 @@ from probe.words.writing import write_grounded
 from service.operations.words.languages import LanguagePlan
 from store import Collection, StoredPhoto
 from store.errors import NotReadyError
+from store.inputs.text import read_text
 from store.progress import Progress, silent
-from store.text import read_text
 
 _Captions = dict[StoredPhoto, list[str]]
 

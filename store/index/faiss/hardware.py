@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 
 import faiss
 
-from store.devices import choose_device, gpu_capabilities, has_nvidia_driver, too_old, usable_cpus
 from store.errors import UnavailableError
+from store.machine.devices import choose_device, gpu_capabilities, has_nvidia_driver, too_old, usable_cpus
 from store.records import Floats, Ids
 
 GPU_LIMIT = 2048  # Of both k and nprobe.

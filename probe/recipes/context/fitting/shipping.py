@@ -33,9 +33,9 @@ from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
 from probe.text.naming import WORD, Names
 from store import Collection, Regions, StoredPhoto
+from store.inputs.text import read_text
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
-from store.text import read_text
 
 _FOLDS = 4
 _LEAST_SCENE_PHOTOS = 8

@@ -8,7 +8,7 @@ import typer
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, Runtime, RuntimeOption
 from service.cli.options import SheetOption
-from service.cli.search import box_text
+from service.cli.queries.search import box_text
 from service.search.wording import LIKELY, percent
 
 if TYPE_CHECKING:

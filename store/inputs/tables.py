@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from store.errors import InvalidInputError
-from store.text import read_text
+from store.inputs.text import read_text
 
 SEPARATORS = "\t|;,"
 """In order of preference: the later ones are likelier to be part of a cell's text."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from probe.encoders.base import Encoded
-from probe.encoders.static import from_tokens
+from probe.encoders.lookup.static import from_tokens
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent

@@ -7,7 +7,7 @@ import typer
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, Runtime, RuntimeOption
 from service.cli.options import SheetOption, as_fields, options_of
-from service.cli.search import box_text
+from service.cli.queries.search import box_text
 from service.search.queries import ScoringOptions
 from service.search.wording import NOT_CALIBRATED, is_unlikely, sureness
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from probe.encoders.base import Encoded
-from probe.encoders.vector_files import read_vectors
+from probe.encoders.lookup.vector_files import read_vectors
 from probe.text.mentions import Mention
 from probe.text.naming import WORD
 from store.progress import Progress, silent

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from probe.encoders import DEFAULT_ENCODER
-from store.documents import read_document
+from store.inputs.documents import read_document
 
 
 class KeyMapping(BaseModel):

@@ -8,9 +8,9 @@ import typer
 
 from service.cli import common
 from service.cli.common import Device, DeviceOption
-from service.cli.index_report import report
-from service.cli.search import print_patches
-from service.cli.serve import Host, Originals, Port, read_settings
+from service.cli.operations.serve import Host, Originals, Port, read_settings
+from service.cli.photos.index_report import report
+from service.cli.queries.search import print_patches
 
 
 def register(app: typer.Typer) -> None:

@@ -12,11 +12,11 @@ from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.files import sha256, sync
 from store.index import index_lag
+from store.maintenance.verify import verify_records
 from store.manifest import MANIFEST, IndexState, Part, Publication
 from store.parts import PUBLISHED
 from store.progress import Progress, silent
 from store.reader import RECORDS, UPLOADS
-from store.verify import verify_records
 
 _DAMAGED_PROBE = "The probe is damaged, so the backup has neither it nor the index."
 _DAMAGED_INDEX = "The index is damaged, so the backup has none."

@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from probe.encoders import DEFAULT_ENCODER
-from probe.encoders.key_mapping import KeyMapping, read_mapping
+from probe.encoders.branches.key_mapping import KeyMapping, read_mapping
 from probe.encoders.torch_network import HiddenStates, TorchNetwork, load_tokenizer
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import InvalidInputError, NotFoundError, UnavailableError

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.captions import ColumnOption, PhotoColumnOption
 from service.cli.common import (
     DEFAULT_COLLECTION,
     CollectionOption,
@@ -20,6 +19,7 @@ from service.cli.common import (
     progress_bar,
     say,
 )
+from service.cli.photos.captions import ColumnOption, PhotoColumnOption
 
 if TYPE_CHECKING:
     from indexer.importing import ImportReport

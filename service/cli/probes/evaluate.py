@@ -8,7 +8,7 @@ import typer
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, Runtime, RuntimeOption
-from service.cli.train import print_recall
+from service.cli.probes.train import print_recall
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
-from service.cli.index_report import WatchLog, report
+from service.cli.photos.index_report import WatchLog, report
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:

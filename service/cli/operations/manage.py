@@ -166,7 +166,7 @@ def backup(
 ) -> None:
     """Copy a collection, even while it is in use, and verify the copy."""
     from store import Collection
-    from store.backup import backup as copy
+    from store.maintenance.backup import backup as copy
 
     with Collection(collection) as opened, common.progress_bar() as progress:
         left_out = copy(opened, destination, progress)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from probe.encoders.torch_network import EARLY_LAYER, TorchNetwork, load_tokenizer
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import UnavailableError
-from store.hub import model_folder
+from store.machine.hub import model_folder
 
 _TOWERS = {"siglip": "SiglipTextModel", "siglip2": "Siglip2TextModel"}
 

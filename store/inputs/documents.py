@@ -8,7 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from store.errors import InvalidInputError, NotFoundError
-from store.text import read_text
+from store.inputs.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -1,0 +1,1 @@
+"""The language branches of vision-language models, as encoders."""

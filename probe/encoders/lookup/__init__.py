@@ -1,0 +1,1 @@
+"""Encoders that run no model, and look their vectors up in a file."""

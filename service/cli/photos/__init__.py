@@ -1,0 +1,1 @@
+"""The commands that bring photos, captions and features in and out."""

@@ -1,0 +1,1 @@
+"""Reading the text files, tables and documents that users hand in."""

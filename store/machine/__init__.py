@@ -1,0 +1,1 @@
+"""What this machine offers: its devices, its cache folder and the pretrained models on it."""

@@ -1,0 +1,1 @@
+"""Checking and copying a whole collection."""
