@@ -66,7 +66,7 @@ x-gpu: &gpu
 x-server: &server
   command: [serve]
   restart: unless-stopped
-  stop_grace_period: 40s # Requests in flight get 20 seconds, then an evaluation gets 10.
+  stop_grace_period: 40s # Requests in flight get 20 seconds, then a job gets 10.
 
 # The command is the entry point, so that `docker compose run --rm index --prune` adds to it.
 x-index: &index
