@@ -5,7 +5,7 @@ PYTHON ?= python3
 override PHOTOS := $(value PHOTOS)
 export PHOTOS
 
-.PHONY: help install demo test lint
+.PHONY: help install demo test lint docs
 
 help:
 	@echo 'make demo              index a few sample photos, answer a query and serve the page'
@@ -13,6 +13,7 @@ help:
 	@echo 'make install           install the command as .venv/bin/wordpatch'
 	@echo 'make test              run the tests; ARGS="-k page" adds options'
 	@echo 'make lint              check style, types and imports'
+	@echo 'make docs              write the generated references again'
 
 install: .venv/installed-demo
 
@@ -29,6 +30,10 @@ lint: .venv/installed-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/installed-dev
+	.venv/bin/python -m tools.references
+	.venv/bin/python -m service.api > docs/openapi.json
 
 .venv/installed-%: pyproject.toml | .venv/bin/pip
 	.venv/bin/python -m pip install --disable-pip-version-check --editable '.[$*]'

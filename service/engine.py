@@ -90,6 +90,7 @@ class Engine:
         return self.searcher().matches(query, self.locate(query), pause or no_pause)
 
     def similar(self, patch_id: int, options: SearchOptions | None = None, pause: Pause | None = None) -> Patches:
+        """Patches that look like a stored one, which is itself left out."""
         photo = self.collection.patch(patch_id).photo
         example = Example(self.collection.regions(photo), patch_id - photo.id, photo.id)
         asked = (example, options or SearchOptions(), patch_id, pause or no_pause)
@@ -103,9 +104,11 @@ class Engine:
         return self._with_searcher(lambda searcher: searcher.similar_to(*asked))
 
     def similar_to_feature(self, feature: np.ndarray, options: SearchOptions | None = None) -> Patches:
+        """Patches like a detector's feature vector, for which there is no photo."""
         return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions()))
 
     def patch(self, patch_id: int) -> PatchDetails:
+        """A patch's record, with its photo's captions."""
         patch = self.collection.patch(patch_id)
         captions, changed = self.collection.captions(patch.photo), has_changed(self.collection, patch.photo)
         return PatchDetails(**PatchDetails.fields_of(patch), captions=captions, changed=changed).stored_in(

@@ -46,7 +46,9 @@ def train(
     progress: Progress = silent,
     boxes: str | Path | None = None,
 ) -> Trained:
-    """Others may write to the collection meanwhile: only the publishing takes the writer's lock.
+    """Fit a probe on the collection's captions, and publish it unless it is worse than the one in use.
+
+    Others may write to the collection meanwhile: only the publishing takes the writer's lock.
 
     Without an `encoder`, the default recipe reads a collection's embeddings, if it has them. `boxes` is a COCO
     instances file by which to judge the new probe. `export` also saves it to that folder, marked as one to ship.

@@ -16,7 +16,7 @@ def schema():
 
 def test_the_committed_file_is_current(schema):
     committed = json.loads((Path(__file__).parents[2] / "docs" / "openapi.json").read_bytes())
-    assert committed == schema, "Run: python -m service.api > docs/openapi.json"
+    assert committed == schema, "Run: make docs"
 
 
 def test_every_option_of_the_schemas_is_a_flat_parameter_with_its_bounds(schema):
