@@ -1,78 +1,84 @@
-"""The main paths once in Firefox, which Playwright drives through WebDriver BiDi."""
+"""The main paths once in Firefox."""
 
 import shutil
 
 import pytest
 
-from tests.page.actions import (
-    button,
-    caption_field,
-    drag,
-    expect,
-    expect_open,
-    expect_patches,
-    expect_top,
-    give_key,
-    search,
-    tiles,
-    word,
-)
+from tests.page.actions import search
+from tests.page.firefox import eventually, running
 from tests.tiny import draw_photo
-
-# Besides Playwright's own. With no names resolved, only the server's address can be reached.
-QUIET = {"network.dns.disabled": True, "network.captive-portal-service.enabled": False, "dom.push.enabled": False}
 
 
 @pytest.fixture(scope="module")
-def browser(playwright):
-    found = shutil.which("firefox-esr") or shutil.which("firefox")
-    if not found:
+def tab(tmp_path_factory):
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if not program:
         pytest.skip("Firefox is not on PATH")
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=found, firefox_user_prefs=QUIET) as firefox:
-        yield firefox
+    with running(program, tmp_path_factory.mktemp("firefox")) as opened:
+        yield opened
 
 
-def test_searching_paging_marking_and_viewing(calibrated, visit):
-    page, caption = visit(calibrated, thumbnails=True), "a dog near a red cat"
-    caption_field(page).fill(caption)
-    word(page, "cat").click()
-    button(page, "Show more").click()
+def expect_patches(tab, patches):
+    eventually(lambda: tab.read(".grid .tile", "Number(one.dataset.patch)"), [patch["id"] for patch in patches])
+
+
+def tile(patch):
+    return f'.tile[data-patch="{patch["id"]}"]'
+
+
+def test_searching_paging_viewing_and_marking(calibrated, tab):
+    caption = "a dog near a red cat"
     patches = search(calibrated, caption, "cat", k=60)
-    expect_patches(page, patches)
-    tiles(page).nth(40).click()
-    button(page, "Next →").click()
-    expect_open(page, patches[41])
-    expect(page.locator(".viewer .box")).to_be_visible()
-    page.keyboard.press("Escape")
-    expect(tiles(page).nth(41)).to_be_focused()
-    page.keyboard.press("y")
-    expect(tiles(page).nth(41)).to_have_attribute("data-verdict", "right")
-    button(page, "Clear the marks").click()
-    expect_patches(page, patches)
-    tiles(page).nth(40).click()
-    top = tiles(page).nth(40).bounding_box()["y"]
-    page.reload()
-    expect_top(tiles(page).nth(40), top)
-    page.get_by_role("link", name="More like this").click()
-    expect_patches(page, calibrated.get(f"/v1/patches/{patches[40]['id']}/similar?k=30").json()["patches"])
-    expect(tiles(page).first.locator("img")).to_be_visible()
-    page.get_by_role("link", name="Back to").click()
-    button(page, "Compare").click()
-    expect(page.get_by_text("Found by both captions: 60 of 60")).to_be_visible()
+    tab.open(calibrated.base_url)
+    tab.click("input.caption")
+    tab.press(*caption)
+    tab.click("[role=option]", "cat")
+    expect_patches(tab, patches[:30])
+    tab.click("button", "Show more")
+    expect_patches(tab, patches)
+    tab.click(tile(patches[40]))
+    tab.element(".viewer .box")
+    place = tab.evaluate("scrollY")
+    assert place > 0
+    tab.reload()
+    eventually(lambda: tab.evaluate("scrollY"), place)
+
+    tab.press("ArrowRight")
+    eventually(lambda: tab.read(".viewer dd:last-of-type", "one.textContent"), [str(patches[41]["id"])])
+    tab.click("a", "More like this")
+    expect_patches(tab, calibrated.get(f"/v1/patches/{patches[41]['id']}/similar?k=30").json()["patches"])
+    tab.element(".grid img")
+    tab.evaluate("history.back()")
+    expect_patches(tab, patches)
+    tab.press("Escape")
+    eventually(lambda: tab.evaluate("Number(document.activeElement.dataset.patch)"), patches[41]["id"])
+    tab.press("y")
+    ranked = search(calibrated, caption, "cat", k=60, right=[patches[41]["id"]])
+    expect_patches(tab, [*ranked[1:42], ranked[0], *ranked[42:]])
+    tab.click("button", "1 mark")
+    tab.click("button", "Compare")
+    tab.element(".summary", "Found by both captions: 60 of 60")
+    assert not tab.errors
 
 
-def test_uploading_searching_by_photo_and_evaluating(writable, visit, tmp_path):
-    page, photo = visit(writable, "view=collection"), draw_photo(tmp_path / "firefox.png", 600, (200, 100))
-    page.get_by_label("Add photos").set_input_files(photo)
-    give_key(page, "write")
-    expect(tiles(page).first).to_have_text("firefox.png")
-    page.get_by_role("link", name="By photo").click()
-    page.get_by_label("Choose a photo").set_input_files(photo)
-    drag(page, page.locator(".drawable"), (0.2, 0.2), (0.8, 0.8))
-    fields = {"k": 30, "box": "40,20,160,80"}
-    expect_patches(
-        page, writable.post("/v1/search/photo", files={"photo": photo.read_bytes()}, data=fields).json()["patches"]
-    )
-    page.get_by_role("link", name="Evaluations").click()
-    button(page, "Start an evaluation").click()
-    expect(page.get_by_role("table")).to_be_visible()
+def test_uploading_searching_by_photo_and_evaluating(writable, tab, tmp_path):
+    photo = draw_photo(tmp_path / "firefox.png", 600, (200, 100))
+    tab.open(f"{writable.base_url}#view=collection")
+    tab.choose_file(photo)
+    tab.element("input[type=password]")
+    tab.press(*"write", "Enter")
+    tab.element(".tile:first-child", "firefox.png")
+
+    tab.click("nav a", "By photo")
+    tab.element("h1", "Search with a photo")
+    tab.choose_file(photo)
+    tab.drag(".drawable", (-100, -50), (100, 50))
+    box = tab.read(".edges input", "one.value")
+    assert int(box[0]) < 100 < int(box[2])
+    found = writable.post("/v1/search/photo", files={"photo": photo.read_bytes()}, data={"k": 30, "box": ",".join(box)})
+    expect_patches(tab, found.json()["patches"])
+
+    tab.click("nav a", "Evaluations")
+    tab.click("button", "Start an evaluation")
+    tab.element("table", "IR@k")
+    assert not tab.errors

@@ -125,7 +125,7 @@ def test_folders_and_dates_filter_an_approximate_index(approximate, visit):
     expect_patches(page, search(approximate, "a red cat", "cat", filter=where, exact=True))
     expect(page.locator(".status:visible")).not_to_contain_text("approximate")
     tiles(page).first.click()
-    expect(page.locator(".viewer dt:text-is('Taken') + dd")).to_contain_text("Jul 1, 202")
+    expect(page.get_by_role("dialog")).to_contain_text("Taken Jul 1, 202")
 
 
 def test_a_label_that_no_patch_has_gets_an_offer(approximate, visit):

@@ -143,8 +143,7 @@ def test_pictures_and_the_search_come_back_after_the_server_was_away(api, visit)
 
 def test_an_older_collection_is_told_of_upgrade(writable, visit):
     page, directory = visit(writable), writable.get("/v1/info").json()["collection"]
-    expect(page.locator("#advice code")).to_have_text(f"wordpatch upgrade -c {directory}")
+    expect(page.locator(".search .warning code")).to_have_text(f"wordpatch upgrade -c {directory}")
     expect(button(page, "Whole photos")).to_be_hidden()
-    button(page, "Hide").click()
     page.get_by_role("link", name="Collection").click()
-    expect(page.get_by_text("wordpatch upgrade")).to_be_visible()
+    expect(page.locator(".collection").get_by_text("wordpatch upgrade")).to_be_visible()

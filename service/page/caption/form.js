@@ -1,9 +1,9 @@
 // One query: its caption, its word and the weight of its context. `suffix` tells two apart in the address.
 // Until the user chooses a word, the server picks one, and its answer says which.
-import { h } from "../base/dom.js";
+import { h, toast } from "../base/dom.js";
 import { debounced } from "../base/timing.js";
-import { refine } from "../navigation/address.js";
-import { noMarks } from "../results/marks.js";
+import { amend, refine } from "../navigation/address.js";
+import { countMarks, noMarks } from "../results/marks.js";
 import { server } from "../server/state.js";
 import { contextSlider } from "./context.js";
 import { followEdit } from "./editing.js";
@@ -25,9 +25,13 @@ export function captionForm(suffix, name) {
   function publish(gesture) {
     const now = `${caption}\n${chosen ?? ""}`;
     if (now === addressed || !element.offsetParent) return;
-    addressed = now;
+    const confirmsPick = addressed === `${caption}\n` && `${chosen}` === `${picked}`;
     const query = { [`caption${suffix}`]: caption, [`span${suffix}`]: chosen?.join(), [`word${suffix}`]: null };
-    refine({ ...query, ...noMarks(suffix) }, gesture);
+    const marked = countMarks(suffix) > 0;
+    addressed = now;
+    if (confirmsPick) return amend(query);
+    if (marked) toast("Your marks stay with the last search. Back returns to them.");
+    refine({ ...query, ...noMarks(suffix) }, marked ? null : gesture);
   }
 
   const typed = debounced(() => publish(typing), TYPING_PAUSE);

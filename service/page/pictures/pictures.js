@@ -33,8 +33,12 @@ export function thumbnail(id, kind = "image") {
     fill(frame, error.code ? missing(error) : h("span.coming.working", { role: "img", "aria-label": "Loading" }));
     return frame.isConnected;
   };
+  let running = false;
   loaders.set(frame, async () => {
+    if (running) return;
+    running = true;
     const content = await retrying(picture, onFailure).catch(missing);
+    running = false;
     fill(frame, content);
     if (!content) nearing.observe(frame); // It had left the page by its turn, and may come back.
   });

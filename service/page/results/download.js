@@ -2,7 +2,7 @@
 import { ask } from "../base/dialog.js";
 import { field, fill, h, option, problem, prose, quote } from "../base/dom.js";
 import { count, patches } from "../base/format.js";
-import { pause } from "../base/timing.js";
+import { debounced, pause, whenChanged } from "../base/timing.js";
 import { call, download, request } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { LIKELY } from "./likelihood.js";
@@ -28,11 +28,16 @@ export async function downloadSet(searches) {
     null,
     Object.entries(FORMATS).map(([value, label]) => option(value, label)),
   );
-  const found = h("div.stack", { role: "status" });
+  const found = h("div.stack.counted", { role: "status" });
   let [counting, job] = [null, null];
 
-  function recount() {
-    if (![least, ...names].every((input) => input.checkValidity())) return;
+  const inputs = [least, ...names];
+  const recount = debounced(
+    () => inputs.every((input) => input.checkValidity()) && find(inputs.map(({ value }) => value)),
+    400,
+  );
+
+  const find = whenChanged(() => {
     counting?.abort();
     const { signal } = (counting = new AbortController());
     const queries = searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
@@ -47,9 +52,10 @@ export async function downloadSet(searches) {
       ({ result }) => signal.aborted || fill(found, describe(result, searches)),
       (error) => signal.aborted || fill(found, problem(error.message)),
     );
-  }
+  });
 
   async function act() {
+    recount.now();
     const done = await job.catch(() => null);
     if (!done?.result.patches) throw new Error("There is nothing to download.");
     await download(`v1/finds/${done.id}/download?format=${format.value}`);
@@ -57,9 +63,10 @@ export async function downloadSet(searches) {
 
   const nameField = (input, at) =>
     field(names.length > 1 ? ["Class of ", quote(searches[at].query.caption)] : "Class name", input);
-  const settings = h("div.fields", { onchange: recount }, names.map(nameField), field("Least probability (%)", least));
-  recount();
+  const settings = h("div.fields", { oninput: recount }, names.map(nameField), field("Least probability (%)", least));
+  recount.now();
   await ask("Download the set", [found, settings, field("Format", format)], { Download: "primary" }, { act });
+  recount.cancel();
   counting?.abort();
 }
 

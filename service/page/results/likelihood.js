@@ -8,8 +8,8 @@ export const LIKELY = 0.5;
 export const hasProbability = (hit) => typeof hit.probability === "number";
 export const isUnlikely = (hit) => hasProbability(hit) && hit.probability < LIKELY;
 
-/** Rounded down, so that nothing unlikely reads as 50%. */
-export const chance = (hit) => percent(Math.floor(100 * hit.probability) / 100);
+/** Rounded down, so that nothing unlikely reads as 50%, and nothing as certain. */
+export const chance = (hit) => percent(Math.min(Math.floor(100 * hit.probability), 99) / 100);
 
 /** The user's marks override the probability. */
 export const countLikely = (hits, { right, wrong }) =>
@@ -29,6 +29,6 @@ export function endOfLikely(hits, slots, marks) {
 export function dividerText(someAreLikely, word) {
   if (someAreLikely) return [h("strong", null, "Unlikely."), ` These have less than a ${percent(LIKELY)} chance.`];
   const where = isFiltered() ? "within these filters" : "in the collection";
-  const what = word ? [" to be this “", h("bdi", null, word), "”"] : " to fit";
-  return [h("strong", null, `Nothing ${where} is likely`, what, "."), " These are only the nearest."];
+  const what = word && [" “", h("bdi", null, word), "”"];
+  return [h("strong", null, `Nothing ${where} is likely to match`, what, "."), " These are only the nearest."];
 }

@@ -18,6 +18,8 @@ export function readMarks(suffix) {
   return { right, wrong: idsIn(`wrong${suffix}`).filter((id) => !right.includes(id)) };
 }
 
+export const countMarks = (suffix) => Object.values(readMarks(suffix)).flat().length;
+
 export const verdictOn = (id, marks) => Object.keys(VERDICTS).find((verdict) => marks[verdict].includes(id)) ?? "";
 
 /** Changes to the address that take the marks away. */

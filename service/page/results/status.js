@@ -31,7 +31,7 @@ export function statusLines() {
       (whole ? count(shown, "photo") : patches(shown)).replace(/^0 /, "No "),
       word && [" for ", quote(word)],
       calibrated && ` · ${likely} likely`,
-      ` · ${Math.round(answer.milliseconds)} ms`,
+      h("span.timing", null, ` · ${Math.round(answer.milliseconds)} ms`),
       !answer.exact && " · approximate",
     );
     hint.hidden = !markable || !shown;

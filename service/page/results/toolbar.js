@@ -7,7 +7,7 @@ import { server } from "../server/state.js";
 import { panel, updatePanel } from "./filter-panel.js";
 import { activeFilters, readFilters } from "./filters.js";
 import { labelOffers, offerLabels } from "./label-offers.js";
-import { noMarks, readMarks } from "./marks.js";
+import { countMarks, noMarks } from "./marks.js";
 
 const toggle = h("button", { "aria-controls": "filters", "aria-expanded": "false" }, "Filters");
 toggle.onclick = () => {
@@ -39,9 +39,8 @@ const showChips = whenChanged((filters, marked) => {
 /** Show the one bar in `place`, with a view's own buttons beside it. */
 export function showToolbar(place, fields, ...buttons) {
   const now = readFilters(fields);
-  const panes = fields.get("compare") === "true" ? ["", "2"] : [""];
   updatePanel(fields);
-  showChips(activeFilters(now), panes.flatMap((suffix) => Object.values(readMarks(suffix)).flat()).length);
+  showChips(activeFilters(now), countMarks("") + (fields.get("compare") === "true" ? countMarks("2") : 0));
   offerLabels(now.label, server.revision);
   if (bar.parentElement === place) return; // Moving it would lose the focus.
   fill(actions, buttons);

@@ -78,14 +78,15 @@ const sharpen = debounced(async ({ id }, image) => {
 }, 400);
 
 function describe(patch) {
-  const { id, root, image, label, attribute, box } = patch;
+  const { id, root, image, label, attribute, box, taken } = patch;
   const { ready, originals, writable, collection } = server.info;
   const [name, whole] = [image.split("/").at(-1), isWhole(address())];
+  const title = whole ? name : `${attribute} ${label}`.trim() || "Region";
   const save = () => download(`v1/patches/${id}/original`, name).catch((error) => toast(error.message));
   drawn = { patch, image: null };
   fill(
     about,
-    h("h2", { dir: "auto" }, whole ? name : `${attribute} ${label}`.trim() || "Region"),
+    h("hgroup", null, h("h2", { dir: "auto" }, title), taken && h("p.muted", null, `Taken ${moment(taken)}`)),
     patch.changed &&
       h("p.warning", null, prose(`${CHANGED} \`${command("index FOLDER", collection)}\` brings it up to date.`)),
     h("div.row", null, ready && moreLikeThis, originals && button("Download the original", save)),
@@ -93,7 +94,6 @@ function describe(patch) {
     facts({
       Photo: image,
       Root: root,
-      Taken: patch.taken && moment(patch.taken),
       Size: patch.width && `${patch.width} × ${patch.height}`,
       Box: !whole && box.map(Math.round).join(", "),
       Confidence: !whole && percent(patch.confidence),

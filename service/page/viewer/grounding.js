@@ -6,7 +6,8 @@ import { chance, hasProbability, isUnlikely } from "../results/likelihood.js";
 import { call } from "../server/api.js";
 import { retrying } from "../server/state.js";
 
-const COLOURS = ["#5fd4dc", "#ff8fc8", "#9be36b", "#c4a7ff", "#ffe066", "#ff9d73"];
+const OPEN_PATCH = "#ffb02e";
+const COLOURS = ["#5fd4dc", "#ff8fc8", "#9be36b", "#c4a7ff", "#8ab8ff", "#f1ede5"];
 
 /** `outlines` goes over the photo, and `legend` beside it. */
 export const [outlines, legend] = [h("div.things"), h("div.row.thing-legend", { role: "status" })];
@@ -22,7 +23,9 @@ export const ground = whenChanged(async (id, caption) => {
   const answer = await retrying(ask, () => turn === turns).catch((error) => ({ error }));
   if (turn !== turns) return;
   if (answer.error) return fill(legend, problem(answer.error.message));
-  const drawn = answer.things.map((thing, at) => draw(thing, COLOURS[at % COLOURS.length], answer));
+  const drawn = answer.things.map((thing, at) =>
+    draw(thing, thing.patch_id === id ? OPEN_PATCH : COLOURS[at % COLOURS.length], answer),
+  );
   fill(
     outlines,
     drawn.map(({ outline }) => outline),

@@ -82,7 +82,7 @@ const describe = whenChanged(({ space, probe, index, embeddings, ...info }) => {
   const origin = probe?.shipped
     ? "shipped with wordpatch"
     : `trained on ${count(probe?.trained_on_photos ?? 0, "photo")}`;
-  const embedders = Object.values(embeddings ?? {}).map(({ model }) => model);
+  const embedders = Object.values(embeddings).map(({ model }) => model);
   fill(
     about,
     facts({
@@ -96,7 +96,7 @@ const describe = whenChanged(({ space, probe, index, embeddings, ...info }) => {
       Encoder: probe?.encoder,
       Index: index?.backend,
     }),
-    [info.message, ...(info.advice ?? [])].map((text) => text && h("p.warning", null, prose(text))),
+    [info.message, ...info.advice].map((text) => text && h("p.warning", null, prose(text))),
   );
 });
 

@@ -1,5 +1,5 @@
 // Searching by a word in a caption, or in two captions side by side.
-import { button, fill, h } from "../base/dom.js";
+import { button, fill, h, prose } from "../base/dom.js";
 import { whenChanged } from "../base/timing.js";
 import { captionForm, isWhole } from "../caption/form.js";
 import { captionLink, marked } from "../caption/link.js";
@@ -79,9 +79,14 @@ function markDifferences() {
   );
 }
 
-const showExamples = whenChanged((offered) => {
+const showStart = whenChanged((advice, offered) => {
   const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
-  fill(examples, offered.length && [h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example))]);
+  const notes = advice.map((sentence) => h("p.warning", null, prose(sentence)));
+  fill(
+    examples,
+    notes,
+    offered.length && [h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example))],
+  );
 });
 
 export function update(fields) {
@@ -99,7 +104,7 @@ export function update(fields) {
   second.update(comparing() ? fields : new URLSearchParams());
   markDifferences();
   showToolbar(tools, fields, wholePhotos, compare, save, share);
-  if (idle) showExamples(server.suggestions.examples, readFilters(fields)); // Their links hold the filters.
+  if (idle) showStart(server.info.advice, server.suggestions.examples, readFilters(fields)); // The links hold the filters.
 }
 
 export const focusCaption = () => first.form.input.focus();
