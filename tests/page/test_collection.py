@@ -72,11 +72,11 @@ def test_pasted_pictures_and_files_of_one_name_are_all_kept(writable, visit, tmp
     for seed in (501, 502):
         page.evaluate(PASTE, list(picture(tmp_path, "", seed)["buffer"]))
     add(page, picture(tmp_path, "cat.png", 503), picture(tmp_path, "cat.png", 504))
-    expect(page.locator(".uploads").get_by_text("Added")).to_have_count(4)
+    expect(page.locator(".uploads").get_by_text("Added, with")).to_have_count(4)
     for seed, choice in {505: "Skip", 506: "Keep both"}.items():
         add(page, picture(tmp_path, "cat.png", seed))
         button(page.get_by_role("dialog", name="This name is taken"), choice).click()
-    expect(page.locator(".uploads").get_by_text("Added")).to_have_count(5)
+    expect(page.locator(".uploads").get_by_text("Added, with")).to_have_count(5)
     names = [photo["image"].removeprefix("alike/") for photo in stored(writable, "alike/")]
     assert names == ["image.png", "image-2.png", "cat.png", "cat-2.png", "cat-3.png"]
 
