@@ -18,6 +18,7 @@ PARTS = {
     "languages": context.languages,
     "calibration": certainty.calibration,
     "marks": certainty.marks,
+    "regions": context.regions,
     "tuning": context.cost_of_tuning,
     "detectors": context.other_detectors,
     "unseen": context.unseen_names,

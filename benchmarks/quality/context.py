@@ -4,7 +4,7 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.quality.bench import Bench, copy_of, held_out, is_unseen, percent
+from benchmarks.quality.bench import Bench, copy_of, first_regions, held_out, is_unseen, percent
 from benchmarks.quality.peer import TwoModelScript
 from benchmarks.reporting import table
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
@@ -15,6 +15,7 @@ from probe.evaluation.suites import FIGURES, SuiteQuery, Wording
 from probe.model import recipe_module
 from probe.recipes.base import TrainingOptions
 from probe.recipes.context.fitting import shipping
+from store.boxes import overlaps
 from store.progress import silent
 
 # None of these words is in the standard suites or in the tasks that the probe was fitted on.
@@ -119,3 +120,25 @@ def cost_of_tuning(bench: Bench) -> None:
     with held_out(bench.source, bench.instances, runtime="torch") as exact:
         rows = [["float32 text tower, every region scored", *exact.figures(exact.search(exact=True))]]
     table(("Setting", *FIGURES), [*rows, ["The defaults", *bench.figures(bench.search())]])
+
+
+def regions(bench: Bench) -> None:
+    """With 36 regions a photo, and with all that the collection has."""
+    with held_out(bench.source, bench.instances, change=first_regions(36)) as fewer:
+        rows = [
+            [max(len(photo.labels) for photo in each.engine.collection.photos()), *_reached(each)]
+            + each.figures(each.search())
+            for each in (fewer, bench)
+        ]
+    table(("Regions", "Boxes reached", "Bottles reached", *FIGURES), rows)
+
+
+def _reached(bench: Bench) -> tuple[str, str]:
+    """People's boxes that some region fits."""
+    gallery = bench.engine.searcher().gallery
+    fitted = {
+        name: [fit >= 0.5 for p, boxes in photos.items() for fit in overlaps(boxes, gallery.boxes(p)).max(axis=1)]
+        for name, photos in bench.truth.items()
+    }
+    every = [each for some in fitted.values() for each in some]
+    return percent(sum(every) / len(every)), f"{sum(fitted['bottle'])} of {len(fitted['bottle'])}"

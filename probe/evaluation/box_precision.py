@@ -1,6 +1,5 @@
 """Search measured against boxes that people drew: P@10 for the right kind of object, own@k for the use of context."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ from probe.text.naming import Names
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.errors import InvalidInputError
-from store.records import Box, coco_id
+from store.records import Box
 
 DEPTH = 10
 MIN_PHOTOS = 10

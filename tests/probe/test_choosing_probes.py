@@ -42,7 +42,9 @@ def test_a_caption_overrules_the_detectors_label(tmp_path):
     regions = replace(tiny.random_regions(0, count=2), labels=("cat", "bus"))
     photos = [(Photo("r", name, 96, 64), regions) for name in ("agrees", "differs")]
     with Collection.create(tmp_path / "c", tiny.SPACE) as collection, collection.writer("test") as writer:
-        agrees, differs = writer.put([*photos[:1], (photos[1][0], replace(regions, labels=("cat", "dog")))], [["a cat"], ["a bus"]])
+        agrees, differs = writer.put(
+            [*photos[:1], (photos[1][0], replace(regions, labels=("cat", "dog")))], [["a cat"], ["a bus"]]
+        )
         cases = {case.mention.word: case.boxes for case in cases_from_captions(collection, list(collection.scan()))}
     assert cases == {"cat": {agrees: [regions.boxes[0].tolist()]}, "bus": {differs: []}}
 
@@ -59,7 +61,9 @@ def test_peoples_boxes_stop_a_probe_that_learned_wrong_labels(trained_template, 
     ]
     images = [{"id": photo.id, "file_name": photo.path} for photo, _ in stored]
     categories = [{"id": number, "name": name} for number, name in enumerate(tiny.THINGS)]
-    (tmp_path / "i.json").write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
+    (tmp_path / "i.json").write_text(
+        json.dumps({"images": images, "annotations": annotations, "categories": categories})
+    )
     trained = train(directory, encoder=tiny_bert, boxes=tmp_path / "i.json")
     assert not trained.published
     assert trained.comparison.new < trained.comparison.in_use - 0.2

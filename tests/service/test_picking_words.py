@@ -31,7 +31,9 @@ def test_a_query_without_one_word_is_refused(trained_template, caption, options)
 
 
 def test_a_date_covers_its_whole_year_month_or_day():
-    assert first_moment("2024-02") <= "2024-02-01T00:00:00" < "2024-02-29T23:59:59" <= last_moment("2024-02") < "2024-03"
+    assert (
+        first_moment("2024-02") <= "2024-02-01T00:00:00" < "2024-02-29T23:59:59" <= last_moment("2024-02") < "2024-03"
+    )
     assert last_moment(checked_date("2024-07-01 18:30")) == "2024-07-01T18:30:59"
     for text in ("2024-13", "2023-02-29", "01/02/2024", "24"):
         with pytest.raises(ValueError, match="such as 2024"):

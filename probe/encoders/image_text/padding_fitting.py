@@ -25,7 +25,7 @@ from store.machine.hub import model_folder
 from store.records import IMAGE_TEXT
 
 LONGEST_TEXT = 16
-KEPT = 30
+KEPT = 38
 _TEXTS = 256
 
 
@@ -120,7 +120,9 @@ def _imitation(tower: _Tower, ids: Tensor, kept: list[int], pairs: Sequence[Tens
 def fit_padding(name: str, texts: Sequence[str], count: int = KEPT) -> PaddingModel:
     tokens, tower = load_tower(name, "cpu", "auto", shortened=False), _Tower(name)
     windows = [window for text in texts if len((window := tokens.window(Mention.alone(text))).ids) <= LONGEST_TEXT]
-    ids = torch.as_tensor(tower.shape.padded(Random(0).sample(windows, min(len(windows), _TEXTS)), tokens.tokenizer.pad))
+    ids = torch.as_tensor(
+        tower.shape.padded(Random(0).sample(windows, min(len(windows), _TEXTS)), tokens.tokenizer.pad)
+    )
     pairs, attended, pooled = _whole_pass(tower, ids)
     return _imitation(tower, ids, _choose_positions(pairs, attended, count), pairs, pooled)
 

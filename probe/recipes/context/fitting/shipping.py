@@ -62,7 +62,7 @@ class Texts:
     """The lexicon, and every word of the captions with its token states."""
 
     def __init__(self, corpus: Corpus, names: Sequence[str], embedder: str, owlvit: str, progress: Progress) -> None:
-        tower, banned = load_tower(embedder, "cpu", "auto", shortened=False), Names(corpus.withheld)
+        tower, banned = load_tower(embedder, "cpu", "auto"), Names(corpus.withheld)
         names = [name for name in names if not any(banned.find(name))]
         spellings, count = words.spellings_of(names, [text for _, text in corpus.captions])
         vectors = (

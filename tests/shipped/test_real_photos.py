@@ -1,0 +1,89 @@
+"""A floor under what the shipped probe learned, on COCO photos that it never saw, and on real Faster R-CNN features."""
+
+import json
+import runpy
+import shutil
+from collections import defaultdict
+
+import pytest
+
+from indexer.embedders import DEFAULT_EMBEDDER
+from probe.data.splits import split_of
+from probe.evaluation import suites
+from probe.evaluation.box_precision import read_true_boxes
+from service import Engine, index
+from store import Photo
+
+CLASSES = ("horse", "skateboard", "surfboard")
+PHOTOS_PER_CLASS = 10
+
+
+@pytest.fixture(scope="module")
+def coco(data, tmp_path_factory):
+    """For each class, the first held-out photos that show it with a person."""
+    instances, photos = json.loads((data / "coco/instances.json").read_bytes()), tmp_path_factory.mktemp("photos")
+    names, shown = {each["id"]: each["name"] for each in instances["categories"]}, defaultdict(set)
+    for box in instances["annotations"]:
+        shown[names[box["category_id"]]].add(f"{box['image_id']:012}.jpg")
+    for name in CLASSES:
+        unseen = [f for f in sorted(shown[name] & shown["person"]) if split_of(Photo("", f, 1, 1).identity) != "train"]
+        for file in unseen[:PHOTOS_PER_CLASS]:
+            shutil.copy(data / "coco/images" / file, photos)
+    directory = tmp_path_factory.mktemp("coco") / "collection"
+    index(directory, photos, captions=data / "coco/captions.json", embedder=DEFAULT_EMBEDDER)
+    with Engine(directory) as engine:
+        stored = list(engine.collection.photos())
+        captions = [(photo.id, text) for photo in stored for text in engine.collection.captions(photo)]
+        yield engine, read_true_boxes(data / "coco/instances.json", stored), captions
+
+
+def figures(coco, **options):
+    engine, truth, captions = coco
+
+    def search(mention, k):
+        hits = engine.search(mention.caption, span=mention.span, k=k, **options).patches
+        return [(engine.collection.patch(hit.id).photo.id, hit.box) for hit in hits]
+
+    return suites.measure(suites.suite_queries(truth, captions), truth, search)
+
+
+def test_the_caption_decides_the_instance_the_sense_and_the_action(coco):
+    alone, in_context = figures(coco, context=0), figures(coco)
+    print(alone, in_context)
+    assert in_context["kind P@10"] > 0.65
+    for figure, floor in {"own@1": 0.45, "sense P@10": 0.55, "action P@10": 0.75}.items():
+        assert in_context[figure] > max(floor, alone[figure] + 0.15), figure
+
+
+def test_the_suites_agree_with_their_definition(coco, data):
+    if not (file := data.parent / "suites.py").exists():
+        pytest.skip("The suites' definition is not beside WORDPATCH_TEST_DATA")
+    engine, truth, captions = coco
+
+    def search(caption, span, k):
+        hits = engine.search(caption, span=span, k=k).patches
+        return [(engine.collection.patch(hit.id).photo.id, hit.box) for hit in hits]
+
+    flat = {(photo, name): boxes for name, by_photo in truth.items() for photo, boxes in by_photo.items()}
+    ours = {name: round(100 * share, 1) for name, share in figures(coco).items() if share is not None}
+    assert ours == pytest.approx(runpy.run_path(str(file))["measure"](flat, captions, search), abs=0.11)
+
+
+def test_faster_rcnn_features_are_searched_before_any_training(cli, data, tmp_path):
+    folder = data / "features"
+    options = ["--images", folder / "images", "--vocabulary", folder / "objects_vocab.txt"]
+    cli(
+        "import", folder / "train2014_obj36.tsv", *options, "--embedder", DEFAULT_EMBEDDER, "-c", tmp_path, "--json"
+    ).json()
+    expected = {
+        "a [carrot] on a board": ("201446", "carrot"),
+        "a [kitten] in an old car": ("573195", "cat"),
+        "the [helmet] of a skier": ("131486", "helmet"),
+        "a [helmet] at a ball game": ("207647", "helmet"),
+        "ein [Bett]": ("084002", "bed"),
+    }
+    with Engine(tmp_path) as engine:
+        best = {query: engine.search(query).patches[0] for query in expected}
+        assert {query: (hit.image[-6:], hit.label) for query, hit in best.items()} == expected
+        alike = engine.similar(best["the [helmet] of a skier"].id).patches
+    assert next(hit for hit in alike if not hit.image.endswith("131486")).label in ("helmet", "head")

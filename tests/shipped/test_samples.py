@@ -1,0 +1,93 @@
+"""The real models and the shipped probes, on photos without captions. Downloads about 2.5 GB of models."""
+
+import shutil
+
+import pytest
+from PIL import Image
+
+from indexer.datasets.samples import sample_photos
+from indexer.embedders import DEFAULT_EMBEDDER
+from probe.published import SHIPPED
+from service import Engine, index
+
+NAMES = ("chelsea.png", "coffee.png", "camera.png", "astronaut.png")
+COLOURS = ("red", "green", "blue")
+
+
+@pytest.fixture(scope="module")
+def without_embeddings(tmp_path_factory):
+    photos = tmp_path_factory.mktemp("photos")
+    for name in NAMES:
+        shutil.copy(sample_photos() / name, photos)
+    red, green, blue = Image.open(sample_photos() / "motorcycle_left.png").convert("RGB").split()
+    for colour, bands in zip(COLOURS, [(red, green, blue), (green, red, blue), (blue, green, red)], strict=True):
+        Image.merge("RGB", bands).save(photos / f"{colour}.png")
+    assert index(directory := tmp_path_factory.mktemp("plain") / "collection", photos, embedder="none").searchable
+    return directory
+
+
+@pytest.fixture(scope="module")
+def upgraded(without_embeddings, tmp_path_factory):
+    from service.operations.upgrade import upgrade
+
+    directory = shutil.copytree(without_embeddings, tmp_path_factory.mktemp("upgraded") / "collection")
+    upgrade(directory, embedder=DEFAULT_EMBEDDER)
+    with Engine(directory) as engine:
+        assert engine.searcher().probe.card.recipe == "context"
+        yield engine
+
+
+@pytest.fixture(scope="module", params=["without_embeddings", "upgraded"])
+def engine(request, without_embeddings):
+    with Engine(without_embeddings) as plain:
+        yield request.getfixturevalue("upgraded") if request.param == "upgraded" else plain
+
+
+def first(engine, query, **options):
+    return engine.search(query, **options).patches[0]
+
+
+def test_a_bare_folder_can_be_searched_without_training(engine):
+    expected = {
+        "a tabby [cat] looks at the camera": "chelsea.png",
+        "a [spoon] beside the espresso": "coffee.png",
+        "a [tripod]": "camera.png",
+    }
+    assert {query: first(engine, query).image for query in expected} == expected
+
+
+def test_a_colour_decides_between_things_of_one_kind(engine):
+    assert [first(engine, f"a {colour} [motorcycle]").image for colour in COLOURS] == [f"{c}.png" for c in COLOURS]
+
+
+@pytest.mark.parametrize("query", ["eine [Katze]", "un [gato]", "[قطة]", "一只[猫]"])
+def test_other_languages_need_no_setting(upgraded, query):
+    assert first(upgraded, query).image == "chelsea.png"
+
+
+def test_a_word_that_names_no_thing_finds_its_photo(upgraded):
+    assert first(upgraded, "a woman [smiling]").image == "astronaut.png"
+    assert first(upgraded, "a coffee break", whole_photos=True).image == "coffee.png"
+
+
+def test_only_what_is_there_is_likely(upgraded):
+    assert first(upgraded, "a [cat]").probability > 0.5
+    assert upgraded.search("a [penguin]", min_probability=0.5).patches == []
+
+
+def test_the_shortened_text_tower_agrees_with_the_whole_one():
+    from probe import Mention
+    from probe.encoders.image_text.tower import load_tower
+    from store.vectors import cosines
+
+    towers = load_tower(DEFAULT_EMBEDDER, "cpu", "auto"), load_tower(DEFAULT_EMBEDDER, "cpu", "torch")
+    texts = ("kite", "two girls feed a goat over a fence", "ein Hund im Schnee", "a very long caption " * 8)
+    for text in texts:
+        short, whole = (tower.read([tower.window(Mention.alone(text))])[0].vector for tower in towers)
+        assert cosines(short, whole) > 0.97, text
+
+
+def test_each_shipped_probe_is_small():
+    sizes = [sum(file.stat().st_size for file in card.parent.iterdir()) for card in SHIPPED.glob("*/probe.json")]
+    assert len(sizes) == 2
+    assert max(sizes) < 20_000_000
