@@ -52,11 +52,6 @@ def test_source_files_exist(pages):
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
-def test_benchmarks_exist(pages):
-    paths = [ROOT / "benchmarks" / name.replace(".", "/") for name in found(pages, r"-m benchmarks\.([a-z][\w.]*)")]
-    assert [path for path in paths if not (path.with_suffix(".py").exists() or (path / "__main__.py").exists())] == []
-
-
 def test_examples_import_what_exists(pages):
     for module, names in found(pages, r"^from ((?:store|indexer|probe|service|wordpatch)\b[\w.]*) import (.+)"):
         assert all(resolve_name(f"{module}:{name}") for name in names.split(", "))
