@@ -1,6 +1,5 @@
 """Reading a collection. Any number of threads and processes may do so while one writes."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -162,7 +161,7 @@ class Reader:
 
     def excluded(self) -> list[Exclusion]:
         """The removed photos that indexing must pass over, in order of path."""
-        return self.read(lambda tables: [Exclusion(**json.loads(value)) for _, value in tables.rows("excluded")])
+        return self.read(lambda tables: [codec.decode_exclusion(value) for _, value in tables.rows("excluded")])
 
     def patches(self, patch_ids: Iterable[int]) -> list[Patch | None]:
         """Each id's record, or None where there is no such patch."""

@@ -76,7 +76,9 @@ class LiveIndex:
         return self._identity, self._collection.revision()
 
     def ping(self) -> None:
-        for segment in self._snapshot.published:
+        snapshot = self._snapshot
+        _require_no_earlier(self._collection.revision(), snapshot.revision)
+        for segment in snapshot.published:
             segment.ping()
 
     def search(
@@ -141,8 +143,7 @@ class LiveIndex:
 
     def _advanced(self, old: _Snapshot, now: Revision) -> _Snapshot:
         collection, seen = self._collection, old.revision
-        if now.next_id < seen.next_id or now.changes < seen.changes:
-            raise DamagedError(f"{FOREIGN} {REPAIR}")
+        _require_no_earlier(now, seen)
         changes = collection.changes(seen.changes, now.changes)
         stale = stale_ranges(changes, embeddings_read(self._projection), seen.next_id)
         photos = chain(read_photos(collection, stale), collection.scan(seen.next_id, now.next_id))
@@ -180,3 +181,8 @@ def _merged(found: Sequence[list[Hits]], queries: int, k: int) -> list[Hits]:
     if len(found) == 1:
         return found[0]
     return [Hits.best([hits[row] for hits in found], k) for row in range(queries)]
+
+
+def _require_no_earlier(now: Revision, seen: Revision) -> None:
+    if now.next_id < seen.next_id or now.changes < seen.changes:
+        raise DamagedError(f"{FOREIGN} {REPAIR}")

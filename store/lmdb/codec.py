@@ -10,7 +10,7 @@ import numpy as np
 
 from store.changes import Change, ChangeKind
 from store.errors import DamagedError
-from store.records import Embedding, Floats, Photo, Regions, StoredPhoto
+from store.records import Embedding, Exclusion, Floats, Photo, Regions, StoredPhoto
 
 BOX_BYTES = 20
 # LMDB keys end at 511 bytes. Starting with the path makes a folder one run of keys.
@@ -41,7 +41,10 @@ def encode_name(photo_id: int, photo: Photo) -> bytes:
 
 
 def decode_name(value: bytes) -> tuple[int, str, str]:
-    root, path = value[8:].decode().split("\0", 1)
+    try:
+        root, path = value[8:].decode().split("\0", 1)
+    except ValueError as error:
+        raise _unreadable("A photo's name") from error
     return key_number(value), root, path
 
 
@@ -64,7 +67,21 @@ def decode_photo(key: bytes, value: bytes, taken: bytes | None = None) -> Stored
         record["labels"], record["attributes"] = tuple(record["labels"]), tuple(record["attributes"])
         return StoredPhoto(id=key_number(key), taken=taken.decode() if taken else None, **record)
     except (ValueError, KeyError, TypeError) as error:
-        raise DamagedError(f"The record of photo {key_number(key)} is unreadable. Restore a backup.") from error
+        raise _unreadable(f"The record of photo {key_number(key)}") from error
+
+
+def decode_captions(value: bytes) -> list[str]:
+    try:
+        return list(json.loads(value))
+    except (ValueError, TypeError) as error:
+        raise _unreadable("A photo's list of captions") from error
+
+
+def decode_exclusion(value: bytes) -> Exclusion:
+    try:
+        return Exclusion(**json.loads(value))
+    except (ValueError, TypeError) as error:
+        raise _unreadable("The list of excluded photos") from error
 
 
 def decode_boxes(value: bytes) -> Floats:
@@ -117,3 +134,12 @@ def decode_change(value: bytes) -> Change:
     value = value.removeprefix(_NOTHING_REMOVED)
     kind, _, name = value[16:].decode().partition(" ")
     return Change(cast(ChangeKind, kind or "removed"), range(key_number(value), key_number(value[8:])), name)
+
+
+def change_is_sound(value: bytes) -> bool:
+    entry = value.removeprefix(_NOTHING_REMOVED)
+    return len(entry) >= 16 and entry[:8] <= entry[8:16] and entry[16:].partition(b" ")[0].isascii()
+
+
+def _unreadable(what: str) -> DamagedError:
+    return DamagedError(f"{what} is unreadable. Restore a backup.")

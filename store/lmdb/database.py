@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ _FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions",
 # Made at the first write, so that reading leaves an older collection as it is.
 _LATER_TABLES = ("dates", "lineage", "embeddings", "excluded")
 _UNLOCKED_ATTEMPTS = 10
+_SECONDS_BETWEEN_WATCHES = 0.01  # Looking at the file costs more than a small read.
 
 Result = TypeVar("Result")
 Transaction = Any
@@ -68,6 +70,7 @@ class Database:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._users = self._scans = 0
+        self._next_watch = 0.0
         self._gate = Gate()
         self.tables: dict[str, Any] = {}
         directory.mkdir(exist_ok=True)
@@ -101,7 +104,7 @@ class Database:
             raise DamagedError(f"{self._directory} has lost its records. Restore them from a backup.")
         if now.st_ino != before.st_ino or now.st_size < before.st_size:
             self._stale = True
-        self._file = now
+        self._file, self._next_watch = now, time.monotonic() + _SECONDS_BETWEEN_WATCHES
 
     @contextmanager
     def reading_ahead(self) -> Iterator[None]:
@@ -122,6 +125,8 @@ class Database:
             self._stale = True
 
     def read(self, work: Callable[[Transaction], Result]) -> Result:
+        if time.monotonic() >= self._next_watch:
+            self.watch_file()
         try:
             return self._run(work, write=False) if self._locked else self._read_unlocked(work)
         except DAMAGE as error:

@@ -11,10 +11,13 @@ import lmdb
 import lmdb.verify
 
 from store.errors import DamagedError, UnavailableError
-from store.lmdb.truncation import is_cut_short
+from store.lmdb.pages import is_cut_short, lists_its_tables
 
 DATA = "data.mdb"
-DAMAGE = (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError, lmdb.PageNotFoundError, lmdb.BadTxnError)
+DAMAGE = (
+    *(lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError),
+    *(lmdb.PageNotFoundError, lmdb.BadTxnError, lmdb.BadDbiError),
+)
 _READERS = 1024
 _MOST_TABLES = 16
 
@@ -40,9 +43,11 @@ def open_environment(directory: Path, map_bytes: int, readahead: bool) -> Any:
     try:
         environment.reader_check()  # Killed readers would keep their slots and pin old pages.
         with environment.begin():
-            cut_short = is_cut_short(data, environment.stat()["psize"])
-        if cut_short:
-            raise DamagedError(f"{data} is cut short. Restore it from a backup.")
+            page_size = environment.stat()["psize"]
+            if is_cut_short(data, page_size):
+                raise DamagedError(f"{data} is cut short. Restore it from a backup.")
+            if not lists_its_tables(data, page_size):
+                raise unreadable("the list of tables is damaged")
     except BaseException:
         environment.close()
         raise

@@ -1,6 +1,5 @@
 """Reading the tables within one transaction."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from typing import Any, TypeVar
@@ -72,7 +71,7 @@ class Tables:
         return self.photo(codec.key_number(entry)) if entry else None
 
     def captions(self, name: Name) -> list[str]:
-        return list(json.loads(self.get("captions", codec.name_key(*name)) or b"[]"))
+        return codec.decode_captions(self.get("captions", codec.name_key(*name)) or b"[]")
 
     def embedding_names(self) -> list[str]:
         return [key.decode().removeprefix(EMBEDDED) for key, _ in self.rows_under("counters", EMBEDDED.encode())]

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from store.collection import Collection
-from store.errors import DamagedError, NewerFormatError, WordpatchError
+from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.files import find_file
 from store.index import verify_index
 from store.lmdb import codec
@@ -70,7 +70,19 @@ def verify_records(collection: Collection, progress: Progress = silent) -> list[
     with collection.database.reading_ahead():
         while start := collection.read(partial(check.photos_from, start)):
             progress("Checking records", check.counted["photos"], total)
-        return check.problems or collection.read(check.totals)
+        return check.problems or collection.read(check.totals) or collection.read(_unreadable_lists)
+
+
+def _unreadable_lists(tables: Tables) -> list[str]:
+    problems = []
+    try:
+        for _, value in tables.rows("excluded"):
+            codec.decode_exclusion(value)
+    except DamagedError as error:
+        problems.append(str(error))
+    if not all(codec.change_is_sound(value) for _, value in tables.rows("removals")):
+        problems.append("The log of changes is unreadable. Restore a backup.")
+    return problems
 
 
 class _RecordCheck:
@@ -85,12 +97,13 @@ class _RecordCheck:
         for key, record in rows:
             try:
                 self._check(tables, tables.decode_photo(key, record))
-            except (DamagedError, ValueError, TypeError):
+            except (DamagedError, InvalidInputError, ValueError, TypeError):
                 self.problems.append(f"The record of photo {codec.key_number(key)} is unreadable. Restore a backup.")
         return rows[-1][0] + b"\0" if rows else b""
 
     def _check(self, tables: Tables, photo: StoredPhoto) -> None:
         key, name, regions = codec.number_key(photo.id), (photo.root, photo.path), len(photo.labels)
+        photo.validate()
         boxes, features = (tables.get(table, key) or b"" for table in ("boxes", "features"))
         embeddings = tables.embeddings(photo.id)
         self.counted.update(photos=1, regions=regions, captions=len(tables.captions(name)))

@@ -1,6 +1,8 @@
 """/v1/info and /readyz, and the commands that their messages give."""
 
+import os
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +96,18 @@ def test_info_and_readyz_agree_on_a_damaged_index(server, trained, cli):
     repaired = api.get("/v1/info").json()
     assert (repaired["ready"], api.get("/readyz").status_code) == (True, 200)
     assert repaired["revision"] != info["revision"]
+
+
+@pytest.mark.parametrize("harm", ["cut", "restored"])
+def test_info_and_readyz_agree_on_records_that_are_harmed_under_the_server(server, trained, tmp_path, harm):
+    data, earlier = trained / "records/data.mdb", shutil.copy(trained / "records/data.mdb", tmp_path)
+    api = server(trained, write_key="w")
+    api.delete("/v1/photos/photos/day/1.png", headers=KEY).raise_for_status()
+    api.get("/v1/search", params={"caption": "a [cat]"}).raise_for_status()
+    os.truncate(data, 20_000) if harm == "cut" else shutil.move(earlier, data)
+    info, ready = api.get("/v1/info").json(), api.get("/readyz")
+    assert (info["ready"], ready.status_code) == (False, 503)
+    assert info["message"] == ready.json()["error"]["message"]
 
 
 def test_upgrade_is_advised_until_every_photo_has_embeddings(toy):

@@ -6,6 +6,7 @@ import pytest
 from store import Collection
 from store.errors import DamagedError, InvalidInputError
 from store.index import LiveIndex, publish
+from store.lmdb.editing import edit
 from store.maintenance.backup import backup
 from store.maintenance.verify import verify
 from tests.store.plain import EMBEDDER, Identity, brute_force, embedded, embedding
@@ -90,3 +91,18 @@ def test_only_what_a_killed_backup_left_may_lie_in_the_folder(collection, tmp_pa
     with pytest.raises(InvalidInputError, match="not empty"):
         backup(collection, tmp_path / "copy")
     assert_sound_copy(collection, tmp_path / "copy")
+
+
+@pytest.mark.parametrize(
+    ("table", "value", "named"),
+    [
+        ("dates", b"2024-07-01T1\x0c:30:00", "record of photo 0"),
+        ("captions", b'["a capt', "record of photo"),
+        ("excluded", b'{"rxot":"photos"}', "excluded photos"),
+        ("removals", b"\xff" * 8 + bytes(8), "log of changes"),
+    ],
+)
+def test_an_unreadable_row_of_any_table_gives_no_backup(collection, tmp_path, table, value, named):
+    edit(collection.database, lambda editor: editor.put(table, next(editor.rows(table))[0], value))
+    with pytest.raises(DamagedError, match=named):
+        backup(collection, tmp_path / "copy")

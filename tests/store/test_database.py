@@ -52,7 +52,7 @@ def test_records_cut_anywhere_are_named_or_whole(tmp_path, compact):
     assert refused == len(sizes) if compact else refused > len(sizes) / 2
 
 
-ZEROING = """
+OVERWRITING = """
 import sys
 from pathlib import Path
 from store import Collection
@@ -60,11 +60,11 @@ from store.maintenance.backup import backup
 from store.errors import DamagedError
 from store.maintenance.verify import verify_records
 
-directory = Path(sys.argv[1])
+directory, kept, filler = Path(sys.argv[1]), int(sys.argv[2]), bytes.fromhex(sys.argv[3])
 data = directory / "records/data.mdb"
 sound, outcomes = data.read_bytes(), set()
 for start in range(0, len(sound), 4096):
-    data.write_bytes(sound[:start] + bytes(4096) + sound[start + 4096 :])
+    data.write_bytes(sound[:start] + sound[start : start + kept] + filler * (4096 - kept) + sound[start + 4096 :])
     try:
         with Collection(directory) as collection:
             outcomes.add("named" if verify_records(collection) else "missed")
@@ -76,10 +76,28 @@ print(*outcomes)
 """
 
 
-def test_a_zeroed_page_is_named_and_crashes_neither_check_nor_backup(toy, tmp_path):
+@pytest.mark.parametrize(("header_bytes_kept", "filler"), [("0", "00"), ("16", "ff")])
+def test_an_overwritten_page_is_named_and_crashes_neither_check_nor_backup(toy, tmp_path, header_bytes_kept, filler):
     with Collection(toy) as collection:
         backup(collection, tmp_path / "compact")
-    assert run(ZEROING, tmp_path / "compact") == "named\n"
+    assert run(OVERWRITING, tmp_path / "compact", header_bytes_kept, filler) == "named\n"
+
+
+CUT_WHILE_READING = """
+import os, sys
+from service import cli
+from store.lmdb.tables import Tables
+
+counter = Tables.counter
+Tables.counter = lambda *given: os.truncate(sys.argv[-1] + "/records/data.mdb", 8192) or counter(*given)
+cli.main()
+"""
+
+
+def test_a_command_that_meets_a_bus_error_says_so(toy):
+    command = [sys.executable, "-c", CUT_WHILE_READING, "info", "-c", toy]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    assert (done.returncode, done.stderr.endswith("Run: wordpatch check\n")) == (1, True)
 
 
 def test_free_pages_that_were_never_written_are_no_damage(tmp_path):
