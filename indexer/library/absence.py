@@ -5,10 +5,15 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from indexer.library.listing import is_passed_over
+from indexer.pictures import SUFFIXES
+
 EMPTY = "it is empty, as a mount point is without its drive"
 
 # Where desktops make a folder for each drive, and delete it when the drive is ejected.
 _DRIVE_FOLDER = re.compile(rf"(/Volumes|/mnt|(/run)?/media(/{re.escape(os.environ.get('USER', ''))})?)/[^/]+")
+# What file managers leave in a mount point, and what administrators put there to mark it.
+_LITTER = re.compile(r"thumbs\.db|desktop\.ini|icon\r|.*(not.?|un)mounted.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Absences:
         except (FileNotFoundError, NotADirectoryError):
             if os.path.islink(file) and not shows_files(os.path.dirname(os.path.realpath(file))):
                 return Place(os.path.dirname(file), "its links lead to a folder that is not there")
+            if os.path.exists(os.path.join(os.path.dirname(file), f".{os.path.basename(file)}.icloud")):
+                return Place(os.path.dirname(file), "iCloud has taken its files off this disk")
         except OSError as error:
             return Place(os.path.dirname(file), f"it cannot be read: {error.strerror}")
         return None
@@ -53,9 +60,17 @@ class Absences:
 
 
 def _is_empty(folder: str) -> bool:
-    """Hidden files do not count: file managers leave them in mount points too."""
+    """Hidden files, litter and empty subfolders do not count, since mount points collect those too."""
+    subfolders = []
     with os.scandir(folder) as entries:
-        return all(entry.name.startswith(".") or entry.name == "lost+found" for entry in entries)
+        for entry in entries:
+            if is_passed_over(entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                subfolders.append(entry.path)
+            elif not _LITTER.fullmatch(entry.name) or os.path.splitext(entry.name)[1].lower() in SUFFIXES:
+                return False
+    return not any(map(shows_files, subfolders))
 
 
 def shows_files(folder: str) -> bool:

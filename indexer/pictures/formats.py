@@ -13,7 +13,8 @@ FORMATS = {
     "TIFF": ".tif .tiff",
     "BMP": ".bmp",
     "GIF": ".gif",
-    "JPEG2000": ".jp2",
+    "JPEG2000": ".jp2 .j2k .jpf .jpx",
+    "PPM": ".ppm .pgm .pbm .pnm",
 }
 _RAW = (
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf .raw .rw2 .rwl "

@@ -30,7 +30,7 @@ def assert_halves(picture, left, right):
     assert np.allclose([picture.image.getpixel((8, 16)), picture.image.getpixel((56, 16))], [left, right], atol=8)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "JPEG2000"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "JPEG2000", "PPM"])
 def test_formats(format):
     assert_halves(open_picture(saved(two_halves(), format)), (200, 30, 30), (30, 30, 200))
 

@@ -44,6 +44,23 @@ def test_an_empty_mount_point_keeps_its_photos(library, names):
     assert library.index(prune=True).removed == len(names)
 
 
+@pytest.mark.parametrize("litter", ["Thumbs.db", "desktop.ini", "NOT_MOUNTED", "@eaDir/a.jpg", "2023/.DS_Store"])
+def test_a_mount_point_with_only_litter_keeps_its_photos(library, litter):
+    before = library.start("photos/a.png", "photos/usb/b.png", "photos/usb/2023/c.png", "photos/usb/2024/d.png")
+    library.move("photos/usb", "unplugged")
+    (library / "photos/usb" / litter).parent.mkdir(parents=True)
+    (library / "photos/usb" / litter).touch()
+    assert (library.index(prune=True).removed, library.stored()) == (0, before)
+    library.draw("photos/usb/2023/unmounted.png")
+    assert library.index(prune=True).removed == 3
+
+
+def test_a_photo_that_icloud_has_taken_off_the_disk_is_kept(library):
+    before = library.start("photos/a.png", "photos/b.png")
+    library.move("photos/b.png", "photos/.b.png.icloud")
+    assert (away(library.index(prune=True)), library.stored()) == ([("photos", 1)], before)
+
+
 def test_links_to_single_files_are_pruned_only_if_their_drive_is_there(library):
     library.draw("photos/a.png", "drive/b.png", "drive/other.png")
     (library / "photos/b.png").symlink_to("../drive/b.png")
