@@ -103,6 +103,13 @@ def test_a_preview_outlasts_an_unplugged_drive_but_not_its_photo(stored):
     assert not list((collection.directory / previews.PREVIEWS).rglob("*.zip"))
 
 
+def test_the_server_sends_tiles_while_the_drive_is_unplugged(stored, server):
+    collection, _, file = stored
+    file.unlink()
+    api = server(collection.directory)
+    assert [api.get(f"/v1/patches/0/image{size}").status_code for size in ("?size=320", "")] == [200, 404]
+
+
 def test_a_changed_photo_is_flagged_but_a_new_date_is_no_change(stored):
     collection, (patch, *_), file = stored
     os.utime(file, (1, 1))

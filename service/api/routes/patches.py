@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -20,6 +21,7 @@ from service.pictures import crops
 from service.schemas import PatchDetails, Patches
 from service.search.searcher import Pause
 from store import Collection, Patch
+from store.errors import NotFoundError
 
 router = APIRouter(tags=["patches"], responses=documented(404))
 Render = Callable[[Collection, Patch, int | None], Image.Image]
@@ -76,7 +78,9 @@ async def get_similar(id: int, flat: Annotated[FlatOptions, Query()], request: R
 def _picture(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:
     collection = server.engine.collection
     patch = collection.patch(patch_id)
-    changed = collection.photo_file(patch.photo).stat().st_mtime_ns
+    changed = 0
+    with suppress(NotFoundError):  # While its drive is away, the preview still serves.
+        changed = collection.photo_file(patch.photo).stat().st_mtime_ns
     headers = {"ETag": f'"{collection.manifest.id}-{patch.id}-{changed}"', **_REVALIDATE}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
