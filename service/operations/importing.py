@@ -11,7 +11,7 @@ from indexer.embedders import Embedder, choose_embedder, load_embedder
 from indexer.extractor.options import revision_in_use
 from indexer.importing import FeatureSource, ImportOptions, ImportReport, Pictures, import_features
 from indexer.upgrading import UpgradeReport, upgrade_photos
-from service.operations.publishing import refresh_if_far_behind, refresh_index, require_usable_probe
+from service.operations.publishing import Refresher, refresh_or_warn, require_usable_probe
 from store import Collection
 from store.errors import InvalidInputError
 from store.index import faiss_device
@@ -23,7 +23,10 @@ from store.roots import root_name
 
 @dataclass(frozen=True)
 class Imported:
-    """`pictures` says what was read from the pictures. `unread_labels` means that labels lie in unopened pickles."""
+    """`pictures` says what was read from the pictures. `unread_labels` means that labels lie in unopened pickles.
+
+    `warning` says why the search index could not be updated. The photos are stored all the same.
+    """
 
     photos: ImportReport
     captions: CaptionReport | None
@@ -31,6 +34,7 @@ class Imported:
     searchable: bool
     has_captions: bool
     unread_labels: bool
+    warning: str | None = None
 
 
 def import_files(
@@ -67,15 +71,15 @@ def import_files(
     with opened, opened.writer("import", wait) as writer:
         if loaded and IMAGE_TEXT in opened.manifest.embeddings:
             writer.declare_embedding(IMAGE_TEXT, loaded.space)  # Refuses another model.
-        after_commit = partial(refresh_if_far_behind, writer, device)
+        after_commit = partial(Refresher(device), writer)
         report = import_features(writer, source, pictures, root, replace, progress, after_commit)
         captioned = attach_captions(writer, texts, report.root, required=False) if texts else None
         upgraded = None
         if (pictures or model) and any(photo.file for photo in opened.photos()):
             upgraded = upgrade_photos(writer, model, device=device, progress=progress, loaded=loaded)
-        refresh_index(writer, device, progress)
+        warning = refresh_or_warn(writer, device, progress)
         searchable, has_captions = opened.manifest.publication is not None, opened.counts().captions > 0
-    return Imported(report, captioned, upgraded, searchable, has_captions, source.has_unread_labels)
+    return Imported(report, captioned, upgraded, searchable, has_captions, source.has_unread_labels, warning)
 
 
 def _checked_manifest(

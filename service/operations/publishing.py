@@ -2,11 +2,13 @@
 
 from probe.published import load_published, shipped_for
 from store import Collection, Writer
+from store.errors import WordpatchError
 from store.index import index_lag, publish, update_index
 from store.progress import Progress, silent
 
 # Servers hold patches that are not yet in the published index in memory, and scan them.
 MAX_UNINDEXED_PATCHES = 5000
+INDEX_WARNING = "The changes are stored, but the search index could not be updated: {}"
 
 
 def index_is_behind(collection: Collection, slack: int = 0) -> bool:
@@ -32,10 +34,33 @@ def refresh_index(writer: Writer, device: str = "auto", progress: Progress = sil
         update_index(writer, load_published(collection), device, progress)
 
 
+def refresh_or_warn(writer: Writer, device: str, progress: Progress) -> str | None:
+    """The index is derived from the records, so its failure does not fail a run whose work is stored."""
+    try:
+        refresh_index(writer, device, progress)
+    except (WordpatchError, OSError) as error:
+        return INDEX_WARNING.format(error)
+    return None
+
+
 def refresh_if_far_behind(writer: Writer, device: str = "auto") -> None:
     """For the `after_commit` of a long run, which ends with `refresh_index`."""
     if writer.collection.counts().photos:
         refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
+
+
+class Refresher:
+    """Calls `refresh_if_far_behind` until it fails. The refresh that ends the run meets that fault and reports it."""
+
+    def __init__(self, device: str) -> None:
+        self._device, self._failed = device, False
+
+    def __call__(self, writer: Writer) -> None:
+        try:
+            if not self._failed:
+                refresh_if_far_behind(writer, self._device)
+        except (WordpatchError, OSError):
+            self._failed = True
 
 
 def require_usable_probe(collection: Collection) -> None:

@@ -7,14 +7,15 @@ from typing import Literal
 from indexer.embedders import DEFAULT_EMBEDDER, choose_embedder
 from indexer.upgrading import UpgradeReport, upgrade_photos
 from probe import published
-from service.operations.publishing import refresh_index
+from service.operations.publishing import INDEX_WARNING, refresh_index, require_usable_probe
 from store import Collection, Writer
+from store.errors import WordpatchError
 from store.index import publish
 from store.index.faiss.candidates import faiss_device
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
 
-ProbeOutcome = Literal["published", "current", "own", "none"]
+ProbeOutcome = Literal["published", "current", "own", "none", "pending"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,13 @@ class Upgraded:
     """`lacking` counts the photos that are still without embeddings.
 
     `probe` says whether a shipped probe was newly `published` or was `current` already, whether the user's `own`
-    stays in use, or whether there is `none`.
+    stays in use, or whether there is `none`. It is `pending` if the index failed, and `warning` then says why.
     """
 
     photos: UpgradeReport
     lacking: int
     probe: ProbeOutcome
+    warning: str | None = None
 
 
 def upgrade(
@@ -45,11 +47,17 @@ def upgrade(
     """
     with Collection(collection) as opened, opened.writer("upgrade", wait) as writer:
         faiss_device(device)
+        require_usable_probe(opened)
         remembered = opened.manifest.options.get("embedder")
         model = choose_embedder(embedder) if embedder else remembered or choose_embedder() or DEFAULT_EMBEDDER
         report = upgrade_photos(writer, model, device=device, progress=progress)
-        probe = _publish_best_probe(writer, device, progress)
-        return Upgraded(report, opened.counts().photos - opened.embedded(IMAGE_TEXT), probe)
+        lacking = opened.counts().photos - opened.embedded(IMAGE_TEXT)
+        try:
+            return Upgraded(report, lacking, _publish_best_probe(writer, device, progress))
+        except (WordpatchError, OSError) as error:
+            if not (report.embedded or report.dated or report.previewed):
+                raise
+            return Upgraded(report, lacking, "pending", f"{INDEX_WARNING.format(error)} Then run this again.")
 
 
 def _publish_best_probe(writer: Writer, device: str, progress: Progress) -> ProbeOutcome:

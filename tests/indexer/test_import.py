@@ -194,6 +194,15 @@ def test_features_may_join_a_trained_collection_and_its_index_follows(run, train
         assert collection.manifest.publication.index.stop == collection.revision().next_id == 643
 
 
+def test_an_index_that_fails_does_not_fail_an_import_whose_rows_are_stored(run, monkeypatch):
+    def fail(*arguments, **options):
+        raise OSError("No space left on device.")
+
+    monkeypatch.setattr("service.operations.publishing.refresh_index", fail)
+    outcome = run(tsv(LINES))
+    assert outcome.json()["photos"]["added"] == 3 and "could not be updated: No space" in outcome.err
+
+
 def test_pictures_can_be_given_later_without_new_ids(run):
     run(tsv(LINES)).json()
     tiny.draw_photo(Path("wrong/other.jpg"))

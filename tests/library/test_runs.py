@@ -110,11 +110,11 @@ def test_a_refused_first_run_loads_no_model_and_makes_no_collection(library, mon
 
 
 def test_a_search_index_that_fails_does_not_fail_a_run_that_stored_photos(library, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise UnavailableError("Milvus does not answer.")
 
     monkeypatch.setattr(run, "refresh_index", fail)
-    monkeypatch.setattr(run, "refresh_if_far_behind", fail)
+    monkeypatch.setattr("service.operations.publishing.refresh_index", fail)
     library.draw("photos/a.png")
     indexed = index(library / "c", library / "photos")
     assert (indexed.photos.added, indexed.warning[-23:]) == (1, "Milvus does not answer.")

@@ -10,7 +10,7 @@ from probe import load_published
 from service import index
 from service.operations.upgrade import upgrade
 from store import Collection, previews
-from store.errors import InvalidInputError, SpaceMismatchError
+from store.errors import DamagedError, InvalidInputError, SpaceMismatchError
 from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo
 from tests.tiny_siglip import save_siglip
@@ -148,3 +148,21 @@ def test_a_shipped_probe_gives_way_to_a_better_one_but_a_users_own_stays(trained
     with Collection(trained) as collection, collection.writer("test") as writer:
         writer.update_manifest(publication=None)
     assert [upgraded_with_shipped(seed) for seed in (7, 7, 8)] == [("published", 7), ("current", 7), ("published", 8)]
+
+
+def test_an_index_that_fails_does_not_fail_an_upgrade_whose_work_is_stored(old, cli, monkeypatch):
+    def fail(*arguments):
+        raise OSError("No space left on device.")
+
+    monkeypatch.setattr("service.operations.upgrade._publish_best_probe", fail)
+    first, second = (cli("upgrade", "--embedder", "none", "-c", old) for _ in range(2))
+    assert (first.code, second.code) == (0, 1)
+    assert "1 dated" in first.out and "could not be updated: No space" in first.err
+
+
+def test_a_damaged_probe_is_refused_before_anything_is_embedded(trained, siglip):
+    next(trained.glob("published/probe-*/probe.safetensors")).write_bytes(b"damaged")
+    with pytest.raises(DamagedError):
+        upgrade(trained, embedder=siglip)
+    with Collection(trained) as collection:
+        assert (collection.manifest.format, collection.embedded(IMAGE_TEXT)) == (1, 0)

@@ -84,13 +84,15 @@ def import_(
         say(f"Embedded {imported.pictures.embedded:,} of the pictures.")
     if imported.captions:
         say(imported.captions.summary())
-    if not imported.searchable:
+    if not (imported.searchable or imported.warning):
         steps = ["train"] if imported.has_captions else ["captions FILE", "train"]
         say("Next: " + ", then ".join(f"wordpatch {step} -c {shlex.quote(str(collection))}" for step in steps))
 
 
 def _note_problems(imported: "Imported") -> None:
     report = imported.photos
+    if imported.warning:
+        note(imported.warning)
     for heading, problems in (
         ("Skipped", report.skipped),
         ("Left out", report.conflicting),

@@ -42,6 +42,8 @@ def upgrade(
         common.note(f"Skipped {photo.path}: {photo.reason}")
     if len(skipped) > _SKIPPED_SHOWN:
         common.note(f"Skipped {len(skipped) - _SKIPPED_SHOWN:,} more. --json lists them all.")
+    if upgraded.warning:
+        common.note(upgraded.warning)
     if as_json:
         common.print_json(asdict(upgraded))
     else:

@@ -13,9 +13,8 @@ from indexer.folder import IndexReport, Writing, carry_out, require_photos
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
 from indexer.library.roots import name_of
 from service.operations.indexing.models import Distribute, Models
-from service.operations.publishing import refresh_if_far_behind, refresh_index, require_usable_probe
+from service.operations.publishing import Refresher, refresh_index, refresh_or_warn, require_usable_probe
 from store import Collection, Writer
-from store.errors import WordpatchError
 from store.progress import Progress, silent
 
 
@@ -90,38 +89,25 @@ def run_plan(
     collection: Collection, plan: Plan, models: Models, writing: Writing, prune: bool, progress: Progress
 ) -> IndexReport:
     """Carry out the plan with those models, and keep the index from falling far behind meanwhile."""
-    options_to_store, refreshing = models.prepare(collection, plan), True
+    options_to_store, keep_up = models.prepare(collection, plan), Refresher(models.device)
     if plan.sources or (prune and plan.gone):
         require_usable_probe(collection)
 
     @contextmanager
     def step() -> Iterator[Writer]:
-        nonlocal options_to_store, refreshing
+        nonlocal options_to_store
         with writing() as writer:
             if options_to_store:
                 models.remember(writer)
                 options_to_store = False
             yield writer
-            try:
-                if refreshing:
-                    refresh_if_far_behind(writer, models.device)
-            except (WordpatchError, OSError):
-                refreshing = False  # The refresh at the end of the run will meet the same fault, and report it.
+            keep_up(writer)
 
     report = carry_out(plan, step, models.detect, prune, progress)
     if options_to_store:
         with writing() as writer:
             models.remember(writer)
     return report
-
-
-def refresh_or_warn(writer: Writer, device: str, progress: Progress) -> str | None:
-    """The index is derived from the records, so its failure does not fail a run whose work is stored."""
-    try:
-        refresh_index(writer, device, progress)
-    except (WordpatchError, OSError) as error:
-        return f"The changes are stored, but the search index could not be updated: {error}"
-    return None
 
 
 def give_captions(writer: Writer, texts: Captions, scan: Scan, plan: Plan) -> CaptionReport:

@@ -18,8 +18,8 @@ from indexer.library.listing import FileState, Listing
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
 from service.operations.indexing.models import Distribute, Models
 from service.operations.indexing.retries import Retries
-from service.operations.indexing.run import Indexed, give_captions, refresh_or_warn, run_plan
-from service.operations.publishing import MAX_UNINDEXED_PATCHES, index_is_behind
+from service.operations.indexing.run import Indexed, give_captions, run_plan
+from service.operations.publishing import MAX_UNINDEXED_PATCHES, index_is_behind, refresh_or_warn
 from store import Collection
 from store.errors import BusyError, DamagedError, InvalidInputError, NotFoundError, NotReadyError, WordpatchError
 from store.progress import Progress, silent
