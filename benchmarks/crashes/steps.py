@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from service import Engine, cli
+from service.operations.extraction import LazyExtractor
 from service.operations.uploads import Uploads
 from store import Collection
 from store.errors import WordpatchError
@@ -79,7 +80,7 @@ def _remove(directory: Path) -> None:
 def _upload(work: Path, first_seed: int, directory: Path) -> None:
     """As a client would, send those photos that have not been accepted yet. Each one's caption names its picture."""
     with Engine(directory, "cpu") as engine:
-        uploads = Uploads(engine, max_pixels=1 << 20, wait=10.0)
+        uploads = Uploads(engine, LazyExtractor(engine, max_pixels=1 << 20), wait=10.0)
         for seed in range(first_seed, first_seed + UPLOADED):
             name, picture = f"{seed % 100}.png", work / "sent" / f"{seed}.png"
             stored = engine.collection.find(UPLOADS, name)
