@@ -33,7 +33,8 @@ def read_vocabulary(path: Path) -> list[str]:
     Repeats stay, since a class is known by its place in the list.
     """
     file = TableFile(path, _MAX_BYTES, comments=True)
-    rows = _json_rows(file) if file.text.lstrip().startswith(("[", "{")) else _table_rows(file)
+    is_json = path.suffix.lower() == ".json" or file.text.lstrip().startswith(("[", "{"))
+    rows = _json_rows(file) if is_json else _table_rows(file)
     rows = [filled for cells in rows if (filled := [cell for cell in map(_first_synonym, cells) if cell])]
     if len(rows) > MAX_NAMES:
         raise TooLargeError(f"{path} holds more than {MAX_NAMES:,} names.")

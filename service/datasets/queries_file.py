@@ -1,6 +1,7 @@
 """A user's file of queries, each with the name of its class."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,9 @@ _HEADERS = {
     "right": ("right",),
     "wrong": ("wrong",),
 }
+_MARKS = ("right", "wrong")
+# A spreadsheet writes the id 1200 like this, and a person the ids 1 and 200.
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([,\u00a0\u202f]\d{3})+")
 _HOW = "Give the file a header line such as: class,query"
 Entry = tuple[int | None, object]
 """A line's number and the fields on it."""
@@ -61,14 +65,18 @@ def _table_entries(table: Table) -> Iterator[Entry]:
         texts = {field: clean_text(cells[at]) for field, at in columns.items() if cells[at]}
         if texts and "caption" not in texts:
             raise table.file.error("the query is empty", line)
+        for marks in (cells[columns[field]] for field in _MARKS if field in columns):
+            if _THOUSANDS.fullmatch(marks):
+                raise table.file.error(f"'{marks}' could be one patch id or several. Separate ids with spaces", line)
         if texts:
             yield line, {field: _value(field, text) for field, text in texts.items()}
 
 
 def _value(field: str, text: str) -> Any:
     """Text that is no number is left as it is, for the schema to refuse."""
-    if field in ("right", "wrong"):
-        return [int(part) if part.isdecimal() else part for part in text.replace(",", " ").replace(";", " ").split()]
+    if field in _MARKS:
+        ids = (part.removesuffix(".0") for part in text.replace(",", " ").replace(";", " ").split())
+        return [int(part) if part.isdecimal() else part for part in ids]
     if field in ("min_probability", "context") and (number := parse_number(text.removesuffix("%").strip())) is not None:
         return number / 100 if text.endswith("%") else number
     return text

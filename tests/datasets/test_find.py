@@ -176,3 +176,13 @@ def test_a_bad_query_is_refused_at_once_and_old_jobs_make_room(calibrated, serve
     made = [finished(api, {"caption": "cat", "context": 0})["id"] for _ in range(3)]
     assert [job["id"] for job in api.get("/v1/finds").json()["finds"]] == made[:0:-1]
     assert api.get(f"/v1/finds/{made[0]}/download").status_code == 404
+
+
+def test_a_mark_with_a_thousands_separator_is_not_taken_for_two(tmp_path):
+    file = tmp_path / "q.csv"
+    file.write_text('query,right,wrong\na [cat],"1 200,7",1200.0\n')
+    assert [(query.right, query.wrong) for query in read_find_queries(file)] == [([1, 200, 7], [1200])]
+    for cell in ('"1,200"', "1\u00a0200"):
+        file.write_text(f"query,right\na [cat],{cell}\n")
+        with pytest.raises(InvalidInputError, match=r"line 2.*one patch id or several"):
+            read_find_queries(file)

@@ -56,3 +56,9 @@ def test_a_number_may_be_part_of_a_name(read):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InvalidInputError, match=message):
         read(text)
+
+
+def test_the_lines_of_faulty_json_are_not_taken_for_names(tmp_path):
+    (tmp_path / "names.json").write_text('// exported today\n[\n"cat",\n"dog"\n]')
+    with pytest.raises(InvalidInputError, match="not valid JSON"):
+        read_vocabulary(tmp_path / "names.json")
