@@ -88,7 +88,9 @@ def _check(engine: Engine, scratch: Path) -> None:
 
 
 def _find(engine: Engine, scratch: Path) -> None:
-    say(f"Found {find(engine, 'a [horse] in a field').save(scratch / 'found.json', 'coco').patches:,} patches")
+    """No random region is a likely match, so all those of one label are asked for."""
+    found = find(engine, "a [horse] in a field", min_probability=0, filter={"labels": ["horse"]})
+    say(f"Found {found.save(scratch / 'found.json', 'coco').patches:,} patches")
 
 
 def _evaluate(engine: Engine, scratch: Path) -> None:
