@@ -81,7 +81,8 @@ def upgrade_photos(
     return report
 
 
-def _declared_embedder(writer: Writer, model: str, device: str, loaded: Embedder | None) -> Embedder:
+def _declared_embedder(writer: Writer, model: str | None, device: str, loaded: Embedder | None) -> Embedder:
+    assert model, "without a model, no photo is to be embedded"
     manifest = writer.collection.manifest
     precision = manifest.options.get("precision", "auto")
     embedder = loaded or load_embedder(model, revision_in_use(manifest, model), precision, device)

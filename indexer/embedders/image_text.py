@@ -34,7 +34,7 @@ class ImageTextEmbedder:
                     f"but '{model}' is of the type {config.model_type}."
                 )
             tower = TOWERS[config.model_type]
-            settings = tower.PREPROCESSING | _preprocessing(folder)
+            settings: dict[str, Any] = tower.PREPROCESSING | _preprocessing(folder)
             network = load_network(tower.NETWORK, folder, config=tower.vision_config(config)).to(device)
             mean, deviation = settings["image_mean"], settings["image_std"]
             self._tower = tower(network, mean, deviation, Precision.choose(device, precision))

@@ -75,4 +75,5 @@ def load_extractor(options: DetectorOptions, device: str = "auto") -> Extractor:
 
 
 def as_shares(boxes: Floats, width: int, height: int) -> Floats:
-    return np.asarray(boxes, np.float32).reshape(-1, 4) / np.array([width, height] * 2, np.float32)
+    shares: Floats = np.divide(np.reshape(boxes, (-1, 4)), [width, height] * 2, dtype=np.float32)
+    return shares

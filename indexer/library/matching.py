@@ -102,7 +102,7 @@ class _Matcher:
         for file, state in self._files.items():
             if file not in in_place and state.size in sizes and (digest := self._digests.of(file)) in by_digest:
                 arrivals[digest].append(Copy(file, state.stamp))
-        moved = {}
+        moved: dict[str, Entry] = {}
         for digest, copies in arrivals.items():
             left = [Copy(file, entry.stamp) for file, entry in by_digest[digest].items() if self._has_left(entry)]
             moved |= {file: by_digest[digest][before] for file, before in pair_copies(left, copies).items()}

@@ -53,7 +53,7 @@ def plan_pool(nodes: Sequence[dict[str, float]], device: str) -> Pool:
 def _detect(
     address: str, device: str, detector: Detector, options: DetectorOptions, sources: Sequence[Source]
 ) -> Iterator[Outcome]:
-    spaces = detector.spaces if isinstance(detector, Extractor) else [detector.space]
+    spaces: list[object] = detector.spaces if isinstance(detector, Extractor) else [detector.space]
     with connected(address) as ray:
         yield from with_recovery(partial(_run, ray, device, spaces, options), sources)
 

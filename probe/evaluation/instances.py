@@ -81,9 +81,9 @@ def _matched(document: dict[str, Any], names: "_PhotoNames", path: Path) -> Inst
                 raise InvalidInputError(f"{entry.file_name} and {file_name} in {path} both fit one photo.")
     for fields in document["annotations"]:
         image, name = images[str(fields["image_id"])], categories[str(fields["category_id"])]
-        if entry := by_image.get(str(image["id"])):
-            box, crowd = _scaled(fields["bbox"], image, entry.photo), bool(int(fields.get("iscrowd") or 0))
-            entry.annotations.append(Annotation(fields.get("id"), positions[name], box, crowd))
+        if owner := by_image.get(str(image["id"])):
+            box, crowd = _scaled(fields["bbox"], image, owner.photo), bool(int(fields.get("iscrowd") or 0))
+            owner.annotations.append(Annotation(fields.get("id"), positions[name], box, crowd))
     instances.photos.extend(by_photo[photo_id] for photo_id in sorted(by_photo))
     return instances
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -75,7 +74,7 @@ def index(
     with Collection(directory) as opened, opened.writer("index", wait) as writer:
         plan = plan_folder(opened, scan, root, prune, redo)
         _require_match(texts, scan, plan, opened.names() if texts is not None else [])
-        report = run_plan(opened, plan, models, partial(nullcontext, writer), prune, progress)
+        report = run_plan(opened, plan, models, lambda: nullcontext(writer), prune, progress)
         captioned = give_captions(writer, texts, scan, plan) if texts is not None else None
         warning = None
         if report.has_changes or captioned:
