@@ -6,6 +6,8 @@ from tests import tiny
 from tests.datasets.world import publish_calibration
 from tests.serving import serving
 
+# The headless shell comes first: it has no window to draw, and needs a fraction of the CPU.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 NOTHING_COMES_INTO_SIGHT = "IntersectionObserver.prototype.observe = () => {}"
 
@@ -21,7 +23,7 @@ def playwright():
 
 @pytest.fixture(scope="package")
 def browser(playwright):
-    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    found = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not found:
         pytest.skip("Chromium is not on PATH")
     return playwright.chromium.launch(executable_path=found, args=QUIET)
@@ -29,13 +31,16 @@ def browser(playwright):
 
 @pytest.fixture(scope="package")
 def window():
-    """`window(browser, **options)` is a context that tests share, since a new one takes longer than most tests."""
+    """`window(browser, **options)` is a context that tests share, since a new one takes longer than most tests.
+
+    Animations are off unless a test asks for them, since they are drawn without a GPU.
+    """
     contexts = {}
 
     def shared(browser, **options):
         key = (browser, repr(options))
         if key not in contexts:
-            contexts[key] = browser.new_context(**options)
+            contexts[key] = browser.new_context(**({"reduced_motion": "reduce"} | options))
         return contexts[key]
 
     return shared

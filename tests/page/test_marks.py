@@ -58,7 +58,7 @@ def test_a_probe_without_calibration_says_so_and_shows_scores(api, visit):
 
 
 def test_marks_by_key_rank_again_around_the_marked_tiles_and_travel_in_the_link(calibrated, visit):
-    page, patches = visit(calibrated, CAT), search(calibrated, "a red cat", "cat")
+    page, patches = visit(calibrated, CAT, reduced_motion="no-preference"), search(calibrated, "a red cat", "cat")
     tile = page.locator(f'.tile[data-patch="{patches[25]["id"]}"]')
     tile.focus()
     top = tile.bounding_box()["y"]

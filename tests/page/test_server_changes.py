@@ -1,6 +1,7 @@
 """A server that is not ready, asks for keys, changes under the page, or goes away."""
 
 import shlex
+import shutil
 
 from store import Collection, Photo
 from tests import tiny
@@ -17,6 +18,7 @@ from tests.page.actions import (
     tiles,
     word,
 )
+from tests.tiny_siglip import save_siglip
 
 
 def test_the_commands_that_the_page_shows_lead_to_a_search(server, visit, cli, toy, tiny_owlvit, tiny_bert, tmp_path):
@@ -141,9 +143,34 @@ def test_pictures_and_the_search_come_back_after_the_server_was_away(api, visit)
     expect(page.get_by_text("does not answer").filter(visible=True)).to_have_count(0)
 
 
-def test_an_older_collection_is_told_of_upgrade(writable, visit):
-    page, directory = visit(writable), writable.get("/v1/info").json()["collection"]
-    expect(page.locator(".search .warning code")).to_have_text(f"wordpatch upgrade -c {directory}")
-    expect(button(page, "Whole photos")).to_be_hidden()
-    page.get_by_role("link", name="Collection").click()
+def test_an_older_collection_is_told_of_upgrade_and_then_searches_whole_photos(
+    server, visit, cli, detected_template, tmp_path
+):
+    directory = shutil.copytree(detected_template, tmp_path / "collection")
+    client = server(directory)
+    page = visit(client, "view=collection")
     expect(page.locator(".collection").get_by_text("wordpatch upgrade")).to_be_visible()
+    page.get_by_role("link", name="Search").click()
+    hint = page.locator(".search .warning code")
+    expect(hint).to_have_text(f"wordpatch upgrade -c {directory}")
+    expect(button(page, "Whole photos")).to_be_hidden()
+    assert cli(*shlex.split(hint.inner_text())[1:], "--embedder", save_siglip(tmp_path / "siglip")).code == 0
+    assert cli("train", "-c", directory, "--force").code == 0  # No probe is shipped for the tiny models.
+    poll_now(page)
+    expect(hint).to_be_hidden()
+
+    caption_field(page).fill("a red cat")
+    button(tiles(page).first, "Mark wrong").click()  # Whole photos take no marks.
+    button(page, "Whole photos").click()
+    photos = search(client, "a red cat", k=60, whole_photos=True)
+    button(page, "Show more").click()
+    expect_patches(page, photos)
+    expect(tiles(page).locator("bdi")).to_have_text([photo["image"] for photo in photos])
+    expect(page.locator(".status:visible")).to_contain_text("60 photos")
+    expect(page.get_by_role("listbox")).to_be_hidden()
+    tiles(page).first.click()
+    expect(page.locator(".viewer img")).to_be_visible()
+    expect(page.locator(".viewer .box")).to_be_hidden()
+    button(page, "Close").click()
+    button(page, "Whole photos").click()
+    expect_patches(page, search(client, "a red cat"))
