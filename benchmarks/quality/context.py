@@ -126,8 +126,11 @@ def regions(bench: Bench) -> None:
     """With 36 regions a photo, and with all that the collection has."""
     with held_out(bench.source, bench.instances, change=first_regions(36)) as fewer:
         rows = [
-            [max(len(photo.labels) for photo in each.engine.collection.photos()), *_reached(each)]
-            + each.figures(each.search())
+            [
+                max(len(photo.labels) for photo in each.engine.collection.photos()),
+                *_reached(each),
+                *each.figures(each.search()),
+            ]
             for each in (fewer, bench)
         ]
     table(("Regions", "Boxes reached", "Bottles reached", *FIGURES), rows)

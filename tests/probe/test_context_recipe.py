@@ -34,13 +34,16 @@ def template(toy_template, siglip, tmp_path_factory):
         return np.array([each.vector for each in tower.read([tower.window(Mention.alone(text)) for text in texts])])
 
     mean, boxes = vectors(*tiny.THINGS).mean(axis=0), np.array([[6 * n, 0, 6 * n + 50, 60] for n in (0, 1, 5, 7)], "f4")
-    with Collection(toy_template) as toy, Collection.create(directory, toy.space, {"embedder": siglip}) as collection:
-        with collection.writer("test") as writer:
-            writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace("tiny", "", "", 32))
-            for photo, regions in toy.scan():
-                whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
-                embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
-                writer.put([(photo, embedded)], [toy.captions(photo)])
+    with (
+        Collection(toy_template) as toy,
+        Collection.create(directory, toy.space, {"embedder": siglip}) as collection,
+        collection.writer("test") as writer,
+    ):
+        writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace("tiny", "", "", 32))
+        for photo, regions in toy.scan():
+            whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
+            embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
+            writer.put([(photo, embedded)], [toy.captions(photo)])
     trained = train(directory)
     assert (trained.recipe, trained.published) == ("context", True)
     assert "not calibrated" in trained.message

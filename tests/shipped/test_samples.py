@@ -22,7 +22,8 @@ def without_embeddings(tmp_path_factory):
     red, green, blue = Image.open(sample_photos() / "motorcycle_left.png").convert("RGB").split()
     for colour, bands in zip(COLOURS, [(red, green, blue), (green, red, blue), (blue, green, red)], strict=True):
         Image.merge("RGB", bands).save(photos / f"{colour}.png")
-    assert index(directory := tmp_path_factory.mktemp("plain") / "collection", photos, embedder="none").searchable
+    directory = tmp_path_factory.mktemp("plain") / "collection"
+    assert index(directory, photos, embedder="none").searchable
     return directory
 
 
