@@ -22,8 +22,9 @@ demo: .venv/installed-demo
 	@case "$$PHOTOS" in '~' | '~/'*) PHOTOS="$$HOME$${PHOTOS#?}" ;; esac; \
 	exec .venv/bin/wordpatch demo $(ARGS) $${PHOTOS:+-- "$$PHOTOS"}
 
+# One thread a worker: idle OpenMP threads spin on the other worker's core. A file's tests share costly fixtures.
 test: .venv/installed-dev
-	.venv/bin/pytest $(ARGS)
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .
