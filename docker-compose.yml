@@ -2,6 +2,7 @@
 # docker compose run --rm index        add the photos of the folder PHOTOS (see .env.example)
 # docker compose up -d watch           or let them arrive by themselves
 # docker compose run --rm train        train a probe on their captions
+# docker compose run --rm api upgrade  attach embeddings to a collection that has none
 # docs/deploying.md has the rest.
 name: wordpatch
 
