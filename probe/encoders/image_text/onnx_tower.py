@@ -74,7 +74,8 @@ class OnnxTower:
 
     def __call__(self, ids: Ids) -> tuple[Sequence[Floats], Sequence[Floats], Sequence[Floats]]:
         longest = self._short.padding.longest_text if self._short and self._short.padding else 0
-        short, found = (ids[:, longest:] == self._pad).all(axis=1), {}
+        short = (ids[:, longest:] == self._pad).all(axis=1)
+        found: dict[int, tuple[Floats, ...]] = {}
         for graph, rows in ((self._short, np.flatnonzero(short)), (self._whole, np.flatnonzero(~short))):
             if graph and len(rows):
                 found.update(zip(rows.tolist(), zip(*graph(ids[rows]), strict=True), strict=True))

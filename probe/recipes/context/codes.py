@@ -156,7 +156,8 @@ class Coder:
             lexicon.words.detector[[rows[each] or 0 for each in regions.labels]]
         )
         if self.feature_map:
-            classes, known = (classes + 1.5 * self.feature_map(regions.features)) / (1 + known[:, None]), 1 + 0 * known
+            classes = np.divide(classes + 1.5 * self.feature_map(regions.features), 1 + known[:, None])
+            known = np.ones_like(known)
         # Confidences of different detectors are on different scales, so only their order counts.
         place = (regions.confidences[None, :] > regions.confidences[:, None]).sum(axis=1)
         return classes, 0 * known, -np.log1p(place).astype(np.float32), known

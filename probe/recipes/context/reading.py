@@ -149,7 +149,7 @@ class CaptionReader:
 
 def _word_spans(caption: str, first: int, last: int, window: Window) -> list[tuple[int, int]]:
     """In a script without spaces, the tokens are the words."""
-    spans = []
+    spans: list[tuple[int, int]] = []
     for word in _WORD.finditer(caption, first, last):
         if UNSPACED.match(word[0]):
             tokens = (window.spans[at] for at in window.positions(word.span()))

@@ -82,7 +82,7 @@ class Likeness:
             unit(np.array([getattr(vectors[id(e.regions)], side)[e.row] for e in examples]))
             for side in ("detector", "region")
         ]
-        shares = np.array(weights, np.float32) / np.maximum(sum(side.any(axis=1) for side in sides), 1)
+        shares = np.divide(np.array(weights, np.float32), np.maximum(sum(side.any(axis=1) for side in sides), 1))
         return cls(shares @ sides[0], shares @ sides[1], offset)
 
     def __call__(self, photos: Photos) -> Floats:

@@ -105,7 +105,8 @@ class SceneTerm:
     def queries(self, text: TextInputs, context: Context) -> Floats:
         maps = self.maps
         scene = self.weight * unit((text.caption - maps.caption_mean) @ maps.caption_map)
-        if maps.usual_scene_map is not None:  # What every photo of the thing shares cannot tell which one is meant.
+        if maps.usual_scene_map is not None and maps.prompt_mean is not None:
+            # What every photo of the thing shares cannot tell which one is meant.
             scene -= (text.prompts[:, 0] - maps.prompt_mean) @ maps.usual_scene_map
         return context * scene
 

@@ -20,7 +20,7 @@ from probe.recipes.context.fitting import bases, probes, words
 from probe.recipes.context.fitting.feature_map import fit_feature_map
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.model import Model
-from probe.recipes.context.reading import CaptionReader, TokenProbe
+from probe.recipes.context.reading import CaptionReader, CaptionReading, TokenProbe
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
 from probe.text.naming import Names
@@ -60,7 +60,8 @@ def adapt(collection: Collection, options: TrainingOptions, progress: Progress) 
         model = _for_embedder(model, photos, captions, options.device, progress)
     model = _with_new_words(model, photos, captions, options.device)
     reader = model.text_encoders(options.device, "auto")
-    owners, readings = [], []
+    owners: list[int] = []
+    readings: list[CaptionReading] = []
     for done, (photo, caption) in enumerate(captions, start=1):
         found = reader.read(reader.things(caption)).readings
         owners += [photo] * len(found)

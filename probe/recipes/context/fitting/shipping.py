@@ -28,7 +28,7 @@ from probe.recipes.context.fitting.tasks import Task, make_tasks
 from probe.recipes.context.lexicon import Lexicon
 from probe.recipes.context.model import Model
 from probe.recipes.context.reading import CaptionReader, CaptionReading, TokenProbe
-from probe.recipes.context.scoring import Scoring
+from probe.recipes.context.scoring import Query, Scoring
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
 from probe.text.naming import WORD, Names
@@ -96,7 +96,7 @@ def fit_model(
     ).saved("sense.")
     queries = [model.query(reading, 1.0, gallery, predicted) for reading, predicted in read]
 
-    def of(*groups: str, others: int | None = None) -> tuple[list[Task], list]:
+    def of(*groups: str, others: int | None = None) -> tuple[list[Task], list[Query]]:
         chosen = [
             n
             for n, task in enumerate(tasks)
@@ -126,7 +126,7 @@ def fit_model(
     return model
 
 
-def _thinned(tasks: list[Task], queries: list) -> tuple[list[Task], list]:
+def _thinned(tasks: list[Task], queries: list[Query]) -> tuple[list[Task], list[Query]]:
     return tasks[::3], queries[::3]
 
 

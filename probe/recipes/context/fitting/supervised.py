@@ -64,7 +64,7 @@ class Supervision:
             features.append(evidence.kind_features()[:, rows].T)
             labels.append(self._judge.verdicts(task, photos, rows).kind)
             weights.append(np.full(len(rows), (2 if task.group == "alone" else 1) / per_group[task.group] / len(rows)))
-        return train_classifier(*map(np.concatenate, (features, labels, weights)), 16, 1200)
+        return train_classifier(np.concatenate(features), np.concatenate(labels), np.concatenate(weights), 16, 1200)
 
     def scene(self, readings: Sequence[CaptionReading], mentioned_in: Sequence[set[int]]) -> Network:
         """Of words that name no thing. A photo has such a word if one of its captions does."""
