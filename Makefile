@@ -22,9 +22,10 @@ demo: .venv/installed-demo
 	@case "$$PHOTOS" in '~' | '~/'*) PHOTOS="$$HOME$${PHOTOS#?}" ;; esac; \
 	exec .venv/bin/wordpatch demo $(ARGS) $${PHOTOS:+-- "$$PHOTOS"}
 
-# One thread a worker: idle OpenMP threads spin on the other worker's core. A file's tests share costly fixtures.
+# One thread a worker, since idle OpenMP threads spin on the other worker's core.
+# Whole files in their own order, since the tests of a file or a folder share servers, browsers and models.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .
