@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,7 @@ from zipfile import ZipFile
 
 import grimp
 import typer
+from packaging.requirements import Requirement
 from typer.main import get_command
 
 from service import cli
@@ -50,3 +52,8 @@ def test_the_wheel_that_the_image_builds_has_every_file_and_the_notice(tmp_path)
     weights = {f"{name.rpartition('/')[0]}/" for name in names if name.endswith(".safetensors")}
     assert weights
     assert [folder for folder in weights if folder not in notice] == []
+
+
+def test_the_milvus_extra_admits_no_client_without_grpc_options():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert list(Requirement(extras["milvus"][0]).specifier.filter(["2.6.8", "2.6.9"])) == ["2.6.9"]

@@ -23,8 +23,11 @@ log = logging.getLogger("wordpatch")
 
 
 def cache_folder(name: str) -> Path:
+    """If the cache neither has that folder nor can be written, the folder lasts only as long as this process."""
     folder = _location(name)
-    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() or _can_write(folder)):
+        folder = Path(_temporary_cache().name, name)
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 

@@ -8,8 +8,10 @@ from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 
 from probe import locate
 from probe.encoders import TransformerEncoder, load_encoder
+from probe.encoders.onnx import sessions
 from probe.encoders.onnx.network import OnnxNetwork
 from probe.encoders.runtimes import load_network
+from probe.encoders.torch_network import TorchNetwork
 from probe.encoders.tower import TextTower
 from store.errors import InvalidInputError, UnavailableError
 from store.vectors import unit
@@ -65,6 +67,33 @@ def test_onnx_agrees_with_torch_and_does_not_depend_on_the_batch(tiny_bert):
     ):
         assert np.allclose(fast.encode([mention])[0].sequence, batched.sequence, atol=1e-4)
         assert (unit(batched.sequence) * unit(reference.sequence)).sum(axis=1).min() > 0.995
+
+
+def load_afresh(name):
+    """As a new process would."""
+    return load_network.__wrapped__(name, None, "cpu", "auto")
+
+
+def test_a_failed_export_falls_back_on_torch_and_is_tried_again(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDPATCH_CACHE", str(tmp_path))
+    with monkeypatch.context() as newer_torch:
+        newer_torch.setattr(torch.onnx, "export", None)
+        assert isinstance(load_afresh(tiny_bert), TorchNetwork)
+    assert isinstance(load_afresh(tiny_bert), OnnxNetwork)
+
+
+def test_a_converted_model_is_kept_for_one_version_of_the_libraries(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDPATCH_CACHE", str(tmp_path))
+    for version in ("2.10", "2.10", "2.16"):
+        monkeypatch.setattr(sessions, "version", lambda library, version=version: version)
+        load_afresh(tiny_bert)
+    assert len(list(tmp_path.glob("encoders/*/model.onnx"))) == 2
+
+
+def test_an_encoder_loads_where_the_cache_cannot_be_written(tiny_bert, tmp_path, monkeypatch):
+    (tmp_path / "cache").write_text("Permissions would not stop root.")
+    monkeypatch.setenv("WORDPATCH_CACHE", str(tmp_path / "cache"))
+    assert isinstance(load_afresh(tiny_bert), OnnxNetwork)
 
 
 @torch.inference_mode()

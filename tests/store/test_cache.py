@@ -1,6 +1,6 @@
 import pytest
 
-from store.machine.cache import cached
+from store.machine.cache import cache_folder, cached
 
 
 @pytest.fixture
@@ -39,3 +39,4 @@ def test_a_failure_is_not_cached(load):
 def test_a_cache_that_cannot_be_written_only_costs_time(load, tmp_path):
     (tmp_path / "cache").write_text("Permissions would not stop root.")
     assert load()[0] == b"weights"
+    assert cache_folder("downloads").is_dir()

@@ -1,4 +1,5 @@
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from probe.study.design.conditions import Condition
 from probe.study.running.encodings import EncodedMentions, EncodingCache
 from probe.text.mentions import Mention, unbracket
 from store.errors import InvalidInputError, WordpatchError
+from store.machine import hub
 from store.progress import silent
 from tests import tiny
 from tests.tiny_siglip import save_siglip
@@ -114,6 +116,16 @@ def test_a_vilbert_checkpoint_gives_its_text_layers(weights, tiny_bert, tmp_path
     named = {f"bert.{key}".replace("Norm.weight", "Norm.gamma"): value for key, value in weights.items()}
     torch.save(named | {"bert.encoder.v_layer.0.output.dense.weight": torch.ones(3)}, tmp_path / "model.bin")
     same(vectors(f"vilbert:{tmp_path / 'model.bin'}"), vectors(tiny_bert))
+
+
+def test_branches_find_a_cached_model_without_asking_the_hub(weights, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub, "_cached_folder", lambda name, revision: Path(tiny_bert))
+    monkeypatch.setattr(mapped, "DEFAULT_ENCODER", "someone/bert")
+    torch.save({f"bert.{key}": value for key, value in weights.items()}, tmp_path / "model.bin")
+    same(vectors(f"vilbert:{tmp_path / 'model.bin'}"), vectors(tiny_bert))
+    with pytest.raises(InvalidInputError, match="is a bert model"):
+        load_spec("lxmert:someone/bert")
 
 
 def test_a_vl_bert_checkpoint_gives_its_text_layers(weights, tiny_bert, tmp_path):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from probe.encoders.torch_network import EARLY_LAYER, TorchNetwork, load_tokenizer
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import InvalidInputError, UnavailableError
+from store.machine.hub import model_folder
 
 
 class LanguageBranch(nn.Module):
@@ -25,11 +26,12 @@ class LanguageBranch(nn.Module):
 
 
 def load_lxmert(name: str, device: str = "cpu", half: bool = False) -> TransformerEncoder:
+    folder = model_folder(name)
     try:
-        config = transformers.AutoConfig.from_pretrained(name)
+        config = transformers.AutoConfig.from_pretrained(folder)
         if config.model_type != "lxmert":
             raise InvalidInputError(f"'{name}' is a {config.model_type} model. Name it without 'lxmert:'.")
-        model = transformers.LxmertModel.from_pretrained(name, dtype=torch.float32)
+        model = transformers.LxmertModel.from_pretrained(folder, dtype=torch.float32)
         tokenizer = load_tokenizer(name)
     except (OSError, ValueError) as error:
         raise UnavailableError(f"The text encoder '{name}' cannot be loaded: {error}") from error

@@ -16,6 +16,7 @@ from probe.encoders.branches.key_mapping import KeyMapping, read_mapping
 from probe.encoders.torch_network import HiddenStates, TorchNetwork, load_tokenizer
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import InvalidInputError, NotFoundError, UnavailableError
+from store.machine.hub import model_folder
 
 VILBERT = {"bert.embeddings.": "embeddings.", "bert.encoder.layer.": "encoder.layer."}
 VL_BERT = {
@@ -54,7 +55,8 @@ def load_mapping(mapping: KeyMapping, device: str = "cpu", half: bool = False) -
     found = _read_checkpoint(Path(mapping.checkpoint))
     weights = {name: tensor for key, tensor in found.items() if (name := _renamed(key, mapping.keys))}
     try:
-        base, tokenizer = transformers.AutoConfig.from_pretrained(mapping.base), load_tokenizer(mapping.base)
+        base = transformers.AutoConfig.from_pretrained(model_folder(mapping.base))
+        tokenizer = load_tokenizer(mapping.base)
     except (OSError, ValueError) as error:
         raise UnavailableError(f"The base model '{mapping.base}' cannot be loaded: {error}") from error
     missing = [name for name, _ in _SIZES.values() if name not in weights]
