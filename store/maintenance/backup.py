@@ -109,12 +109,21 @@ def _copy_part(collection: Collection, part: Part, target: Path) -> bool:
     """False if the original is damaged. The checksums are those of the copy, so they cover the copying too."""
     source, copy = collection.directory / PUBLISHED / part.name, target / part.name
     copy.mkdir(parents=True)
-    with suppress(FileNotFoundError):
+    try:
         for name in part.files:
             shutil.copyfile(source / name, copy / name)
         if all(sha256(copy / name) == digest for name, (_, digest) in part.files.items()):
             return True
+    except OSError:
+        if all(_can_read(source / name) for name in part.files):  # Then the fault is the destination's.
+            raise
     shutil.rmtree(copy)
+    return False
+
+
+def _can_read(file: Path) -> bool:
+    with suppress(OSError):
+        return bool(sha256(file))
     return False
 
 

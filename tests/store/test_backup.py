@@ -1,4 +1,6 @@
+import errno
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -44,12 +46,28 @@ def test_a_backup_holds_everything_but_previews(collection, tmp_path):
     assert assert_sound_copy(collection, tmp_path / "copy") == collection.manifest.publication
 
 
+def test_a_full_destination_is_not_taken_for_a_damaged_index(collection, tmp_path, monkeypatch):
+    def full(source, target):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfile", full)
+    with pytest.raises(OSError, match="No space"):
+        backup(collection, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+def make_unreadable(path):
+    """Permissions would not stop root."""
+    path.unlink()
+    path.symlink_to(path)
+
+
 def overwrite_start(path):
     with path.open("r+b") as file:
         file.write(b"!")
 
 
-@pytest.mark.parametrize("harm", [overwrite_start, os.unlink, lambda path: os.truncate(path, 1)])
+@pytest.mark.parametrize("harm", [overwrite_start, os.unlink, make_unreadable, lambda path: os.truncate(path, 1)])
 @pytest.mark.parametrize(("file", "what"), [("shard-*/index.faiss", "index"), ("probe-*/probe.json", "probe")])
 def test_a_damaged_part_is_left_out_and_named(collection, tmp_path, harm, file, what):
     harm(next(collection.directory.glob(f"published/{file}")))
