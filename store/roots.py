@@ -1,17 +1,24 @@
 """Naming the folders that photos come from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import count
 from pathlib import Path
 
 from store.errors import InvalidInputError
 from store.reader import UPLOADS
+from store.records import normal_form
 
 
 def location_of(folder: Path, collection_directory: Path) -> str:
     """A folder inside the collection is stored relative to it, so that the two move together."""
     folder, home = folder.resolve(), collection_directory.resolve()
     return str(folder.relative_to(home) if folder.is_relative_to(home) else folder)
+
+
+def as_stored(roots: Iterable[str], name: str) -> str:
+    """A root's name in the Unicode form that the collection has it in. An unknown name stays as it is."""
+    alike = [root for root in roots if normal_form(root) == normal_form(name)]
+    return alike[0] if alike and name not in alike else name
 
 
 def root_name(
@@ -26,6 +33,7 @@ def root_name(
         return known[0] if known else next(root for root in choices if root not in {*roots, UPLOADS})
     if name == UPLOADS or not name.strip() or not name.isprintable() or "/" in name:
         raise InvalidInputError(f"{name!r} cannot name a root: it is reserved, empty or holds a '/'.")
+    name = as_stored(roots, name)
     if location and roots.get(name) not in (None, location):
         raise InvalidInputError(
             f"The root '{name}' is {roots[name]}. If it has moved, run: wordpatch relocate {name} {folder}"

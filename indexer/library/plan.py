@@ -14,7 +14,7 @@ from indexer.sources import Skipped, Source, printable, root_folders, split_fing
 from store import Collection
 from store.errors import InvalidInputError
 from store.records import Name, normal_form
-from store.roots import root_name
+from store.roots import as_stored, root_name
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def plan_folder(
     """`collection` is None where there is none yet."""
     target, files, digests = str(scan.target), scan.listing.files, Digests()
     folders = _folders_of(collection) if collection else {}
+    root = root and as_stored(folders, root)
     entries = [entry for entry in entries_of(collection.photos()) if entry.root in folders] if collection else []
     moved_roots = {
         name: folder

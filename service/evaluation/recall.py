@@ -21,6 +21,7 @@ from store import Collection, Patch
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
+from store.records import normal_form
 
 _SAME_OBJECT = 0.5
 _COLLECTION_DEPTH = 100
@@ -87,7 +88,7 @@ def _resolve(searcher: Searcher, query: EvaluationQuery, outcome: Outcome) -> _C
 def _target(collection: Collection, query: EvaluationQuery) -> Patch:
     if query.image is None or query.box is None:
         return collection.patch(query.patch_id or 0)
-    roots = [root for _, root, path in collection.names(query.image) if path == query.image]
+    roots = [root for _, root, path in collection.names(query.image) if normal_form(path) == normal_form(query.image)]
     if query.root is None and len(roots) > 1:
         raise InvalidInputError(f"{query.image} is under several roots ({', '.join(roots)}). Give its root.")
     photo = collection.find(query.root or roots[0], query.image) if roots else None

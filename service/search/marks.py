@@ -12,6 +12,7 @@ from service.schemas import SearchQuery
 from store import Collection, Patch, Regions
 from store.errors import NotFoundError
 from store.index import Filter
+from store.records import normal_form
 
 
 def apply_marks(
@@ -48,7 +49,7 @@ def _matches(patch: Patch, where: Filter) -> bool:
     return (
         (not where.labels or patch.label.casefold() in {label.casefold() for label in where.labels})
         and where.root in (None, photo.root)
-        and photo.path.startswith(where.path_prefix)
+        and normal_form(photo.path).startswith(normal_form(where.path_prefix))
         and patch.confidence >= (where.min_confidence or 0)
         and (where.taken_from is None or where.taken_from <= (photo.taken or ""))
         and (where.taken_to is None or (photo.taken is not None and photo.taken <= where.taken_to))

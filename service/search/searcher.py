@@ -24,6 +24,7 @@ from store import Collection, Patch, Regions
 from store.errors import InvalidInputError
 from store.index import Filter, LiveIndex
 from store.manifest import Publication
+from store.roots import as_stored
 
 Timer = Callable[[str], AbstractContextManager[object]]
 Pause = Callable[[], None]
@@ -139,7 +140,8 @@ class Searcher:
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
         where = options.filter
         dates = (first_moment(where.taken_from), last_moment(where.taken_to))
-        matching = Filter(tuple(where.labels), where.root, where.folder, where.min_confidence, *dates)
+        root = where.root and as_stored(self.collection.manifest.roots, where.root)
+        matching = Filter(tuple(where.labels), root, where.folder, where.min_confidence, *dates)
         return Scope(self.gallery, matching, options.exact, pause)
 
 

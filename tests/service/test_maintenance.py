@@ -7,6 +7,9 @@ from dataclasses import replace
 
 import pytest
 
+from service import Engine
+from service.evaluation.recall import evaluate
+from service.evaluation.schemas import EvaluationQuery, EvaluationRequest
 from store import Collection, Photo, parts
 from store.errors import UnavailableError
 from store.lmdb import codec
@@ -126,6 +129,20 @@ def test_commands_take_names_in_any_unicode_form(cli, toy, tmp_path):
     assert cli("check", "-c", toy, "--json").json()["findings"]["missing_photos"] == []
     for given in ("années/Été/0é.png", tmp_path / "linux/Été/1é.png", "Été"):
         assert cli("remove", given, "-c", toy, "--json").json() == {"removed": 1}
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_filters_marks_and_evaluations_take_names_in_any_unicode_form(trained, tmp_path, stored, typed):
+    root, path = (unicodedata.normalize(stored, name) for name in ("années", "Été/é.png"))
+    with Collection(trained) as collection, collection.writer("test") as writer:
+        writer.add_root(tmp_path / "mac", root)
+        (first,) = writer.put([(Photo(root, path, 96, 64, path), random_regions(0))])
+    root, path = (unicodedata.normalize(typed, name) for name in (root, path))
+    with Engine(trained) as engine:
+        hits = engine.search("[cat]", filter={"root": root, "folder": path.partition("/")[0]}, right=[first]).patches
+        assert sorted(hit.id for hit in hits) == list(range(first, first + 4))
+        query = EvaluationQuery(caption="cat", word="cat", root=root, image=path, box=(0, 8, 22, 56))
+        assert evaluate(engine, EvaluationRequest(queries=[query]))[1][0].patch_id == first
 
 
 def test_a_backup_of_a_damaged_index_says_so_and_can_be_repaired(cli, trained, tmp_path):

@@ -5,15 +5,13 @@ from pathlib import Path
 from store import Collection
 from store.errors import InvalidInputError
 from store.files import find_file
-from store.records import normal_form
+from store.roots import as_stored
 
 
 def relocate(collection: str | Path, root: str, folder: Path, wait: float = 10.0) -> tuple[int, int]:
     """Re-point a root, and return how many of its photos are there, of how many."""
     with Collection(collection) as opened, opened.writer("relocate", wait) as writer:
-        roots = opened.manifest.roots
-        if root not in roots:
-            root = next((name for name in roots if normal_form(name) == normal_form(root)), root)
+        root = as_stored(opened.manifest.roots, root)
         files = [photo.file for photo in opened.photos() if photo.root == root and photo.file]
         found = sum(find_file(folder, file) is not None for file in files)
         if files and not found:

@@ -9,6 +9,7 @@ from store import Collection
 from store.errors import InvalidInputError, NotFoundError, WordpatchError
 from store.progress import Progress, silent
 from store.records import Name, normal_form
+from store.roots import as_stored
 from store.writer import UPLOADS
 
 Candidates = Callable[[str], list[Name]]
@@ -57,6 +58,7 @@ def readmit(collection: str | Path, photos: Sequence[str] | None, root: str | No
     with Collection(collection) as opened, opened.writer("readmit", wait) as writer:
         excluded = [(exclusion.root, exclusion.path) for exclusion in opened.excluded()]
         if photos is None:
+            root = root and as_stored(opened.manifest.roots, root)
             return writer.readmit(name for name in excluded if root in (None, name[0]))
         nothing = "No excluded photo is, or is under, '{}'. For the list, run: wordpatch excluded"
         return writer.readmit(
