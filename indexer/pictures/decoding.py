@@ -29,6 +29,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_JPEG_START = b"\xff\xd8\xff"
 _QUARTER_TURNS = (5, 6, 7, 8)
 _MAX_REPAIRED_BYTES = 256 << 20  # Repairs read the whole file, which may be a misnamed video.
 
@@ -55,7 +56,7 @@ def open_picture(
     try:
         # Pillow gets a stream. A file that it opens itself it may map, which scrambles a rotated TIFF.
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
-            if _is_raw(source if isinstance(source, Path) else PurePath(name)):
+            if _is_raw(source if isinstance(source, Path) else PurePath(name), stream):
                 return decode_raw(stream, max_pixels, enough)
             return _decode_or_repair(stream, max_pixels, enough, kept_pixels)
     except InvalidInputError:
@@ -71,7 +72,7 @@ def open_picture(
 def read_taken(file: Path) -> str | None:
     """The date that `open_picture` would give, from the header alone where the format allows."""
     with suppress(Exception), file.open("rb") as stream:
-        if _is_raw(file):
+        if _is_raw(file, stream):
             return read_raw_taken(stream)
         image = Image.open(stream, formats=list(FORMATS))
         require_size(*image.size, MAX_PIXELS)
@@ -79,8 +80,13 @@ def read_taken(file: Path) -> str | None:
     return open_picture(file, enough=1).taken
 
 
-def _is_raw(file: PurePath) -> bool:
-    return file.suffix.lower() in RAW_SUFFIXES
+def _is_raw(file: PurePath, stream: BinaryIO) -> bool:
+    """Photo services hand back a JPEG under the name of the RAW file that it was made from."""
+    if file.suffix.lower() not in RAW_SUFFIXES:
+        return False
+    start = stream.read(len(_JPEG_START))
+    stream.seek(0)
+    return start != _JPEG_START
 
 
 def _decode_or_repair(stream: BinaryIO, max_pixels: int, enough: int | None, kept_pixels: int | None) -> Picture:

@@ -256,6 +256,13 @@ def test_camera_raw_is_developed_upright_and_dated(tmp_path):
         open_picture(file)
 
 
+def test_a_jpeg_under_a_raw_files_name_is_read(tmp_path):
+    exif = Image.Exif()
+    exif[306] = "2022:03:04 05:06:07"
+    Image.new("RGB", (40, 30)).save(tmp_path / "a.CR2", "JPEG", exif=exif)
+    assert (open_picture(tmp_path / "a.CR2").width, read_taken(tmp_path / "a.CR2")) == (40, "2022-03-04T05:06:07")
+
+
 def test_kinds_that_are_not_read_have_names():
     kinds = [unread_kind(Path(name)) for name in ("a.MOV", "a.jxl", "a.HIF", "a.txt")]
     assert kinds == ["video", "JPEG XL", None, None] and ".hif" in SUFFIXES
