@@ -47,6 +47,8 @@ class TsvFile:
     def rows(self) -> Iterator[FeatureRow]:
         for number, line in self._lines():
             key = line[:4096].partition(b"\t")[0].strip(_PADDING).decode(errors="replace")
+            if key.endswith(".0") and key[:-2].isdecimal():  # Data frames write the id 42 as 42.0.
+                key = key[:-2]
             yield FeatureRow(
                 str(self.path), number, key, f"crc32:{zlib.crc32(line):08x}", len(line), partial(self._decode, line)
             )

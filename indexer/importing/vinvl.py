@@ -1,6 +1,7 @@
 """VinVL's predictions.tsv: a key, then JSON with one entry an object. It has no image size."""
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from indexer.importing.rows import DecodedRow, unpack
 from store.errors import InvalidInputError
 
 COLUMNS = 2
+_QUOTED = re.compile(rb'\[?\s*\{\s*""\w')  # CSV writers, such as pandas', double the quotes in a cell.
 
 
 def decode(fields: list[bytes]) -> DecodedRow:
     try:
-        content = json.loads(fields[1])
+        content = json.loads(fields[1].replace(b'""', b'"') if _QUOTED.match(fields[1]) else fields[1])
         objects = content if isinstance(content, list) else content["objects"]
         features = [unpack(entry["feature"], "<f4", 1, "features")[0] for entry in objects]
         return DecodedRow(

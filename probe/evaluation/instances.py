@@ -62,11 +62,12 @@ def _matched(document: dict[str, Any], names: "_PhotoNames", path: Path) -> Inst
     categories = _categories(document)
     classes = list(dict.fromkeys(categories.values()))
     positions = {name: position for position, name in enumerate(classes)}
-    images = {str(image["id"]): image for image in document["images"]}
+    images = _by_id(document["images"], "file_name")
     instances, by_photo, by_image = Instances(classes, [], [], []), dict[int, AnnotatedPhoto](), {}
     for key, image in images.items():
         file_name = image["file_name"]
         matches = names.matching(file_name, image.get("root"), image.get("path"))
+        matches = matches or names.matching(clean_text(file_name))
         if len(matches) > 1:
             raise InvalidInputError(f"{file_name} in {path} could be any of {len(matches)} photos.")
         if not matches:
@@ -88,10 +89,19 @@ def _matched(document: dict[str, Any], names: "_PhotoNames", path: Path) -> Inst
     return instances
 
 
+def _by_id(entries: list[dict[str, Any]], name: str) -> dict[str, dict[str, Any]]:
+    """Files that were joined often repeat ids, and then a box could be of either photo or class."""
+    found: dict[str, dict[str, Any]] = {}
+    for entry in entries:
+        if (first := found.setdefault(str(entry["id"]), entry))[name] != entry[name]:
+            raise ValueError(f"{first[name]} and {entry[name]} share the id {entry['id']}")
+    return found
+
+
 def _categories(document: dict[str, Any]) -> dict[str, str]:
     """Each id's name. Some tools list the data set's own name as an unused parent of all classes."""
     used = {str(fields["category_id"]) for fields in document["annotations"]}
-    listed = document["categories"]
+    listed = _by_id(document["categories"], "name").values()
     parents = {each.get("supercategory") for each in listed if each.get("supercategory") != each["name"]}
     kept = (each for each in listed if str(each["id"]) in used or each["name"] not in parents)
     return {str(each["id"]): _class_name(each) for each in kept}

@@ -1,6 +1,5 @@
 """A user's file of queries, each with the name of its class."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from service.datasets.queries import FindQuery
 from service.search.words import pointed_at
 from service.validation import parse
 from store.errors import InvalidInputError, TooLargeError
+from store.inputs.documents import json_values
 from store.inputs.tables import Table, TableFile, parse_number, read_table
 from store.inputs.text import clean_text
 
@@ -83,11 +83,9 @@ def _value(field: str, text: str) -> Any:
 
 
 def _json_entries(file: TableFile) -> Iterator[Entry]:
-    documents = [(None, file.text)] if file.path.suffix.lower() == ".json" else file.lines
-    for line, text in documents:
-        try:
-            value = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise file.error(f"this is not JSON ({error})", line) from None
+    for line, value in json_values(file):
         listed = value.get("queries", [value]) if isinstance(value, dict) else value
-        yield from ((line, fields) for fields in (listed if isinstance(listed, list) else [listed]))
+        for fields in listed if isinstance(listed, list) else [listed]:
+            if isinstance(fields, dict) and isinstance(fields.get("name"), str):
+                fields["name"] = clean_text(fields["name"])  # Else "dog " would be a class beside "dog".
+            yield None if isinstance(listed, list) and len(listed) > 1 else line, fields

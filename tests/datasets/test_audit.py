@@ -91,6 +91,7 @@ PHOTOS = [StoredPhoto("set", path, 60, 40, id=number, labels=()) for number, pat
         ("val\\1.jpg", 1),
         ("set/train/1.jpg", 0),
         ("./2.jpg", 2),
+        (" 2.jpg\u00a0", 2),
         ("/data/val/2.jpg", 2),
         ("train/2.jpg", None),
         ("cafe\u0301.jpg", 3),
@@ -101,6 +102,13 @@ def test_a_file_may_name_a_photo_in_several_ways(tmp_path, file_name, photo):
     labels = {"images": [{"id": 1, "file_name": file_name}], "categories": [], "annotations": []}
     found = read_instances(saved(labels, tmp_path), PHOTOS).photos
     assert [entry.photo.id for entry in found] == ([] if photo is None else [photo])
+
+
+@pytest.mark.parametrize(("section", "key"), [("images", "file_name"), ("categories", "name")])
+def test_an_id_that_joined_files_gave_twice_is_refused(tmp_path, section, key):
+    labels = {"images": [], "categories": [], "annotations": [], section: [{"id": 1, key: name} for name in "aab"]}
+    with pytest.raises(InvalidInputError, match="a and b share the id 1"):
+        read_instances(saved(labels, tmp_path), PHOTOS)
 
 
 def test_doubtful_names_rotated_photos_and_other_files_are_told(tmp_path):

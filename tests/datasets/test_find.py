@@ -95,6 +95,11 @@ def test_matches_of_a_replaced_collection_are_not_read_from_the_new_one(calibrat
         ("q.tsv", "Label\tThreshold\tCaption\nchat\t70%\ta [café], cold\nchien\t\tdog"),
         (
             "q.jsonl",
+            '[{"name": " chat\\u0000", "caption": "a [café], cold", "min_probability": 0.7, "right": [12.0]},\n'
+            ' {"name": "chien", "caption": "dog"}]',
+        ),
+        (
+            "q.jsonl",
             '{"name":"chat","caption":"a [café], cold","min_probability":0.7}\n{"name":"chien","caption":"dog"}',
         ),
     ],

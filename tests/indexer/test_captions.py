@@ -158,6 +158,11 @@ def test_a_rows_number_names_a_photo_only_if_nothing_else_does(read, text, name)
     assert read(text) == {name: ["A cat"]}
 
 
+def test_a_rows_number_does_not_stand_in_for_names_that_were_lost(read):
+    with pytest.raises(InvalidInputError, match="'file_name' is empty, and 'id' only counts"):
+        read("id,file_name,caption\n1,,A cat\n2,,A dog\n")
+
+
 def test_the_photo_column_can_be_chosen(read):
     assert read("id,shot,caption\n1,b,A cat\n", photo_column="Shot") == {"b": ["A cat"]}
     with pytest.raises(InvalidInputError, match="no column 'frame'"):

@@ -79,6 +79,12 @@ def test_quoted_or_padded_fields_are_read(run, form):
     assert np.array_equal(features_of(11), ROWS[0].features)
 
 
+def test_a_file_that_went_through_a_data_frame_is_read(run):
+    objects = vinvl_line(ROWS[0]).partition("\t")[2].replace('"', '""')
+    run(tsv([f'11.0\t"{objects}"'])).json()
+    assert np.array_equal(features_of(11), ROWS[0].features)
+
+
 def test_attributes_are_named_unless_they_were_never_computed(run):
     lines = [lxmert_line(ROWS[0]), lxmert_line(ROWS[1], attributes=False)]
     run(tsv(lines), "--attributes", tsv(["gray", "red", "old"], "attributes.txt")).json()

@@ -49,6 +49,7 @@ def photo_column(document: Document, headers: Sequence[str], sample: Sequence[Se
         for at, key in enumerate(keys)
         if not (is_caption(key) or key == asked or _OTHER_PICTURE.search(key))
     }
+    blank = [at for at, texts in values.items() if sample and not texts and keys[at] in _FILES]
     values = {at: texts for at, texts in values.items() if texts or not sample}
     pictures = [at for at, texts in values.items() if 2 * sum(map(is_picture, texts)) > len(texts)]
     links = [at for at, texts in values.items() if texts and is_url(texts[0])]
@@ -64,6 +65,8 @@ def photo_column(document: Document, headers: Sequence[str], sample: Sequence[Se
     ):
         if candidates:
             return _preferred(document, headers, candidates, values)
+    if counting and blank:
+        raise document.error(f"'{headers[blank[0]]}' is empty, and '{headers[counting[0]]}' only counts the rows")
     unknown = [at for at in values if keys[at] and at not in counting and not _NEITHER.fullmatch(keys[at])]
     # One unknown column is the captions', unless they are known to be elsewhere.
     if counting and len(unknown) > (0 if document.column or any(map(is_caption, keys)) else 1):
