@@ -94,11 +94,13 @@ def test_similar_pages_join_up_and_a_region_finds_itself(engine):
 
 
 def test_evaluated_ranks_are_served_ranks_where_boxes_overlap(engine):
-    served = [hit.id for hit in engine.search("a blue [boat]", k=100).patches]
-    assert served != [hit.id for hit in engine.search("a blue [boat]", k=100, max_overlap=1).patches]
-    queries = [EvaluationQuery(caption="a blue boat", word="boat", patch_id=patch) for patch in served]
-    _, outcomes = evaluate(engine, EvaluationRequest(queries=queries, gallery="collection"))
-    assert [outcome.rank for outcome in outcomes] == list(range(1, 101))
+    served = [hit.id for hit in engine.search("a blue [boat]", k=640).patches]
+    by_score = [hit.id for hit in engine.search("a blue [boat]", k=640, max_overlap=1).patches]
+    ranks = range(1, 641, 32)
+    assert sum(served[rank - 1] != by_score[rank - 1] for rank in ranks) >= 5
+    queries = [EvaluationQuery(caption="a blue boat", word="boat", patch_id=served[rank - 1]) for rank in ranks]
+    _, outcomes = evaluate(engine, EvaluationRequest(queries=queries, gallery="collection", ks=[640]))
+    assert [outcome.rank for outcome in outcomes] == list(ranks)
 
 
 def test_marks_move_what_is_like_them(engine):
