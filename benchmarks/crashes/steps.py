@@ -88,4 +88,5 @@ def _upload(work: Path, first_seed: int, directory: Path) -> None:
                 try:
                     uploads.put(name, tiny.draw_photo(picture, seed).read_bytes(), [str(picture)])
                 except (WordpatchError, OSError) as error:
-                    sys.exit(f"Error: {error}")
+                    print(f"Error: {error}", file=sys.stderr)  # Now, while it goes to the step's log.
+                    sys.exit(1)
