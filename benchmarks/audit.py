@@ -20,7 +20,7 @@ from probe.evaluation.instances import read_instances
 from store.boxes import overlaps
 
 SHARE = 0.05
-FAULTS = ("removed", "relabelled at random", "relabelled within the supercategory")
+FAULTS = ("removed", "relabelled at random", "relabelled as the next class")
 Labels = dict[str, Any]
 
 
@@ -59,17 +59,15 @@ def _labels_of_split(engine: wordpatch.Engine, path: Path, training: bool) -> La
 
 def corrupt(labels: Labels, fault: str, rng: random.Random) -> tuple[Labels, dict[int, Labels]]:
     """The labels with that fault in 5% of the boxes, whatever their size, and those boxes as they were."""
-    objects = [each for each in labels["annotations"] if not each["iscrowd"]]
+    objects = [each for each in labels["annotations"] if not each.get("iscrowd")]
     classes = {category["id"]: category for category in labels["categories"]}
+    ids = list(classes)
+    # COCO lists like things together, so the next class is often a hard case: a cat becomes a dog.
     groups = {
-        own: [
-            other
-            for other in classes
-            if other != own and (fault != FAULTS[2] or classes[other]["supercategory"] == classes[own]["supercategory"])
-        ]
-        for own in classes
+        own: [ids[(at + 1) % len(ids)]] if fault == FAULTS[2] else ids[:at] + ids[at + 1 :]
+        for at, own in enumerate(ids)
     }
-    chosen = rng.sample([each for each in objects if groups[each["category_id"]]], round(SHARE * len(objects)))
+    chosen = rng.sample(objects, round(SHARE * len(objects)))
     victims = {each["id"]: each | {"name": classes[each["category_id"]]["name"]} for each in chosen}
     annotations = [each for each in labels["annotations"] if each["id"] not in victims]
     if fault != "removed":

@@ -37,6 +37,7 @@ def audit(
     """The likely objects that have no box in a COCO instances file, and the boxes that seem to bear the wrong class.
 
     A class is searched for by its name, unless `queries` has a caption for it, such as "a computer [mouse]".
+    `min_probability` applies to the objects that have no box.
     """
     if not 0 <= min_probability <= 1:
         raise InvalidInputError("min_probability must be from 0 to 1.")
@@ -56,7 +57,7 @@ def audit(
         findings, checked = [], 0
         for entry, boxes, chances in class_chances(engine.searcher(), photos, mentions, contexts, progress):
             judge = PhotoAudit(entry.annotations, boxes, chances)
-            suspects = [*judge.missing(min_probability), *judge.wrong_class(min_probability)]
+            suspects = [*judge.missing(min_probability), *judge.wrong_class()]
             patches = engine.collection.patches(entry.photo.id + suspect.row for suspect in suspects)
             findings += [
                 _finding(suspect, patch, entry, labels.classes).stored_in(engine.directory)

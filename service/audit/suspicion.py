@@ -10,7 +10,8 @@ from store.boxes import overlaps
 from store.records import Floats
 
 SAME_OBJECT_IOU = 0.5
-_DOUBT = 0.05  # Keeps a box that fits no class at all from looking mislabelled.
+_TRUST = 10  # Most labels are right, so another class must be this many times as likely.
+_DOUBT = 0.01  # Keeps a box that fits no class at all from looking mislabelled.
 
 
 @dataclass(frozen=True)
@@ -58,21 +59,26 @@ class PhotoAudit:
                 taken.append(row)
                 yield Suspect(float(suspicion[row]), row, int(best[row]), float(chance[row]))
 
-    def wrong_class(self, min_probability: float) -> Iterator[Suspect]:
-        """Boxes whose regions are likelier to be of another class, which no other box there accounts for."""
+    def wrong_class(self) -> Iterator[Suspect]:
+        """Boxes whose regions are far likelier to be of another class, which no other box there accounts for.
+
+        The box shows that something is there, so the other class need not be likely by itself.
+        """
         fitting = self._fits >= SAME_OBJECT_IOU
         unexplained = self._chances.copy()
         for category, rows in zip(self._classes, fitting, strict=True):
             unexplained[category, rows] = 0
-        for annotation, rows in zip(self._annotations, map(np.flatnonzero, fitting), strict=True):
-            if len(rows) and not annotation.crowd:
-                category, at = np.unravel_index(unexplained[:, rows].argmax(), (len(unexplained), len(rows)))
-                other, own = (
-                    float(unexplained[category, rows[at]]),
-                    float(self._chances[annotation.category, rows].max()),
-                )
-                if other > own and other >= min_probability:
-                    yield Suspect(other / (other + own + _DOUBT), int(rows[at]), int(category), other, annotation, own)
+        for annotation, fits, rows in zip(self._annotations, self._fits, map(np.flatnonzero, fitting), strict=True):
+            if not len(rows) or annotation.crowd:
+                continue
+            # (classes, fitting regions). A region that fits loosely may be a neighbour, so it counts for less.
+            evidence = unexplained[:, rows] * fits[rows] ** 2
+            category, at = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
+            own = float(self._chances[annotation.category, rows].max())
+            odds = float(evidence[category, at]) / (_TRUST * own + _DOUBT)
+            if odds >= 1:
+                other = float(unexplained[category, rows[at]])
+                yield Suspect(odds / (1 + odds), int(rows[at]), category, other, annotation, own)
 
 
 def _shared_share(first: Floats, second: Floats, fits: Floats) -> Floats:

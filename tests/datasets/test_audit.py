@@ -70,15 +70,24 @@ def test_a_class_without_a_telling_name_needs_a_query(engine, labels, tmp_path, 
 
 def test_crowds_duplicates_and_overlapping_objects_are_no_faults():
     boxes = np.array([[0, 0, 10, 10], [50, 50, 90, 90], [200, 0, 240, 40], [202, 0, 240, 42]], np.float32)
-    chances = np.array([[0.9, 0.9, 0.8, 0.7], [0, 0.2, 0, 0]], np.float32)
+    chances = np.array([[0.9, 0.9, 0.8, 0.7], [0, 0.02, 0, 0]], np.float32)
     crowd, rider, mount = (
         Annotation(1, 0, (0, 0, 40, 40), True),
         Annotation(2, 0, (50, 50, 90, 90), False),
         Annotation(3, 1, (50, 55, 90, 95), False),
     )
     audit = PhotoAudit([crowd, rider, mount], boxes, chances)
-    assert ([suspect.row for suspect in audit.missing(0.5)], list(audit.wrong_class(0.5))) == ([2], [])
-    assert [suspect.annotation for suspect in PhotoAudit([mount], boxes, chances).wrong_class(0.5)] == [mount]
+    assert ([suspect.row for suspect in audit.missing(0.5)], list(audit.wrong_class())) == ([2], [])
+    assert [suspect.annotation for suspect in PhotoAudit([mount], boxes, chances).wrong_class()] == [mount]
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "listed"), [(0.001, 0.2, True), (0.4, 0.9, False), (0.00001, 0.005, False), (0.9, 0.001, False)]
+)
+def test_a_box_is_doubted_when_another_class_is_far_likelier_even_if_not_likely(own, other, listed):
+    box, chances = (0, 0, 10, 10), np.array([[own], [other]], np.float32)
+    audit = PhotoAudit([Annotation(1, 0, box, False)], np.array([box], np.float32), chances)
+    assert [suspect.category for suspect in audit.wrong_class()] == [1] * listed
 
 
 PATHS = ["train/1.jpg", "val/1.jpg", "val/2.jpg", "caf\u00e9.jpg", "000000000139.jpg"]

@@ -25,7 +25,7 @@ def audit(
     queries: Annotated[
         Path | None, typer.Option(help="A table with the columns class, query, for classes whose names say too little.")
     ] = None,
-    min_probability: Annotated[float, typer.Option(help="Only findings that are at least this likely.")] = LIKELY,
+    min_probability: Annotated[float, typer.Option(help="Only missing objects that are this likely.")] = LIKELY,
     k: Annotated[int, typer.Option("-k", "--k", min=1, max=500, help="How many of each kind to show.")] = 20,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Write all findings to a new .csv or .json.")] = None,
     sheet: SheetOption = None,
