@@ -10,6 +10,10 @@ from tests.serving import serving
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 NOTHING_COMES_INTO_SIGHT = "IntersectionObserver.prototype.observe = () => {}"
+REPORT_RAW_TEXT = """new MutationObserver(() => {
+    const raw = /(`|Value error|Input should|undefined|NaN).{0,60}/.exec(document.body?.textContent ?? "");
+    if (raw) console.error(`Raw text: ${raw[0]}`);
+}).observe(document, { childList: true, subtree: true })"""
 
 
 # Not for the session: Playwright keeps an event loop running, which would be in other tests' way.
@@ -48,7 +52,8 @@ def window():
 
 @pytest.fixture
 def visit(browser, window):
-    """`visit(client, fragment)` opens a tab. A script error fails the test, as does what the security policy refuses.
+    """`visit(client, fragment)` opens a tab. A script error fails the test, as do a refusal by the security policy
+    and a backtick or a validator's wording on the screen.
 
     Thumbnails would take most of the tests' time, so they are loaded only where a test asks for them.
     """
@@ -64,6 +69,7 @@ def visit(browser, window):
 
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", note_error)
+        page.add_init_script(REPORT_RAW_TEXT)
         if not thumbnails:
             page.add_init_script(NOTHING_COMES_INTO_SIGHT)
         page.goto(f"{home}/#{fragment}")

@@ -15,6 +15,10 @@ from tests.page.actions import (
 )
 
 CAPTION = "a red cat near a blue hot dog"
+LONG_PAUSES_BETWEEN_KEYS = """() => {
+    let now = 0;
+    Object.defineProperty(Event.prototype, "timeStamp", { get: () => (now += 10_000) });
+}"""
 
 
 def expect_chosen(page, *words):
@@ -68,16 +72,19 @@ def test_a_chosen_word_stays_chosen_through_typing_at_its_edges(api, visit):
 
 def test_back_leads_through_the_captions_that_were_entered(api, visit):
     page = visit(api)
+    page.evaluate(LONG_PAUSES_BETWEEN_KEYS)
     for caption in ("a red cat", "a blue dog"):
         caption_field(page).fill("")
         caption_field(page).press_sequentially(caption[:5])
         expect_word(page, caption[2:5])
         caption_field(page).press_sequentially(caption[5:])
         page.keyboard.press("Enter")
-    for caption in ("a green bus", "a yellow kite"):  # Typed over the last one, without Enter.
+    for caption in ("a green bus", "a yellow kites"):  # Typed over the last one, without Enter.
         caption_field(page).fill(caption)
         expect_word(page, caption.split()[-1])
-    for caption in ("a green bus", "a blue dog", "a red cat", ""):
+    page.keyboard.press("Backspace")
+    expect_word(page, "kite")
+    for caption in ("a yellow kites", "a green bus", "a blue dog", "a red cat", ""):
         page.go_back()
         expect(caption_field(page)).to_have_value(caption)
 

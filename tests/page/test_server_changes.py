@@ -21,12 +21,14 @@ from tests.page.actions import (
 from tests.tiny_siglip import save_siglip
 
 
-def test_the_commands_that_the_page_shows_lead_to_a_search(server, visit, cli, toy, tiny_owlvit, tiny_bert, tmp_path):
+def test_the_commands_that_the_page_shows_lead_to_a_search(
+    server, visit, cli, toy, tiny_owlvit, tiny_bert, tmp_path, monkeypatch
+):
     directory, pictures = tmp_path / "Ana's holiday", tmp_path / "Pictures"
     tiny.draw_photo(pictures / "1.png")
-    page = visit(server(directory))
+    monkeypatch.chdir(tmp_path)
+    page = visit(server(directory.name))  # The hints must also work from another folder.
     expect(page.get_by_role("heading", name="No photos yet")).to_be_visible()
-    assert "`" not in page.locator("main").inner_text()
     program, *arguments = shlex.split(page.locator(".notice pre").first.inner_text().replace("~", str(tmp_path)))
     assert (program, arguments) == ("wordpatch", ["index", str(pictures), "-c", str(directory)])
     assert cli(*arguments, "--weights", tiny_owlvit, "--regions", 2).code == 0
@@ -37,7 +39,6 @@ def test_the_commands_that_the_page_shows_lead_to_a_search(server, visit, cli, t
     commands = [shlex.split(line) for line in page.locator(".notice pre").first.inner_text().splitlines()]
     hints = [shlex.split(hint) for hint in page.locator("main code:visible").all_inner_texts()]
     assert {tuple(command[-2:]) for command in commands + hints} == {("-c", str(toy))}
-    assert "`" not in page.locator("main").inner_text()
     assert cli(*commands[-1][1:], "--encoder", tiny_bert).code == 0
     expect(caption_field(page)).to_be_focused()
 

@@ -11,7 +11,7 @@ import { wordPicker } from "./word-picker.js";
 import { find, length, parseSpan, slice, wholeWords } from "./words.js";
 
 const TYPING_PAUSE = 250;
-const REST = 3000; // After this long, typing begins a new step of the history.
+const REST = 3000; // After this long, a change to what was typed begins a new step of the history.
 const BRACKETED = /\[([^[\]]*[^[\]\s][^[\]]*)\]/;
 
 export function captionForm(suffix, name) {
@@ -50,9 +50,11 @@ export function captionForm(suffix, name) {
     "aria-label": name,
     oninput: edit,
     onblur: finishTyping,
-    onbeforeinput({ timeStamp }) {
+    onbeforeinput({ timeStamp, inputType }) {
       replacing = input.selectionEnd - input.selectionStart === input.value.length;
-      if ((replacing && input.value) || timeStamp - lastEdit > REST) finishTyping();
+      // Otherwise a pause for thought would leave half a caption, or none, for Back to find.
+      const goesOn = inputType.startsWith("insert") && input.selectionStart === input.value.length;
+      if ((replacing && input.value) || (timeStamp - lastEdit > REST && !goesOn)) finishTyping();
       lastEdit = timeStamp;
     },
     onkeydown(event) {
