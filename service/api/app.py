@@ -12,6 +12,7 @@ from fastapi import FastAPI
 from service.api import errors
 from service.api.guards.admission import AdmissionMiddleware
 from service.api.guards.browsers import BrowserGuard
+from service.api.hints import complete_commands
 from service.api.recording import RecordingMiddleware
 from service.api.routes import (
     by_photo,
@@ -88,4 +89,4 @@ def _warm_up(state: State) -> None:
         state.engine.search("a photo of a cat", "cat")
         log.info("Ready.")
     except (WordpatchError, OSError) as error:
-        log.warning("Not ready: %s", error)
+        log.warning("Not ready: %s", complete_commands(str(error), state.engine.directory, show_path=True))

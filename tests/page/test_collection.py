@@ -39,6 +39,10 @@ def test_the_newest_come_first_and_names_can_be_searched(api, visit):
     shared = visit(api, link(page))
     expect(shared.get_by_label("Search by name")).to_have_value("NIGHT/15")
     expect(tiles(shared)).to_have_count(2)
+    tiles(shared).first.click()
+    expect(shared.locator(".viewer h2")).to_have_text("156.png")
+    expect(shared.locator(".viewer img")).to_be_visible()
+    expect(shared.locator(".viewer .box")).to_be_hidden()
 
 
 def test_photos_are_added_and_removed_and_their_text_stays_text(writable, visit, tmp_path):
@@ -109,6 +113,7 @@ def test_waiting_uploads_warn_of_a_reload_and_failed_ones_can_be_tried_again(wri
     page.route("**/v1/photos", lambda route: route.abort() if held else held.append(route))
     add(page, *(picture(tmp_path, f"{seed}.png", seed) for seed in (509, 510, 511)))
     expect(page.locator(".uploads").get_by_text("Waiting", exact=True)).to_have_count(2)
+    expect(button(page, "Try all that failed again")).to_be_hidden()
     with page.expect_event("dialog") as warning:
         page.evaluate("setTimeout(() => location.reload())")
     assert warning.value.type == "beforeunload"

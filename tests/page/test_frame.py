@@ -9,6 +9,8 @@ def test_every_view_fits_a_phone(api, visit):
     page = visit(api, CAT, viewport={"width": 320, "height": 640}, has_touch=True)
     word(page, "red").tap()
     expect_word(page, "red")
+    for name in ("Filters", "Compare", "Download", "Copy link"):
+        expect(button(page, name)).to_be_in_viewport(ratio=0.99)
     long = "w" * 150
     views = {
         f"caption={long}&compare=true&caption2=a+cat": ".results + .results .tile",

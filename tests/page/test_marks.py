@@ -36,17 +36,24 @@ def test_probabilities_are_shown_and_unlikely_hits_set_apart(calibrated, visit):
     expect(page.locator(".status:visible")).to_contain_text("12 likely")
     expect(page.locator(".divider")).to_contain_text("Unlikely")
     expect(page.locator(".divider ~ .tile")).to_have_count(18)
+    tiles(page).nth(5).click()
+    expect(page.locator(".likelihood")).to_contain_text(f": {int(100 * patches[5]['probability'])}%")
+    button(page, "Close").click()
     button(page, "Filters").click()
     page.get_by_label("Least probability").fill("0.5")
     expect_patches(page, patches[:12])
     expect(page.locator(".divider")).to_have_count(0)
+    follow(page, f"{CAT}&shown=5")
+    expect(page.locator(".status:visible")).to_contain_text("all likely")  # Not "5", which would read as the total.
 
 
 def test_the_page_says_when_nothing_is_likely(calibrated, visit):
     page = visit(calibrated, f"{CAT}&label=bus&min_probability=0.5")
     expect(page.get_by_text("Nothing reaches a probability of 50%")).to_be_visible()
     button(page, "Show the nearest anyway").click()
-    expect(page.locator(".divider:first-child")).to_contain_text("Nothing within these filters is likely")
+    expect(page.locator(".divider:first-child")).to_contain_text(
+        "Nothing within these filters is likely to match “cat” in this caption."
+    )
     expect(page.locator(".tile.unlikely")).to_have_count(30)
 
 

@@ -92,7 +92,7 @@ def test_filters_context_and_paging_reach_the_server_and_the_link(api, visit):
         page.get_by_label("Label").fill(label)
         page.keyboard.press("Enter")
     page.get_by_role("combobox", name="Folder").select_option("day")
-    page.get_by_role("combobox", name="Patches from one photo").select_option("1")
+    page.get_by_role("combobox", name="Patches per photo").select_option("1")
     page.get_by_label("Least confidence").fill("0.3")
     page.get_by_label("Context of the caption").fill("2")
     where = {"labels": ["cat", "dog"], "folder": "day", "min_confidence": 0.3}

@@ -22,16 +22,18 @@ from tests.tiny_siglip import save_siglip
 
 
 def test_the_commands_that_the_page_shows_lead_to_a_search(
-    server, visit, cli, toy, tiny_owlvit, tiny_bert, tmp_path, monkeypatch
+    server, visit, cli, toy, tiny_owlvit, tiny_bert, tmp_path, monkeypatch, caplog
 ):
     directory, pictures = tmp_path / "Ana's holiday", tmp_path / "Pictures"
     tiny.draw_photo(pictures / "1.png")
     monkeypatch.chdir(tmp_path)
     page = visit(server(directory.name))  # The hints must also work from another folder.
     expect(page.get_by_role("heading", name="No photos yet")).to_be_visible()
+    expect(page.locator(".notice").get_by_text("wordpatch index")).to_have_count(1)
     program, *arguments = shlex.split(page.locator(".notice pre").first.inner_text().replace("~", str(tmp_path)))
     assert (program, arguments) == ("wordpatch", ["index", str(pictures), "-c", str(directory)])
     assert cli(*arguments, "--weights", tiny_owlvit, "--regions", 2).code == 0
+    assert f"-c {shlex.quote(str(directory))}" in caplog.text  # The server's log gives a command too.
     poll_now(page)
     expect(page.get_by_role("heading", name="One step is left")).to_be_visible()
 

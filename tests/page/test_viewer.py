@@ -77,6 +77,7 @@ def test_more_like_this_has_the_focus_its_own_next_a_link_and_a_way_back(api, vi
     expect(page.get_by_role("heading", name="More like this")).to_be_focused()
     alike = similar(api, patches[40])
     expect_patches(page, alike)
+    expect(page.get_by_text("They are not probabilities")).to_be_visible()
     expect(button(page, "Copy link")).to_be_visible()
     shared = visit(api, link(page))
     expect_patches(shared, alike)

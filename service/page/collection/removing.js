@@ -6,7 +6,7 @@ import { photoPath, request } from "../server/api.js";
 import { refresh } from "../server/state.js";
 
 const UPLOADED = "Its uploaded file is deleted too.";
-const INDEXED = "Its file stays where it is, and later indexing passes it over. Collection can ask it back.";
+const INDEXED = "Its file stays where it is, and later indexing passes it over. You can ask it back under Collection.";
 
 export async function removePhoto(photo) {
   const uploaded = photo.root === "uploads";

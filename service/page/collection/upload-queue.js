@@ -19,10 +19,13 @@ export function enqueue(photos) {
   uploads.forEach(schedule);
 }
 
-export const retryAll = () => [...failed].forEach(schedule);
+export const retryAll = button("Try all that failed again", () => [...failed].forEach(schedule));
+const offerRetryAll = () => (retryAll.hidden = failed.size < 2);
+offerRetryAll();
 
 function schedule(upload) {
   failed.delete(upload);
+  offerRetryAll();
   fill(upload.state, h("span.muted", null, "Waiting"));
   if (queue.push(upload) === 1) work();
 }
@@ -39,6 +42,7 @@ async function work() {
 
 function fail(upload, { message }) {
   failed.add(upload);
+  offerRetryAll();
   fill(
     upload.state,
     h("span.problem", null, prose(message)),

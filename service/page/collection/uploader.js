@@ -1,5 +1,5 @@
 // The form that adds photos.
-import { button, field, h } from "../base/dom.js";
+import { field, h } from "../base/dom.js";
 import { dropZone } from "../pictures/drop-zone.js";
 import { enqueue, lines, retryAll } from "./upload-queue.js";
 
@@ -22,6 +22,6 @@ export const uploader = h(
   null,
   h("div.fields", null, field("Folder (optional)", folder), field("Caption (optional)", caption)),
   dropZone("Add photos", true, add),
-  button("Try all that failed again", retryAll, "retry-all"),
+  retryAll,
   lines,
 );

@@ -39,7 +39,7 @@ const fields = [
   field("Look among", gallery),
 ];
 
-export const form = h("form.panel.stack", { onsubmit: start }, h("div.fields", null, fields, starter), format, refusal);
+export const form = h("form.panel.stack", { onsubmit: start }, h("div.fields", null, fields, starter), refusal, format);
 showSource();
 
 export const updateForm = () => (pairs.max = server.info.limits.evaluation_queries);

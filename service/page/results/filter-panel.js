@@ -96,7 +96,7 @@ const controls = [
   day("Taken until", "taken_to"),
   probability,
   slider("Least confidence", "min_confidence"),
-  menu("Patches from one photo", "per_photo", "Any number", () => [1, 2, 3, 5]),
+  menu("Patches per photo", "per_photo", "Any number", () => [1, 2, 3, 5]),
   exact(),
 ];
 

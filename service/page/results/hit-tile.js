@@ -30,6 +30,7 @@ export function updateHitTile(tile, hit, verdict) {
   const figure = verdict || (hasProbability(hit) ? chance(hit) : hit.score?.toFixed(2));
   fill(tile.querySelector(".figure"), figure);
   tile.dataset.verdict = verdict;
+  tile.dataset.chance = !verdict && hasProbability(hit) ? figure : "";
   tile.classList.toggle("unlikely", !verdict && isUnlikely(hit));
   showVerdict(tile, verdict);
 }

@@ -28,7 +28,7 @@ export function endOfLikely(hits, slots, marks) {
 /** What the line says. `word` is null in a search for whole photos. */
 export function dividerText(someAreLikely, word) {
   if (someAreLikely) return [h("strong", null, "Unlikely."), ` These have less than a ${percent(LIKELY)} chance.`];
-  const where = isFiltered() ? "within these filters" : "in the collection";
-  const what = word && [" “", h("bdi", null, word), "”"];
+  const where = isFiltered() ? "within these filters" : "here";
+  const what = word && [" “", h("bdi", null, word), "” in this caption"];
   return [h("strong", null, `Nothing ${where} is likely to match`, what, "."), " These are only the nearest."];
 }

@@ -6,6 +6,7 @@ import { clearFilters, isFiltered } from "./filters.js";
 import { hasProbability } from "./likelihood.js";
 
 const NOT_CALIBRATED = "This probe is not calibrated: the figures rank the hits, but do not say how likely one is.";
+const SCORES = "The figures rank the hits. They are not probabilities.";
 
 export function statusLines() {
   const [status, advice] = [h("p.status.muted", { role: "status" }), h("div.row.advice")];
@@ -30,12 +31,12 @@ export function statusLines() {
       status,
       (whole ? count(shown, "photo") : patches(shown)).replace(/^0 /, "No "),
       word && [" for ", quote(word)],
-      calibrated && ` · ${likely} likely`,
+      calibrated && ` · ${likely === shown && answer.more ? "all" : likely} likely`,
       h("span.timing", null, ` · ${Math.round(answer.milliseconds)} ms`),
       !answer.exact && " · approximate",
     );
     hint.hidden = !markable || !shown;
-    if (shown) fill(advice, word && !calibrated && h("p.muted", null, NOT_CALIBRATED));
+    if (shown) fill(advice, !calibrated && h("p.muted", null, word ? NOT_CALIBRATED : SCORES));
     else if (least) fill(advice, nothingReaches(least));
     else fill(advice, isFiltered() && button("Clear the filters", clearFilters));
   }

@@ -19,6 +19,9 @@ const moreLikeThis = h("a.button.primary", null, "More like this");
 let [shown, searched, turns] = [null, null, 0];
 let drawn = null; // The patch on screen, and its photo once that has come.
 
+/** A tile of a whole photo opens one of its patches, which the user did not choose. */
+const standsForPhoto = (fields) => isWhole(fields) || fields.get("view") === "collection";
+
 /** Show the patch `id`, or with null nothing. `caption` is that of the search which found it. */
 export function showDetails(id, caption) {
   const fields = address();
@@ -30,7 +33,7 @@ export function showDetails(id, caption) {
     stage.toggleAttribute("data-loading", id !== null);
   }
   [shown, searched] = [id, caption];
-  moreLikeThis.hidden = stage.classList.toggle("whole", isWhole(fields));
+  moreLikeThis.hidden = stage.classList.toggle("whole", standsForPhoto(fields));
   load(id, server.revision);
   if (drawn?.patch.id === id) showCaptions(drawn.patch, searched, fields);
 }
@@ -80,7 +83,7 @@ const sharpen = debounced(async ({ id }, image) => {
 function describe(patch) {
   const { id, root, image, label, attribute, box, taken } = patch;
   const { ready, originals, writable, collection } = server.info;
-  const [name, whole] = [image.split("/").at(-1), isWhole(address())];
+  const [name, whole] = [image.split("/").at(-1), standsForPhoto(address())];
   const title = whole ? name : `${attribute} ${label}`.trim() || "Region";
   const save = () => download(`v1/patches/${id}/original`, name).catch((error) => toast(error.message));
   drawn = { patch, image: null };

@@ -37,6 +37,7 @@ export const ground = whenChanged(async (id, caption) => {
 function draw(thing, colour, { width, height }) {
   const kind = !thing.box || isUnlikely(thing) ? ".unlikely" : "";
   const outline = h(`div.thing${kind}`, { "--colour": colour }, h("bdi", null, thing.word));
+  outline.classList.toggle("open", colour === OPEN_PATCH);
   const figure = thing.box ? hasProbability(thing) && `${chance(thing)}${kind && ", unlikely"}` : "not found";
   const entry = h(
     `span.thing-entry${kind}`,

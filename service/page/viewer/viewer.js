@@ -14,7 +14,8 @@ const close = () => undo("viewer", { patch: null, ground: null });
 const [previous, next] = [button("← Previous", () => step(-1)), button("Next →", () => step(1))];
 const closer = Object.assign(button("Close", close, "actions"), { autofocus: true });
 const marks = markButtons(ownTile, { small: false });
-const side = h("div.side.stack", null, h("div.row", null, previous, next, closer), marks, about);
+const likelihood = h("p.muted.likelihood");
+const side = h("div.side.stack", null, h("div.row", null, previous, next, closer), marks, likelihood, about);
 const dialog = h("dialog.viewer", { "aria-label": "Patch" }, stage, side);
 
 /** The tile on screen that shows the open patch, if one does. */
@@ -43,6 +44,8 @@ function updateButtons() {
   const [own, focused] = [ownTile(), document.activeElement];
   [previous.disabled, next.disabled] = [!beside(-1), !beside(1) && !canLoadMore()];
   marks.hidden = own?.dataset.pane === undefined;
+  likelihood.hidden = !own?.dataset.chance;
+  likelihood.textContent = `Probability for your search: ${own?.dataset.chance ?? ""}`;
   showVerdict(marks, own?.dataset.verdict);
   if (focused.disabled) closer.focus();
 }

@@ -27,7 +27,7 @@ export const likeIn = (fields) => wholeNumberIn(fields, "like", 0);
 
 const showSource = whenChanged((id, from) => {
   const before = new URLSearchParams(from);
-  const views = { collection: "the collection", photo: "your photo", evaluations: "the evaluation" };
+  const views = { photo: "your photo", evaluations: "the evaluation" };
   const caption = before.get("caption");
   source.onclick = () => go({ patch: id }, "viewer");
   fill(source, thumbnail(id));

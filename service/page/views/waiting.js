@@ -4,6 +4,8 @@ import { command } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
 import { refresh, server } from "../server/state.js";
 
+const CLOSING_COMMAND = /(?<=\.) [^.`]*: `[^`]*`$/; // A last sentence that the steps below would repeat.
+
 export const element = h("section.notice.stack");
 
 const steps = (what, ...lines) => [h("h2", null, what), h("pre", null, lines.join("\n"))];
@@ -19,7 +21,7 @@ function advice(info, error) {
   if (info.revision === null || (info.space && !info.photos)) {
     return [
       "No photos yet",
-      info.message,
+      info.message.replace(CLOSING_COMMAND, ""),
       info.writable && h("a.button.primary", { href: "#view=collection" }, "Add photos here"),
       steps("Index a folder", here("index ~/Pictures")),
       steps("With Compose", "docker compose run --rm index"),
