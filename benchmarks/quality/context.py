@@ -18,6 +18,7 @@ from probe.recipes.context.fitting import shipping
 from store.boxes import overlaps
 from store.progress import silent
 
+WORDNET = Path("/usr/share/wordnet/index.sense")  # From Debian's wordnet-sense-index.
 # None of these words is in the standard suites or in the tasks that the probe was fitted on.
 OTHER_WORDS = Wording(
     vague={
@@ -104,7 +105,7 @@ def unseen_names(bench: Bench) -> None:
     withheld = frozenset(name for name in bench.truth if position(name) < 1 / 3 and name != "person")
     corpus = shipping.Corpus.read(bench.source, bench.instances, withheld)
     card, shipped = shipping.new_card(bench.source, corpus), bench.engine.searcher().probe
-    texts = shipping.Texts(corpus, read_vocabulary(DEFAULT_VOCABULARY), card.encoder, card.space.weights, silent)
+    texts = shipping.Texts(corpus, read_vocabulary(DEFAULT_VOCABULARY), WORDNET, card, silent)
     queries = [query for query in bench.queries("kind") if query.name in withheld]
     with held_out(bench.source, bench.instances, shipping.fit_model(card, corpus, texts, shipped.coder.head)) as other:
         searches = {

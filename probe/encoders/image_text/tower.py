@@ -49,7 +49,7 @@ class ImageTextTower:
             for window, vector, *layers in zip(
                 batch, *self.network(self.shape.padded(batch, self.tokenizer.pad)), strict=True
             ):
-                states = np.hstack([unit(layer[: len(window.spans)]) for layer in layers]).astype(np.float16)
+                states = np.hstack([_levelled(layer[: len(window.spans)]) for layer in layers]).astype(np.float16)
                 found[window.ids] = TowerOutput(unit(vector), states)
         with self._remembering:
             for ids, output in found.items():
@@ -58,6 +58,13 @@ class ImageTextTower:
             while len(self._remembered) > _TEXTS_REMEMBERED:
                 self._remembered.popitem(last=False)
         return [found[window.ids] for window in windows]
+
+
+def _levelled(states: Floats) -> Floats:
+    """In some tokens two channels are many times the size of the rest, and would drown what the token says."""
+    rank = states.shape[1] * 99 // 100
+    limit = np.partition(np.abs(states), rank, axis=1)[:, rank, None]
+    return unit(states.clip(-limit, limit))
 
 
 @lru_cache(maxsize=2)  # A newly published probe nearly always has the tower of the one before.

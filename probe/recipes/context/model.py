@@ -71,7 +71,8 @@ class Model(Probe):
 
     def text_encoders(self, device: str, runtime: str) -> CaptionReader:
         tower = load_tower(self.card.encoder, device, runtime)
-        return CaptionReader(tower, self.coder.lexicon, TokenProbe.load(self.tensors, "word_probe."))
+        probes = TokenProbe.load(self.tensors, "word_probe."), Network.load(self.tensors, "slot_probe.")
+        return CaptionReader(tower, self.coder.lexicon, *probes)
 
     def query(
         self, reading: CaptionReading, context: float, index: Any = None, predicted: Meanings | None = None
@@ -108,7 +109,7 @@ class Model(Probe):
         return Calibration(*((1 - share) * fitted[0] + share * fitted[1 + reading.detail]).tolist())
 
     def scorers(self, text: TextFeatures, context: Sequence[float]) -> Sequence[CaptionScorer]:
-        asked = zip(_readings(text), context, strict=True)
+        asked = _with_weights(text, context)
         return [CaptionScorer(self, each, weight, self.calibration(each, weight)) for each, weight in asked]
 
     def photo_scorers(self, text: TextFeatures) -> Sequence[Scorer]:
@@ -122,7 +123,7 @@ class Model(Probe):
         return ExampleScorer(self, Likeness.to(self, [example], [1]), projected, example.photo)
 
     def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
-        asked = zip(_readings(reading), np.broadcast_to(np.ravel(context), len(reading.encoded)).tolist(), strict=True)
+        asked = _with_weights(reading, np.broadcast_to(np.ravel(context), len(reading.encoded)).tolist())
         return np.array([self.index_queries(self.query(each, weight))[0] for each, weight in asked])
 
     def index_queries(self, query: Query) -> Floats:
@@ -163,6 +164,7 @@ class Model(Probe):
         return IndexBasis.load(self.tensors)
 
 
-def _readings(text: TextFeatures) -> Sequence[CaptionReading]:
+def _with_weights(text: TextFeatures, context: Sequence[float]) -> list[tuple[CaptionReading, float]]:
+    """A word that stands alone has no context to weigh."""
     assert isinstance(text, CaptionFeatures), "Read the mentions with this probe's own text encoders."
-    return text.readings
+    return [(each, 0 if each.alone else weight) for each, weight in zip(text.readings, context, strict=True)]

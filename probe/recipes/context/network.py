@@ -18,6 +18,11 @@ class Network(Weights):
     first_bias: Floats
     second: Floats
 
+    @classmethod
+    def without_units(cls, linear: Floats, bias: Floats) -> "Network":
+        none = np.zeros((0, len(linear)), np.float32)
+        return cls(linear.astype(np.float32), bias.astype(np.float32), none, none[:, 0], none[:, 0])
+
     def __call__(self, features: Floats) -> Floats:
         """(features, rows) to (rows,)."""
         hidden = self.first @ features

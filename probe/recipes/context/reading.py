@@ -12,7 +12,9 @@ from probe.encoders.image_text.tokens import Window
 from probe.encoders.image_text.tower import ImageTextTower, TowerOutput
 from probe.encoders.text_features import TextFeatures
 from probe.recipes.context.lexicon import Lexicon, Words
+from probe.recipes.context.network import Network
 from probe.recipes.weights import Weights
+from probe.retrieval.calibration import sigmoid
 from probe.text.mentions import LETTER, UNSPACED, Mention
 from probe.text.words import heads, telling_words
 from store.progress import Progress, silent
@@ -21,6 +23,7 @@ from store.vectors import unit
 
 MOST_OTHERS = 4
 _LEAST_THINGNESS = 0.5
+_MOST_WORDS_READ = 8
 _WORD_BEFORE = regex.compile(r"(?r)(\w{1,30}) \Z")
 _MENTIONS_PER_STEP = 64
 _WORD = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}+", regex.V1)
@@ -43,6 +46,7 @@ class CaptionReading:
     """`row` is the word's in the lexicon, and `in_context` the direction of its vector as its tokens predict it.
 
     `caption` is the whole caption's vector less the mean word, and `others` are its other things, nearest first.
+    The word is `alone` in a caption such as "a photo of a dog".
     """
 
     mention: Mention
@@ -53,6 +57,7 @@ class CaptionReading:
     caption: Floats
     others: Words
     described: bool
+    alone: bool
 
     @property
     def detail(self) -> int:
@@ -70,11 +75,12 @@ class CaptionFeatures(TextFeatures):
 
 @dataclass(frozen=True)
 class CaptionReader:
-    """`word_probe` predicts a word's own vector from its tokens, for the words around it that the lexicon lacks."""
+    """From a word's tokens, `word_probe` predicts its own vector, and `slot_probe` whether it stands for a thing."""
 
     tower: ImageTextTower
     lexicon: Lexicon
     word_probe: TokenProbe
+    slot_probe: Network
 
     def require_readable(self, mention: Mention) -> None:
         self.tower.window(mention)
@@ -101,8 +107,11 @@ class CaptionReader:
         """Only a word that the lexicon lacks costs a pass of its own."""
         if (row := self.lexicon.row_of(text)) is not None:
             return self.lexicon.words[row : row + 1]
-        (output,) = self.tower.read([self.tower.window(Mention.alone(text.strip()))])
-        return self.lexicon.interpolate(output.vector[None] - self.lexicon.embedder_mean)
+        return self._read_alone([text])
+
+    def _read_alone(self, texts: Sequence[str]) -> Words:
+        outputs = self.tower.read([self.tower.window(Mention.alone(text.strip())) for text in texts])
+        return self.lexicon.interpolate(np.array([each.vector for each in outputs]) - self.lexicon.embedder_mean)
 
     def _reading(self, mention: Mention, window: Window, output: TowerOutput, states: Floats) -> CaptionReading:
         (start, stop), word = mention.span, self.word(mention.word)
@@ -116,7 +125,11 @@ class CaptionReader:
         row, in_context = self.lexicon.row_of(mention.word), unit(self.word_probe(states))
         before = _WORD_BEFORE.search(mention.caption, 0, start)
         described = bool(before and any(telling_words(before[1])) and before[1].casefold() in self.lexicon.rows)
-        return CaptionReading(mention, word, row, states, in_context, caption, others, described)
+        alone = not (len(others) or any(telling_words(f"{mention.caption[:start]} {mention.caption[stop:]}")))
+        if not alone:
+            in_slot = np.clip((sigmoid(self.slot_probe(states[:, None])) - 0.4) / 0.2, 0, 1)
+            word = replace(word, thingness=np.maximum(word.thingness, in_slot))
+        return CaptionReading(mention, word, row, states, in_context, caption, others, described, alone)
 
     def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
         first, last = min(low for low, high in window.spans if high), max(high for _, high in window.spans)
@@ -132,12 +145,13 @@ class CaptionReader:
                 elif window.positions(span):
                     unknown.append(span)
         found = {span: self.lexicon.words[row : row + 1] for span, row in rows.items()}
-        if unknown:
-            states = np.array(
-                [output.states[window.positions(span)].mean(axis=0, dtype=np.float32) for span in unknown]
-            )
-            guessed = self._guessed(states)
-            found |= {span: guessed[row : row + 1] for row, span in enumerate(unknown)}
+        if len(unknown) > len(rows):  # The word probe learned from English, and guesses other languages badly.
+            unknown = sorted(unknown, key=lambda span: span[0] - span[1])[:_MOST_WORDS_READ]
+            guessed = self._read_alone([caption[slice(*span)] for span in unknown])
+        elif unknown:
+            states = [output.states[window.positions(span)].mean(axis=0, dtype=np.float32) for span in unknown]
+            guessed = self._guessed(np.array(states))
+        found |= {span: guessed[row : row + 1] for row, span in enumerate(unknown)}
         things = [Mention(caption, span) for span in sorted(found) if found[span].thingness[0] >= _LEAST_THINGNESS]
         return [(mention, found[mention.span]) for mention in heads(things)]
 

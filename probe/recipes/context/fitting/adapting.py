@@ -20,6 +20,7 @@ from probe.recipes.context.fitting import bases, probes, words
 from probe.recipes.context.fitting.feature_map import fit_feature_map
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.model import Model
+from probe.recipes.context.network import Network
 from probe.recipes.context.reading import CaptionReader, CaptionReading, TokenProbe
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
@@ -105,7 +106,8 @@ def _for_embedder(model: Model, photos: Stored, captions: Captions, device: str,
     vectors = words.embedder_vectors(tower, texts, progress) - lexicon.embedder_mean
     tensors = bases.coder_tensors(lexicon, model.coder.head, [regions for _, regions in photos], vectors)
     word_probe = probes.fit_word_probe(tower, lexicon, [*texts, *spellings[:names]], progress)
-    return Model(model.card, model.tensors | tensors | word_probe.saved("word_probe."))
+    never = Network.without_units(0 * word_probe.state_mean, np.array([-10]))  # Fitting it takes a dictionary.
+    return Model(model.card, model.tensors | tensors | word_probe.saved("word_probe.") | never.saved("slot_probe."))
 
 
 def _with_new_words(model: Model, photos: Stored, captions: Captions, device: str) -> Model:

@@ -19,8 +19,8 @@ from store.progress import Progress
 from store.records import Floats
 from store.vectors import unit
 
-_REGION_STRENGTH = 1.0
-_WORD_STRENGTH = 0.3
+_REGION_STRENGTH = 2.0
+_WORD_STRENGTH = 0.5
 _USES_PER_WORD = 12  # Or the commonest words would be all that is learned.
 
 

@@ -1,8 +1,9 @@
 """Fits every weight of the shipped probe, on the training photos of a collection.
 
-    python -m probe.recipes.context.fitting.shipping COLLECTION instances.json VOCABULARY FOLDER
+    python -m probe.recipes.context.fitting.shipping COLLECTION instances.json VOCABULARY index.sense FOLDER
 
-COLLECTION has the default detector and embedder, and captions. VOCABULARY has one name a line.
+COLLECTION has the default detector and embedder, and captions. VOCABULARY has one name a line, and index.sense is
+WordNet's.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from probe.model import ProbeCard, save_tensors
 from probe.published import ANY_DETECTOR
 from probe.recipes.class_head import ClassHead, load_owlvit
 from probe.recipes.context.codes import Meanings
-from probe.recipes.context.fitting import bases, probes, words
+from probe.recipes.context.fitting import bases, probes, thingness, words
 from probe.recipes.context.fitting.ranking import train_context
 from probe.recipes.context.fitting.sense_examples import train_senses
 from probe.recipes.context.fitting.supervised import Supervision, word_alone
@@ -61,21 +62,27 @@ class Corpus:
 class Texts:
     """The lexicon, and every word of the captions with its token states."""
 
-    def __init__(self, corpus: Corpus, names: Sequence[str], embedder: str, owlvit: str, progress: Progress) -> None:
-        tower, banned = load_tower(embedder, "cpu", "auto"), Names(corpus.withheld)
+    def __init__(
+        self, corpus: Corpus, names: Sequence[str], wordnet: Path, card: ProbeCard, progress: Progress
+    ) -> None:
+        tower, banned = load_tower(card.encoder, "cpu", "auto"), Names(corpus.withheld)
+        known, captions = thingness.Dictionary.read(wordnet), [text for _, text in corpus.captions]
         names = [name for name in names if not any(banned.find(name))]
-        spellings, count = words.spellings_of(names, [text for _, text in corpus.captions])
+        spellings, count = words.spellings_of(names, captions)
         vectors = (
             words.embedder_vectors(tower, spellings, progress),
-            words.detector_vectors(owlvit, spellings, "cpu", progress),
+            words.detector_vectors(card.space.weights, spellings, "cpu", progress),
         )
-        self.lexicon: Lexicon = words.make_lexicon(spellings, count, *vectors)
+        self.lexicon: Lexicon = words.make_lexicon(
+            spellings, count, *vectors, thingness.of_words(spellings, count, *vectors, known)
+        )
         self.photos_with: dict[str, set[int]] = defaultdict(set)
         for photo, caption in corpus.captions:
             for word in WORD.findall(caption.casefold()):
                 self.photos_with[word].add(photo)
-        texts = [*(text for _, text in corpus.captions), *spellings]
-        self.reader = CaptionReader(tower, self.lexicon, probes.fit_word_probe(tower, self.lexicon, texts, progress))
+        word_probe = probes.fit_word_probe(tower, self.lexicon, [*captions, *spellings], progress)
+        slot_probe = thingness.fit_slot_probe(tower, self.lexicon, captions, known)
+        self.reader = CaptionReader(tower, self.lexicon, word_probe, slot_probe)
         self.things = [(photo, thing) for photo, caption in corpus.captions for thing in self.reader.things(caption)]
         self.readings = self.reader.read([thing for _, thing in self.things], progress).readings
 
@@ -85,7 +92,7 @@ def fit_model(
 ) -> Model:
     regions, captions = [each for _, each in corpus.photos], np.array([each.caption for each in texts.readings[::4]])
     model = Model(card, bases.coder_tensors(texts.lexicon, head, regions, captions))
-    model.tensors |= texts.reader.word_probe.saved("word_probe.")
+    model.tensors |= texts.reader.word_probe.saved("word_probe.") | texts.reader.slot_probe.saved("slot_probe.")
     gallery, tasks = MemoryGallery(model, corpus.photos), make_tasks(corpus.truth, corpus.captions, corpus.withheld)
     supervision = Supervision(model, texts.reader, gallery, corpus.truth)
     model.tensors |= supervision.first_stage(tasks).saved("first_stage.")
@@ -112,15 +119,11 @@ def fit_model(
     progress("Fitting the context", 0, 0)
     lists = list(supervision.hit_lists(tasks, queries, Scoring(model.first_stage, kind, scene, kind)))
     model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 1500).saved("context.")
-    progress("Calibrating", 0, 0)
-    groups = [
-        (bare[::3], alone),
-        (bare, bare_queries),
-        of("described"),
-        _thinned(*of("pair", "touching")),
-        _thinned(*of("natural", others=2)),
-    ]
-    card.metrics["calibration"] = [supervision.calibration(*group, model.scoring) for group in groups]
+    if head:
+        progress("Calibrating", 0, 0)
+        groups = [(bare[::3], alone), _thinned(bare, bare_queries), of("described"), _thinned(*of("pair", "touching"))]
+        groups.append(_thinned(*of("natural", others=2)))
+        card.metrics["calibration"] = [supervision.calibration(*group, model.scoring) for group in groups]
     card.metrics["training_pairs"] = len(texts.things)
     model.tensors |= bases.index_tensors(model, regions, queries + bases.sample_queries(model, texts.readings))
     return model
@@ -178,12 +181,17 @@ def new_card(collection: Collection, corpus: Corpus) -> ProbeCard:
 
 
 def ship(
-    collection: Collection, instances: Path, names: Sequence[str], folder: Path, progress: Progress = silent
+    collection: Collection,
+    instances: Path,
+    names: Sequence[str],
+    wordnet: Path,
+    folder: Path,
+    progress: Progress = silent,
 ) -> None:
     corpus = Corpus.read(collection, instances)
-    card, owlvit = new_card(collection, corpus), collection.space.weights
-    texts = Texts(corpus, names, card.encoder, owlvit, progress)
-    model = fit_model(card, corpus, texts, ClassHead.of(load_owlvit(owlvit)), progress)
+    card = new_card(collection, corpus)
+    texts = Texts(corpus, names, wordnet, card, progress)
+    model = fit_model(card, corpus, texts, ClassHead.of(load_owlvit(card.space.weights)), progress)
     folder.mkdir(parents=True, exist_ok=True)
     model.save(folder)
     # Other detectors' regions come with labels or without, so this one learns from both.
@@ -195,8 +203,8 @@ def ship(
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for argument in ("collection", "instances", "vocabulary", "folder"):
+    for argument in ("collection", "instances", "vocabulary", "wordnet", "folder"):
         parser.add_argument(argument, type=Path)
     given = parser.parse_args()
     with Collection(given.collection) as opened:
-        ship(opened, given.instances, read_text(given.vocabulary).splitlines(), given.folder)
+        ship(opened, given.instances, read_text(given.vocabulary).splitlines(), given.wordnet, given.folder)

@@ -32,6 +32,9 @@ AIMS = {
     "touching": Aims(precision=1.0, likelihood=2.0),
 }
 _CALIBRATED_HITS = 200
+_LIKELY_PRECISION = 0.81
+_MOST_CAUTION = 0.36
+_SCENES_CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
 _PHOTOS_PER_TASK = 48
 
 
@@ -74,7 +77,8 @@ class Supervision:
             features.append(Evidence(self.model.query(reading, 0), photos, self.model.first_stage).scene_features().T)
             labels.append(np.isin(photos.block.photos, list(photo_ids)))
         labelled = np.concatenate(labels)
-        return train_classifier(np.concatenate(features), labelled, np.ones(len(labelled)), 0, 300)
+        captioned = train_classifier(np.concatenate(features), labelled, np.ones(len(labelled)), 0, 300)
+        return replace(captioned, bias=captioned.bias - np.float32(np.log(_SCENES_CAPTIONED)))
 
     def hit_lists(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> Iterator[HitList]:
         for task, query in zip(tasks, queries, strict=True):
@@ -98,8 +102,7 @@ class Supervision:
             logits.append(scores[rows])
             labels.append(self._judge.verdicts(task, photos, rows).right)
             weights.append(np.full(len(rows), len(tasks) / per_group[task.group]))
-        fitted = LogisticRegression().fit(np.concatenate(logits)[:, None], *map(np.concatenate, (labels, weights)))
-        return [round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0]), 4)]
+        return _cautious_fit(*map(np.concatenate, (logits, labels, weights)))
 
     @cached_property
     def _presence(self) -> dict[str, Floats]:
@@ -116,6 +119,17 @@ class Supervision:
         orders = (self._presence[task.name], named + 40 * caption + company, caption + 0.3 * sense)
         chosen = np.concatenate([highest_rows(order, breadth * _PHOTOS_PER_TASK) for order in orders])
         return Photos(self._gallery.gather(self._gallery.block.photos[chosen]))
+
+
+def _cautious_fit(scores: Floats, right: np.ndarray, weights: np.ndarray) -> list[float]:
+    """Platt's curve, lowered a little where that makes four in five of the likely hits right."""
+    fitted = LogisticRegression().fit(scores[:, None], right, weights)
+    logits = fitted.decision_function(scores[:, None])
+    for caution in np.linspace(0, _MOST_CAUTION, 13):
+        likely = weights * (logits >= caution)
+        if likely @ right >= _LIKELY_PRECISION * likely.sum():
+            break
+    return [round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0] - caution), 4)]
 
 
 def word_alone(query: Query) -> Query:

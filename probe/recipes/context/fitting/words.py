@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_predict
 
 from probe.encoders.image_text.tower import ImageTextTower
 from probe.encoders.runtimes import load_network
@@ -56,25 +54,7 @@ def detector_vectors(owlvit: str, words: Sequence[str], device: str, progress: P
 
 
 def make_lexicon(
-    spellings: Sequence[str], names: int, embedder: Floats, detector: Floats, thingness: Floats | None = None
+    spellings: Sequence[str], names: int, embedder: Floats, detector: Floats, thingness: Floats
 ) -> Lexicon:
     means = embedder[:names].mean(axis=0), detector[:names].mean(axis=0)
-    embedder, detector = embedder - means[0], detector - means[1]
-    thingness = _thingness(embedder, detector, names) if thingness is None else thingness
-    return Lexicon.of(spellings, names, Words(embedder, detector, thingness), means)
-
-
-def _thingness(embedder: Floats, detector: Floats, names: int) -> Floats:
-    """How much each word is like the names, by a classifier that did not see that word. So "guy" is a thing,
-    though it is no name, and "beach" is a name but less of a thing than "dog"."""
-    is_name, sides = np.arange(len(embedder)) < names, (unit(embedder), unit(detector))
-    nearest = []
-    for side in sides:
-        likeness = side @ side[:names].T
-        np.fill_diagonal(likeness, -1)
-        nearest.append(4 * likeness.max(axis=1))
-    classifier = LogisticRegression(C=3, class_weight="balanced", max_iter=200)
-    features = np.column_stack([*sides, *nearest])
-    chances = cross_val_predict(classifier, features, is_name, method="predict_proba")[:, 1]
-    thingness: Floats = np.where(is_name, 0.4 + 1.5 * chances, 2.5 * (chances - 0.3)).clip(0, 1).astype(np.float32)
-    return thingness
+    return Lexicon.of(spellings, names, Words(embedder - means[0], detector - means[1], thingness), means)

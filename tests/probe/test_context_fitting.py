@@ -1,0 +1,37 @@
+import numpy as np
+
+from probe.recipes.context.fitting.supervised import _cautious_fit
+from probe.recipes.context.fitting.thingness import Dictionary
+from probe.retrieval.calibration import Calibration
+
+SENSES = """\
+gizmo%1:06:00:: 1 1 8
+gizmo%1:04:00:: 2 2 0
+stop%2:38:00:: 3 1 40
+stopping%1:06:00:: 4 1 0
+dusk%1:28:00:: 5 1 2
+dusk%2:30:00:: 6 1 0
+"""
+
+
+def test_a_word_is_a_thing_by_the_use_of_its_senses(tmp_path):
+    (tmp_path / "index.sense").write_text(SENSES)
+    known = Dictionary.read(tmp_path / "index.sense")
+    shares = {word: round(known.thing_share(word), 2) for word in ("gizmo", "gizmos", "stopping", "dusk", "unknown")}
+    assert shares == {"gizmo": 0.95, "gizmos": 0.95, "stopping": 0.02, "dusk": 0, "unknown": 0}
+    assert [word for word in shares if known.names_a_setting(word)] == ["dusk"]
+
+
+def test_the_curve_is_lowered_only_where_too_few_likely_hits_are_right():
+    rng = np.random.default_rng(0)
+
+    def fitted(spread):
+        scores = rng.normal(0, spread, 50_000)
+        right = rng.random(len(scores)) < Calibration(1, 0)(scores)
+        curve = Calibration(*_cautious_fit(scores, right, np.ones(len(scores))))
+        return curve.intercept, right[curve(scores) >= 0.5].mean()
+
+    assert abs(fitted(5)[0]) < 0.05
+    intercept, precision = fitted(2)
+    assert -0.4 < intercept < -0.1
+    assert precision >= 0.8
