@@ -50,13 +50,13 @@ def calibration(bench: Bench) -> None:
             chances.append(chance[:200])
             verdicts.append(right[:200])
             likely = {photo for (photo, _), counts in zip(located, right & (chance >= 0.5), strict=True) if counts}
-            found.append(len(likely) / len(_photos_that_show(bench, query)))
+            found.append((len(likely), len(_photos_that_show(bench, query))))
         chance, right = np.concatenate(chances), np.concatenate(verdicts)
         error = np.abs(np.bincount((chance * _BINS).astype(int), chance - right)).sum() / len(chance)
-        rows.append(
-            [f"{title} ({len(queries)})", f"{error:.3f}", percent(right[chance >= 0.5].mean()), percent(np.mean(found))]
-        )
-    table(("Queries", "Calibration error", "Precision at 0.5", "Photos found at 0.5"), rows)
+        reached, showing = np.array(found).T
+        shares = (right[chance >= 0.5].mean(), np.mean(reached / showing), reached.sum() / showing.sum())
+        rows.append([f"{title} ({len(queries)})", f"{error:.3f}", *map(percent, shares)])
+    table(("Queries", "Calibration error", "Precision at 0.5", "Photos found, mean", "Photos found, pooled"), rows)
     best = {word: bench.engine.search(f"a [{word}]", k=1).patches[0].probability for word in ABSENT.split()}
     likely = [f"{word} ({chance:.2f})" for word, chance in best.items() if chance >= 0.5]
     print(f"{len(best) - len(likely)} of {len(best)} absent things get no likely hit. Those that do: {likely}\n")

@@ -118,7 +118,7 @@ def fit_model(
     scene = supervision.scene(*_scene_words(texts))
     progress("Fitting the context", 0, 0)
     lists = list(supervision.hit_lists(tasks, queries, Scoring(model.first_stage, kind, scene, kind)))
-    model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 1500).saved("context.")
+    model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 3000).saved("context.")
     if head:
         progress("Calibrating", 0, 0)
         groups = [(bare[::3], alone), _thinned(bare, bare_queries), of("described"), _thinned(*of("pair", "touching"))]

@@ -1,5 +1,6 @@
 """Fitting the networks and the calibration to people's boxes. Each step reads the weights of those before."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,8 +25,8 @@ from store.records import Floats
 
 AIMS = {
     "alone": Aims(precision=2.0, likelihood=4.0),
-    "natural": Aims(precision=3.0, own_first=0.65, likelihood=0.3),
-    "swapped": Aims(precision=1.0, own_first=0.05, likelihood=0.1),
+    "natural": Aims(precision=6.0, own_first=1.0, likelihood=0.3),
+    "swapped": Aims(precision=1.5, own_first=0.05, likelihood=0.1),
     "described": Aims(precision=0.5, right_above=4.0, likelihood=0.1),
     "loosely described": Aims(precision=0.5, right_above=2.0),
     "pair": Aims(precision=0.8, likelihood=1.0),
@@ -34,7 +35,7 @@ AIMS = {
 _CALIBRATED_HITS = 200
 _LIKELY_PRECISION = 0.81
 _MOST_CAUTION = 0.36
-_SCENES_CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
+_CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
 _PHOTOS_PER_TASK = 48
 
 
@@ -78,7 +79,7 @@ class Supervision:
             labels.append(np.isin(photos.block.photos, list(photo_ids)))
         labelled = np.concatenate(labels)
         captioned = train_classifier(np.concatenate(features), labelled, np.ones(len(labelled)), 0, 300)
-        return replace(captioned, bias=captioned.bias - np.float32(np.log(_SCENES_CAPTIONED)))
+        return replace(captioned, bias=captioned.bias - math.log(_CAPTIONED))
 
     def hit_lists(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> Iterator[HitList]:
         for task, query in zip(tasks, queries, strict=True):
@@ -102,7 +103,9 @@ class Supervision:
             logits.append(scores[rows])
             labels.append(self._judge.verdicts(task, photos, rows).right)
             weights.append(np.full(len(rows), len(tasks) / per_group[task.group]))
-        return _cautious_fit(*map(np.concatenate, (logits, labels, weights)))
+        slope, intercept = _cautious_fit(*map(np.concatenate, (logits, labels, weights)))
+        by_captions = all(task.among is not None for task in tasks)
+        return [round(slope, 4), round(intercept - by_captions * math.log(_CAPTIONED), 4)]
 
     @cached_property
     def _presence(self) -> dict[str, Floats]:
@@ -121,7 +124,7 @@ class Supervision:
         return Photos(self._gallery.gather(self._gallery.block.photos[chosen]))
 
 
-def _cautious_fit(scores: Floats, right: np.ndarray, weights: np.ndarray) -> list[float]:
+def _cautious_fit(scores: Floats, right: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Platt's curve, lowered a little where that makes four in five of the likely hits right."""
     fitted = LogisticRegression().fit(scores[:, None], right, weights)
     logits = fitted.decision_function(scores[:, None])
@@ -129,7 +132,7 @@ def _cautious_fit(scores: Floats, right: np.ndarray, weights: np.ndarray) -> lis
         likely = weights * (logits >= caution)
         if likely @ right >= _LIKELY_PRECISION * likely.sum():
             break
-    return [round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0] - caution), 4)]
+    return float(fitted.coef_[0, 0]), float(fitted.intercept_[0] - caution)
 
 
 def word_alone(query: Query) -> Query:
