@@ -44,7 +44,8 @@ def test_the_comparison_notices_a_wrong_index(trained_template, monkeypatch):
     search, calls = LiveIndex.search, iter([1, -1] * 2)
     monkeypatch.setattr(LiveIndex, "search", lambda self, queries, *rest: search(self, next(calls) * queries, *rest))
     with Collection(trained_template) as collection:
-        assert [agreement.ok for agreement in compare_with_cpu(collection, "cpu")] == [False, False, True]
+        searches = [each for each in compare_with_cpu(collection, "cpu") if "top 10" in each.what]
+    assert [agreement.ok for agreement in searches] == [False, False]
 
 
 @needs_gpu
