@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 
-from probe.recipes.context.fitting.supervised import _cautious_fit
+from probe.recipes.context.fitting.calibrating import cautious_fit
 from probe.recipes.context.fitting.thingness import Dictionary
+from probe.recipes.context.lexicon import Words
+from probe.recipes.context.offsets import WordOffsets
 from probe.retrieval.calibration import Calibration
 
 SENSES = """\
@@ -28,10 +31,17 @@ def test_the_curve_is_lowered_only_where_too_few_likely_hits_are_right():
     def fitted(spread):
         scores = rng.normal(0, spread, 50_000)
         right = rng.random(len(scores)) < Calibration(1, 0)(scores)
-        curve = Calibration(*_cautious_fit(scores, right, np.ones(len(scores))))
+        curve = Calibration(*cautious_fit(scores[:, None], right, np.ones(len(scores))))
         return curve.intercept, right[curve(scores) >= 0.5].mean()
 
     assert abs(fitted(5)[0]) < 0.05
     intercept, precision = fitted(2)
     assert -0.4 < intercept < -0.1
     assert precision >= 0.8
+
+
+def test_a_word_takes_the_offset_of_the_class_that_it_is_like():
+    offsets = WordOffsets(np.eye(3, dtype="f4")[:2], np.array([2, -1], "f4"))
+    vectors = ([3, 1, 0], [0, 1, 0], [0.5, 0, 0.75**0.5], [0.1, 0.1, 1])
+    found = offsets(Words(None, np.array(vectors, "f4"), None))
+    assert found == pytest.approx([2, -1, 1, 0], abs=1e-5)

@@ -32,7 +32,7 @@ def wide_queries(query: Query, first_stage: FirstStage) -> Floats:
         return np.concatenate([of_detector * meanings.detector[row], region, weight * rest + scene, [1]])
 
     asked = [(SENSE, weight) for weight in _CAPTION_WEIGHTS[: 2 if query.context else 1]]
-    if query.context and len(query.other_thingness):
+    if query.context and len(query.others):
         asked.append((OTHERS.start, _CAPTION_WEIGHTS[1]))
     return np.array([looking_for(row, query.context * weight) for row, weight in asked], np.float32)
 

@@ -15,6 +15,7 @@ from probe.recipes.context.candidates import IndexBasis, wide_queries, wide_regi
 from probe.recipes.context.codes import Basis, Coder, FeatureMap, Meanings, PhotoScale
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.network import Network
+from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.reading import CaptionFeatures, CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scorers import CaptionScorer, ExampleScorer, FeatureScorer, Likeness, PhotoScorer
 from probe.recipes.context.scoring import FirstStage, Query, Scoring
@@ -67,7 +68,8 @@ class Model(Probe):
 
     @cached_property
     def scoring(self) -> Scoring:
-        return Scoring(self.first_stage, *(Network.load(self.tensors, f"{n}.") for n in ("kind", "scene", "context")))
+        kind, scene, context = (Network.load(self.tensors, f"{name}.") for name in ("kind", "scene", "context"))
+        return Scoring(self.first_stage, kind, scene, context, WordOffsets.load(self.tensors))
 
     def text_encoders(self, device: str, runtime: str) -> CaptionReader:
         tower = load_tower(self.card.encoder, device, runtime)
@@ -85,11 +87,11 @@ class Model(Probe):
         caption = Words(reading.caption[None], 0 * reading.word.detector, np.zeros(1, np.float32))
         words, others = Words.join([reading.word, sense.word, caption]), reading.others[: None if context else 0]
         meanings = Meanings.join(self.coder.meanings(words), predicted, self.coder.meanings(others))
-        thingness, likeness = (
-            float(reading.word.thingness[0]),
-            float(cosines(reading.caption, reading.word.embedder[0])),
+        likeness = float(cosines(reading.caption, reading.word.embedder[0]))
+        brevity = 1 / reading.words_beside if reading.words_beside else 0.0
+        return Query(
+            meanings, reading.word, sense.word, others, sense.own_share, sense.top_share, likeness, brevity, context
         )
-        return Query(meanings, thingness, others.thingness, sense.own_share, sense.top_share, likeness, context)
 
     def predicted_region(self, reading: CaptionReading, probe: TokenProbe | None = None) -> Meanings:
         """The trained probe: from the word's contextual token states to what its region looks like."""

@@ -46,7 +46,7 @@ class CaptionReading:
     """`row` is the word's in the lexicon, and `in_context` the direction of its vector as its tokens predict it.
 
     `caption` is the whole caption's vector less the mean word, and `others` are its other things, nearest first.
-    The word is `alone` in a caption such as "a photo of a dog".
+    `words_beside` counts its other content words.
     """
 
     mention: Mention
@@ -57,7 +57,12 @@ class CaptionReading:
     caption: Floats
     others: Words
     described: bool
-    alone: bool
+    words_beside: int
+
+    @property
+    def alone(self) -> bool:
+        """As in "a photo of a dog"."""
+        return not (self.words_beside or len(self.others))
 
     @property
     def detail(self) -> int:
@@ -125,11 +130,11 @@ class CaptionReader:
         row, in_context = self.lexicon.row_of(mention.word), unit(self.word_probe(states))
         before = _WORD_BEFORE.search(mention.caption, 0, start)
         described = bool(before and any(telling_words(before[1])) and before[1].casefold() in self.lexicon.rows)
-        alone = not (len(others) or any(telling_words(f"{mention.caption[:start]} {mention.caption[stop:]}")))
-        if not alone:
+        beside = len(list(telling_words(f"{mention.caption[:start]} {mention.caption[stop:]}")))
+        if beside or len(others):
             in_slot = np.clip((sigmoid(self.slot_probe(states[:, None])) - 0.4) / 0.2, 0, 1)
             word = replace(word, thingness=np.maximum(word.thingness, in_slot))
-        return CaptionReading(mention, word, row, states, in_context, caption, others, described, alone)
+        return CaptionReading(mention, word, row, states, in_context, caption, others, described, beside)
 
     def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
         first, last = min(low for low, high in window.spans if high), max(high for _, high in window.spans)

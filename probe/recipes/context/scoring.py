@@ -1,11 +1,14 @@
 """A region's score for a query: the logit that it is the word's kind of thing, plus what the caption adds."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from probe.recipes.context.codes import Meanings
+from probe.recipes.context.lexicon import Words
 from probe.recipes.context.network import Network, log_sigmoid
+from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.photos import Photos
 from probe.recipes.weights import Weights
 from store.records import Floats
@@ -36,15 +39,22 @@ class FirstStage(Weights):
 @dataclass(frozen=True, eq=False)
 class Query:
     """`meanings` has the rows that this module's constants name: the word, its sense, the caption, the region that
-    the token probe predicts, and the caption's other things."""
+    the token probe predicts, and the caption's other things. `brevity` is one over the number of words beside it.
+    """
 
     meanings: Meanings
-    thingness: float
-    other_thingness: Floats
+    word: Words
+    sense: Words
+    others: Words
     own_share: float
     top_share: float
     caption_likeness: float
+    brevity: float
     context: float
+
+    @property
+    def thingness(self) -> float:
+        return float(self.word.thingness[0])
 
 
 class Evidence:
@@ -83,22 +93,25 @@ class Evidence:
         logits: Floats = network(self.scene_features())[photos.owner] - behind - 2 * (behind > 0)
         return logits
 
-    def context_features(self, kind: Floats) -> Floats:
+    def context_features(self, kind: Floats, other_offsets: Floats) -> Floats:
         photos, query = self._photos, self._query
         predicted = self._detector[PREDICTED] - photos.scalars.shift[0], self._region[PREDICTED]
-        fits = (self._photo.take(photos.owner, axis=1), self._region[:PREDICTED], *predicted)
-        rows = [kind, *fits, *self._other_things(), photos.scalars.priors[_LOG_AREA:]]
-        return self._stacked(rows, query.other_thingness.sum(), query.caption_likeness, query.own_share)
+        fits, likeness = (self._photo.take(photos.owner, axis=1), self._region[:PREDICTED]), query.caption_likeness
+        # The part of the caption that is not the word is where a colour shows. It is small beside both.
+        rest = [(side[CAPTION] - likeness * side[WORD]) / math.sqrt(1.05 - likeness**2) for side in fits]
+        rows = [kind, *fits, *predicted, *self._other_things(other_offsets), photos.scalars.priors[_LOG_AREA:], *rest]
+        constants = query.others.thingness.sum(), likeness, query.own_share, query.brevity
+        return self._stacked([*rows, log_sigmoid(kind)], *constants)
 
-    def _other_things(self) -> Floats:
+    def _other_things(self, offsets: Floats) -> Floats:
         """The log-probability that the caption's other things are in the photo, and that they touch the region.
 
         Each as a mean over the things, and for the thing nearest to the word in the caption.
         """
-        weights = self._query.other_thingness
+        weights = self._query.others.thingness
         if not len(weights):
             return np.zeros((4, len(self._photos.owner)), np.float32)
-        found = np.array([self._other_thing(logits.copy()) for logits in self._logits[OTHERS]])
+        found = np.array([self._other_thing(logits) for logits in self._logits[OTHERS] + offsets[:, None]])
         return np.vstack([np.tensordot(weights / weights.sum(), found, 1), found[0]])
 
     def _other_thing(self, logits: Floats) -> Floats:
@@ -125,15 +138,23 @@ class Scoring:
     kind: Network
     scene: Network
     context: Network
+    offsets: WordOffsets
 
     def __call__(self, query: Query, photos: Photos) -> Floats:
         evidence = Evidence(query, photos, self.first_stage)
-        kind = self.kind_logits(query, evidence)
-        return kind + query.context * self.context(evidence.context_features(kind)) if query.context else kind
+        if not query.context:
+            return self.kind_logits(query, evidence)
+        features = self.context_features(query, evidence)
+        scores: Floats = features[0] + query.context * self.context(features)
+        return scores
+
+    def context_features(self, query: Query, evidence: Evidence) -> Floats:
+        """The first is the kind's logit."""
+        return evidence.context_features(self.kind_logits(query, evidence), self.offsets(query.others))
 
     def kind_logits(self, query: Query, evidence: Evidence) -> Floats:
         """The word's chance as a thing and as a scene, mixed by its thingness."""
-        logits, share = self.kind(evidence.kind_features()), query.thingness
+        logits, share = self.kind(evidence.kind_features()) + self.offsets(query.sense), query.thingness
         if share >= 1:
             return logits
         sides = (np.log(share + 1e-9), logits), (np.log(1 - share), evidence.scene_logits(self.scene))

@@ -21,13 +21,14 @@ from probe.model import ProbeCard, save_tensors
 from probe.published import ANY_DETECTOR
 from probe.recipes.class_head import ClassHead, load_owlvit
 from probe.recipes.context.codes import Meanings
-from probe.recipes.context.fitting import bases, probes, thingness, words
+from probe.recipes.context.fitting import bases, calibrating, probes, thingness, words
 from probe.recipes.context.fitting.ranking import train_context
 from probe.recipes.context.fitting.sense_examples import train_senses
 from probe.recipes.context.fitting.supervised import Supervision, word_alone
 from probe.recipes.context.fitting.tasks import Task, make_tasks
 from probe.recipes.context.lexicon import Lexicon
 from probe.recipes.context.model import Model
+from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.reading import CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scoring import Query, Scoring
 from probe.retrieval.galleries import MemoryGallery
@@ -117,13 +118,17 @@ def fit_model(
     kind = supervision.kind(bare[::3] + real[::2], alone + real_queries[::2])
     scene = supervision.scene(*_scene_words(texts))
     progress("Fitting the context", 0, 0)
-    lists = list(supervision.hit_lists(tasks, queries, Scoring(model.first_stage, kind, scene, kind)))
+    none = WordOffsets(texts.lexicon.words.detector[:1], np.zeros(1, np.float32))
+    scoring = Scoring(model.first_stage, kind, scene, kind, none)
+    offsets = calibrating.word_offsets(supervision, scoring, corpus.truth, (bare[::3], alone))
+    lists = list(supervision.hit_lists(tasks, queries, replace(scoring, offsets=offsets)))
+    model.tensors |= offsets.saved()
     model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 3000).saved("context.")
     if head:
         progress("Calibrating", 0, 0)
         groups = [(bare[::3], alone), _thinned(bare, bare_queries), of("described"), _thinned(*of("pair", "touching"))]
         groups.append(_thinned(*of("natural", others=2)))
-        card.metrics["calibration"] = [supervision.calibration(*group, model.scoring) for group in groups]
+        card.metrics["calibration"] = [calibrating.curve(supervision, model.scoring, each) for each in groups]
     card.metrics["training_pairs"] = len(texts.things)
     model.tensors |= bases.index_tensors(model, regions, queries + bases.sample_queries(model, texts.readings))
     return model

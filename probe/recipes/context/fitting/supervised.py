@@ -1,4 +1,4 @@
-"""Fitting the networks and the calibration to people's boxes. Each step reads the weights of those before."""
+"""Fitting the networks to people's boxes. Each step reads the weights of those before."""
 
 import math
 from collections import Counter
@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from probe.evaluation.box_precision import TrueBoxes
 from probe.recipes.context.fitting import ranking
@@ -27,15 +26,12 @@ AIMS = {
     "alone": Aims(precision=2.0, likelihood=4.0),
     "natural": Aims(precision=6.0, own_first=1.0, likelihood=0.3),
     "swapped": Aims(precision=1.5, own_first=0.05, likelihood=0.1),
-    "described": Aims(precision=0.5, right_above=4.0, likelihood=0.1),
-    "loosely described": Aims(precision=0.5, right_above=2.0),
+    "described": Aims(precision=0.5, right_above=20.0, likelihood=0.1),
+    "loosely described": Aims(precision=0.5, right_above=10.0),
     "pair": Aims(precision=0.8, likelihood=1.0),
     "touching": Aims(precision=1.0, likelihood=2.0),
 }
-_CALIBRATED_HITS = 200
-_LIKELY_PRECISION = 0.81
-_MOST_CAUTION = 0.36
-_CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
+CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
 _PHOTOS_PER_TASK = 48
 
 
@@ -79,33 +75,25 @@ class Supervision:
             labels.append(np.isin(photos.block.photos, list(photo_ids)))
         labelled = np.concatenate(labels)
         captioned = train_classifier(np.concatenate(features), labelled, np.ones(len(labelled)), 0, 300)
-        return replace(captioned, bias=captioned.bias - math.log(_CAPTIONED))
+        return replace(captioned, bias=captioned.bias - math.log(CAPTIONED))
 
     def hit_lists(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> Iterator[HitList]:
         for task, query in zip(tasks, queries, strict=True):
             photos = self._photos_for(task, query, 1)
             evidence = Evidence(query, photos, scoring.first_stage)
-            features = evidence.context_features(scoring.kind_logits(query, evidence))
+            features = scoring.context_features(query, evidence)
             rows, scores = ranking.contenders(features)
             rows = distinct_rows(photos, scores, rows)[: ranking.LIST_LENGTH]
             found = self._judge.verdicts(task, photos, rows)
             wanted = found.right if task.group in ("pair", "touching") else found.kind
             yield HitList(features[:, rows].T, wanted, found.right, found.kind, found.own, AIMS[task.group])
 
-    def calibration(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> list[float]:
-        """The slope and the intercept, on each task's first hits."""
-        logits, labels, weights = [], [], []
-        per_group = Counter(task.group for task in tasks)
-        for task, query in zip(tasks, queries, strict=True):
-            photos = self._photos_for(task, query, 4)
-            scores = scoring(query, photos)
-            rows = distinct_rows(photos, scores, highest_rows(scores, 3 * _CALIBRATED_HITS))[:_CALIBRATED_HITS]
-            logits.append(scores[rows])
-            labels.append(self._judge.verdicts(task, photos, rows).right)
-            weights.append(np.full(len(rows), len(tasks) / per_group[task.group]))
-        slope, intercept = _cautious_fit(*map(np.concatenate, (logits, labels, weights)))
-        by_captions = all(task.among is not None for task in tasks)
-        return [round(slope, 4), round(intercept - by_captions * math.log(_CAPTIONED), 4)]
+    def judged_hits(self, task: Task, query: Query, scoring: Scoring, count: int) -> tuple[Floats, np.ndarray]:
+        """The scores of the task's first hits, and which are right."""
+        photos = self._all if task.group == "alone" else self._photos_for(task, query, 4)
+        scores = scoring(query, photos)
+        rows = distinct_rows(photos, scores, highest_rows(scores, 3 * count))[:count]
+        return scores[rows], self._judge.verdicts(task, photos, rows).right
 
     @cached_property
     def _presence(self) -> dict[str, Floats]:
@@ -124,16 +112,6 @@ class Supervision:
         return Photos(self._gallery.gather(self._gallery.block.photos[chosen]))
 
 
-def _cautious_fit(scores: Floats, right: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Platt's curve, lowered a little where that makes four in five of the likely hits right."""
-    fitted = LogisticRegression().fit(scores[:, None], right, weights)
-    logits = fitted.decision_function(scores[:, None])
-    for caution in np.linspace(0, _MOST_CAUTION, 13):
-        likely = weights * (logits >= caution)
-        if likely @ right >= _LIKELY_PRECISION * likely.sum():
-            break
-    return float(fitted.coef_[0, 0]), float(fitted.intercept_[0] - caution)
-
-
 def word_alone(query: Query) -> Query:
-    return replace(query, meanings=query.meanings[[0, 0, 2, 3]], own_share=1.0, top_share=1.0, context=0.0)
+    meanings, none = query.meanings[[0, 0, 2, 3]], query.others[:0]
+    return replace(query, meanings=meanings, sense=query.word, others=none, own_share=1.0, top_share=1.0, context=0.0)
