@@ -14,6 +14,7 @@ from service.pictures.crops import crop
 from store import Collection
 from tests import tiny
 from tests.page.conftest import browser as browser
+from tests.page.conftest import playwright as playwright
 
 MARKUP = "</script><b>x</b>"
 SETTINGS = """

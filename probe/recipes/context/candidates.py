@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe.recipes.context.codes import RegionVectors
+from probe.recipes.context.codes import Meanings, RegionVectors
+from probe.recipes.context.photos import Photos
 from probe.recipes.context.scoring import CAPTION, OTHERS, SENSE, FirstStage, Query
 from probe.recipes.weights import Weights
-from store.records import Floats
+from store.records import Floats, Ids
 
 # The caption's weight beside the first stage's logit. The final score weighs it more where the kind is sure, so
 # one query cannot stand for it.
 _CAPTION_WEIGHTS = (15.0, 60.0)
+_RIDGE = 30.0
 
 
 def wide_regions(vectors: RegionVectors, first_stage: FirstStage) -> Floats:
@@ -35,6 +37,19 @@ def wide_queries(query: Query, first_stage: FirstStage) -> Floats:
     if query.context and len(query.others):
         asked.append((OTHERS.start, _CAPTION_WEIGHTS[1]))
     return np.array([looking_for(row, query.context * weight) for row, weight in asked], np.float32)
+
+
+def learned_query(meanings: Meanings, first_stage: FirstStage, photos: Photos, rows: Ids, scores: Floats) -> Floats:
+    """The wide query that best predicts the final `scores` of those rows, as a mixture of the meanings' vectors."""
+    products = zip(photos.products(meanings.detector, meanings.region), photos.scalars.steps, strict=True)
+    prior = first_stage.fit_weights[0] * photos.scalars.shift + first_stage.prior_weights @ photos.scalars.priors
+    in_photo = photos.photo_fits(meanings.photo)[:, photos.owner]
+    fits = np.vstack([*(side * steps for side, steps in products), in_photo, prior])[:, rows].T
+    spread = fits.std(axis=0) + 1e-6
+    inputs = (fits - fits.mean(axis=0)) / spread
+    weights = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(spread)), inputs.T @ scores) / spread
+    sides = zip(np.split(weights[:-1], 3), (meanings.detector, meanings.region, meanings.photo), strict=True)
+    return np.concatenate([*(shares @ vectors for shares, vectors in sides), weights[-1:]], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,12 @@ from probe.encoders.image_text.tower import load_tower
 from probe.encoders.text_features import TextFeatures
 from probe.model import Probe
 from probe.recipes.class_head import ClassHead
-from probe.recipes.context.candidates import IndexBasis, wide_queries, wide_regions
+from probe.recipes.context.candidates import IndexBasis, learned_query, wide_queries, wide_regions
 from probe.recipes.context.codes import Basis, Coder, FeatureMap, Meanings, PhotoScale
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.network import Network
 from probe.recipes.context.offsets import WordOffsets
+from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionFeatures, CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scorers import CaptionScorer, ExampleScorer, FeatureScorer, Likeness, PhotoScorer
 from probe.recipes.context.scoring import FirstStage, Query, Scoring
@@ -24,7 +25,7 @@ from probe.retrieval.base import Example, Scorer
 from probe.retrieval.calibration import Calibration
 from store import Regions
 from store.index import PhotoCodes
-from store.records import IMAGE_TEXT, Floats
+from store.records import IMAGE_TEXT, Floats, Ids
 from store.vectors import cosines, unit
 
 
@@ -32,12 +33,14 @@ from store.vectors import cosines, unit
 class Breadth:
     """For each hit that is wanted: the regions that a query asks of the index, and the photos kept of those.
 
-    `effort` multiplies the number of lists that the index was tuned to visit.
+    `effort` multiplies the number of lists that the index was tuned to visit. `widenings` multiply the regions and the
+    photos, in the further rounds that an unsettled first page gets.
     """
 
     regions: int = 4
     photos: float = 0.75
     effort: float = 2.0
+    widenings: tuple[int, ...] = (5, 20)
 
 
 class Model(Probe):
@@ -130,6 +133,9 @@ class Model(Probe):
 
     def index_queries(self, query: Query) -> Floats:
         return wide_queries(query, self.first_stage) @ self._basis.query_basis
+
+    def learned_query(self, meanings: Meanings, photos: Photos, rows: Ids, scores: Floats) -> Floats:
+        return learned_query(meanings, self.first_stage, photos, rows, scores) @ self._basis.query_basis
 
     def likeness_query(self, likeness: Likeness) -> Floats:
         """The index's vectors are not of unit length, so each side is divided by its usual length."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from probe.recipes.context.codes import Meanings
 from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionReading
 from probe.recipes.context.scoring import Query
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _ROWS_PER_STEP = 8192
 _PHOTOS_PER_STEP = 128
+_PAGE = 10
+_HITS_LEARNED_FROM = 600
 _RIGHT, _WRONG, _USUAL_COSINE = 12.0, 9.0, 0.4
 
 
@@ -45,16 +48,22 @@ class Rescorer(ABC):
 
     def best(self, scope: Scope, depth: int) -> Hits:
         index = scope.gallery.index
-        photos = self.propose(scope, depth) if index.approximate and not scope.exact else None
-        if photos is not None:
-            steps = np.split(np.unique(photos), range(_PHOTOS_PER_STEP, len(photos), _PHOTOS_PER_STEP))
-            return top(self._scored(scope, (index.gather(step) for step in steps if len(step))), depth)
+        if index.approximate and not scope.exact and (hits := self.proposed_hits(scope, depth)) is not None:
+            return top(hits, depth)
         if self._everything is None:
             self._everything = self._scored(scope, index.blocks(scope.where, _ROWS_PER_STEP))
         return top(self._everything, depth)
 
+    def proposed_hits(self, scope: Scope, depth: int) -> Hits | None:
+        photos = self.propose(scope, depth)
+        return None if photos is None else self._of_photos(scope, photos)
+
     def probabilities(self, scores: Floats) -> Floats | None:
         return None
+
+    def _of_photos(self, scope: Scope, photos: Ids) -> Hits:
+        steps = np.split(np.unique(photos), range(_PHOTOS_PER_STEP, len(photos), _PHOTOS_PER_STEP))
+        return self._scored(scope, (scope.gallery.index.gather(step) for step in steps if len(step)))
 
     def _scored(self, scope: Scope, blocks: Iterator[PhotoBlock]) -> Hits:
         found = [(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64))]
@@ -111,6 +120,40 @@ class CaptionScorer(Rescorer):
         return scores + self.marks(photos) if self.marks else scores
 
     def propose(self, scope: Scope, depth: int) -> Ids:
+        return np.concatenate(self._proposals(scope, depth))
+
+    def proposed_hits(self, scope: Scope, depth: int) -> Hits:
+        """Where the best hits came late in the proposals, better ones may have been missed. The index is then asked
+        again, with a query that is learned from the scores so far, until the first page stays the same."""
+        proposals = self._proposals(scope, depth)
+        hits = self._of_photos(scope, np.concatenate(proposals))
+        early = np.concatenate([photos[: len(photos) // 2] for photos in proposals])
+        unsettled = depth <= FIRST_DEPTH and not np.isin(top(hits, _PAGE).photos, early).all()
+        for widening in self.model.breadth.widenings if unsettled else ():
+            scope.pause()
+            more = self._of_photos(scope, np.setdiff1d(self._learned(scope, hits, widening * depth), hits.photos))
+            hits = Hits(*(np.concatenate(each) for each in zip(_columns(hits), _columns(more), strict=True)))
+            if not np.isin(top(hits, _PAGE).ids, more.ids).any():
+                break
+        return hits
+
+    def _learned(self, scope: Scope, hits: Hits, depth: int) -> Ids:
+        index, breadth, best = scope.gallery.index, self.model.breadth, top(hits, _HITS_LEARNED_FROM)
+        photos, meanings = Photos(index.gather(best.photos)), self.query(index).meanings
+        live = np.isin(best.ids, photos.block.ids)  # A photo may have been removed meanwhile.
+        if not live.any():
+            return best.ids[live]
+        if marks := self.marks:
+            marked = Meanings(marks.detector[None], meanings.offset[:1], marks.region[None], 0 * meanings.photo[:1])
+            meanings = Meanings.join(meanings, marked)
+        rows = np.searchsorted(photos.block.ids, best.ids[live])
+        query = self.model.learned_query(meanings, photos, rows, best.scores[live])
+        effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
+        (found,) = index.search(query[None], breadth.regions * depth, scope.where, effort=effort, rescore=False)
+        return _first_distinct(found.photos, math.ceil(breadth.photos * depth))
+
+    def _proposals(self, scope: Scope, depth: int) -> list[Ids]:
+        """Lists of photos, each with its most promising first."""
         index, breadth = scope.gallery.index, self.model.breadth
         queries = self.model.index_queries(self.query(index))
         if self.marks:
@@ -120,7 +163,7 @@ class CaptionScorer(Rescorer):
         photos = [_first_distinct(hits.photos, math.ceil(breadth.photos * depth)) for hits in found]
         if self.context:
             photos.append(index.search_photos(self.reading.caption[None], depth // 4, scope.where)[0].ids)
-        return np.concatenate([found[0].photos[:depth], *photos])
+        return [found[0].photos[:depth], *photos]
 
     def probabilities(self, scores: Floats) -> Floats | None:
         return self.calibration(scores) if self.calibration else None
@@ -184,6 +227,11 @@ class PhotoScorer:
 
     def probabilities(self, scores: Floats) -> None:
         return None
+
+
+def _columns(hits: Hits) -> tuple[Ids, Floats, Ids]:
+    assert hits.photos is not None
+    return hits.ids, hits.scores, hits.photos
 
 
 def _first_distinct(values: Ids, count: int) -> Ids:

@@ -68,6 +68,7 @@ class CodeTable:
         self._starts = np.flatnonzero(rows.rows.first_rows())
         self._counts = np.diff(self._starts, append=len(regions))
         self._photos = rows.rows.table["photo"][self._starts]
+        self._last: tuple[bytes, Floats] = b"", np.empty(0, np.float32)
 
     def without(self, removed: Sequence[range]) -> "CodeTable":
         other = copy(self)
@@ -97,10 +98,18 @@ class CodeTable:
     def search(self, queries: Floats, k: int, where: Filter) -> list[Hits]:
         chosen, results = self._allowed_photos(where), []
         for query in queries:
-            scores = self._scorer.scores(query[None])[0, chosen]
+            scores = self._scores(query)[chosen]
             best = best_positions(scores, k)
             results.append(Hits(self._photos[chosen[best]], scores[best], self._photos[chosen[best]]))
         return results
+
+    def _scores(self, query: Floats) -> Floats:
+        """The last query's are kept, since one search asks about its caption several times."""
+        asked, scores = self._last
+        if asked != query.tobytes():
+            scores = self._scorer.scores(query[None])[0]
+            self._last = query.tobytes(), scores
+        return scores
 
     @cached_property
     def _scorer(self) -> Scorer:
