@@ -27,6 +27,10 @@ def playwright():
 
 @pytest.fixture(scope="package")
 def browser(playwright):
+    return launch_chromium(playwright)
+
+
+def launch_chromium(playwright):
     found = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not found:
         pytest.skip("Chromium is not on PATH")

@@ -13,8 +13,7 @@ from probe.study.running import encodings, measuring
 from service.pictures.crops import crop
 from store import Collection
 from tests import tiny
-from tests.page.conftest import browser as browser
-from tests.page.conftest import playwright as playwright
+from tests.page.conftest import launch_chromium
 
 MARKUP = "</script><b>x</b>"
 SETTINGS = """
@@ -173,8 +172,9 @@ def test_people_and_models_are_scored_on_the_same_answered_trials(tmp_path, cli)
 
 
 @pytest.fixture
-def page(browser):
-    with browser.new_context(offline=True) as context:
+def page():
+    api = pytest.importorskip("playwright.sync_api")
+    with api.sync_playwright() as playwright, launch_chromium(playwright).new_context(offline=True) as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("requestfailed", lambda request: faults.append(request.url))
