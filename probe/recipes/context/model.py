@@ -20,7 +20,7 @@ from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionFeatures, CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scorers import CaptionScorer, ExampleScorer, FeatureScorer, Likeness, PhotoScorer
 from probe.recipes.context.scoring import FirstStage, Query, Scoring
-from probe.recipes.context.senses import FEEDBACK_PHOTOS, Candidates, Sense, Senses
+from probe.recipes.context.senses import FEEDBACK_PHOTOS, Candidates, Marked, Sense, Senses
 from probe.retrieval.base import Example, Scorer
 from probe.retrieval.calibration import Calibration
 from store import Regions
@@ -80,13 +80,18 @@ class Model(Probe):
         return CaptionReader(tower, self.coder.lexicon, *probes)
 
     def query(
-        self, reading: CaptionReading, context: float, index: Any = None, predicted: Meanings | None = None
+        self,
+        reading: CaptionReading,
+        context: float,
+        index: Any = None,
+        predicted: Meanings | None = None,
+        marked: Marked | None = None,
     ) -> Query:
         """Without an index there are no photos to settle the word's sense."""
         predicted, sense = predicted or self.predicted_region(reading), Sense(reading.word)
         if context and index is not None:
             candidates = self.sense_candidates(reading, predicted, index)
-            sense = self.senses.choose(reading.word, candidates, Network.load(self.tensors, "sense."), context)
+            sense = self.senses.choose(reading.word, candidates, Network.load(self.tensors, "sense."), context, marked)
         caption = Words(reading.caption[None], 0 * reading.word.detector, np.zeros(1, np.float32))
         words, others = Words.join([reading.word, sense.word, caption]), reading.others[: None if context else 0]
         meanings = Meanings.join(self.coder.meanings(words), predicted, self.coder.meanings(others))

@@ -12,6 +12,7 @@ from probe.recipes.context.codes import Meanings
 from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionReading
 from probe.recipes.context.scoring import Query
+from probe.recipes.context.senses import Marked
 from probe.retrieval.base import Example, Scope
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.galleries import top
@@ -27,7 +28,7 @@ _ROWS_PER_STEP = 8192
 _PHOTOS_PER_STEP = 128
 _PAGE = 10
 _HITS_LEARNED_FROM = 600
-_RIGHT, _WRONG, _USUAL_COSINE = 12.0, 9.0, 0.4
+_RIGHT, _WRONG, _USUAL_COSINE = 8.0, 4.0, 0.4
 
 
 @dataclass(eq=False)
@@ -107,12 +108,22 @@ class CaptionScorer(Rescorer):
     context: float
     calibration: Calibration | None
     marks: Likeness | None = None
+    right: Sequence[Example] = ()
+    wrong: Sequence[Example] = ()
     _query: Query | None = field(default=None, init=False)
 
     def query(self, index: Any) -> Query:
         if self._query is None:
-            self._query = self.model.query(self.reading, self.context, index)
+            self._query = self.model.query(self.reading, self.context, index, marked=self._marked(index))
         return self._query
+
+    def _marked(self, index: Any) -> Marked | None:
+        if not (examples := [*self.right, *self.wrong]):
+            return None
+        block = index.gather([each.photo for each in examples])
+        ids = np.array([(each.photo or 0) + each.row for each in examples])
+        live, right = np.isin(ids, block.ids), np.arange(len(ids)) < len(self.right)
+        return Marked(block, np.searchsorted(block.ids, ids[live]), right[live])
 
     def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
         photos = Photos(block)
@@ -178,7 +189,8 @@ class CaptionScorer(Rescorer):
         weights = [_RIGHT / max(len(right), 1)] * len(right) + [-_WRONG / max(len(wrong), 1)] * len(wrong)
         if not weights:
             return self
-        return replace(self, marks=Likeness.to(self.model, [*right, *wrong], weights, -_USUAL_COSINE * sum(weights)))
+        marks = Likeness.to(self.model, [*right, *wrong], weights, -_USUAL_COSINE * sum(weights))
+        return replace(self, marks=marks, right=right, wrong=wrong)
 
 
 @dataclass(eq=False)

@@ -22,6 +22,7 @@ from store.vectors import unit
 
 CANDIDATES = 96
 FEEDBACK_PHOTOS = 16
+_LEAST_CHANCE, _WRONG_FOR_ITS_KIND = 0.01, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,15 @@ class Sense:
     word: Words
     own_share: float = 1.0
     top_share: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """Some `rows` of the block's regions, and for each whether a user judged it right."""
+
+    block: PhotoBlock
+    rows: Ids
+    right: np.ndarray
 
 
 class Senses:
@@ -82,14 +92,29 @@ class Senses:
         shared = [*presence[:, 0], *fits[:2, 0], *(side[rows[:12]].mean() for side in likeness)]
         return Candidates(rows, np.vstack([*each, np.outer(shared, np.ones(len(rows) + 1))], dtype=np.float32))
 
-    def choose(self, word: Words, candidates: Candidates, network: Network, context: float) -> Sense:
-        """A word that names no thing keeps its meaning."""
-        weight = min(context, 1) * float(word.thingness[0])
-        shares = weight * softmax(network(candidates.features))[None]
+    def choose(
+        self, word: Words, candidates: Candidates, network: Network, context: float, marked: Marked | None = None
+    ) -> Sense:
+        """A word that names no thing keeps its meaning.
+
+        Marks only choose among the names, since a hit of the word's own kind may be wrong for its company.
+        """
+        weight, logits = min(context, 1) * float(word.thingness[0]), network(candidates.features)
+        shares = weight * softmax(logits)[None]
         shares[0, 0] += 1 - weight
+        if marked and len(marked.right):
+            shares[0, 1:] = (1 - shares[0, 0]) * softmax(logits[1:] + self._support(candidates.rows, marked))
         words = Words.join([word, self._names[candidates.rows]])
         mean = Words(shares @ words.embedder, self._coder.lexicon.rescaled(shares @ words.detector), word.thingness)
         return Sense(mean, float(shares[0, 0]), float(shares.max()))
+
+    def _support(self, names: Ids, marked: Marked) -> Floats:
+        """For each name, the log-likelihood that it fits the right marks and not the wrong ones."""
+        photos = Photos(marked.block)
+        logits = self._first_stage(photos, *photos.fits(self._meanings[names]))[:, marked.rows]
+        chances = np.where(marked.right, sigmoid(logits) + _LEAST_CHANCE, 1 - _WRONG_FOR_ITS_KIND * sigmoid(logits))
+        support: Floats = np.log(chances).sum(axis=1)
+        return support
 
     def _presence(self, meanings: Meanings, block: PhotoBlock, caption: Floats) -> Floats:
         """How far each meaning is in the best photo, in the best few, and in all of them."""
