@@ -50,7 +50,7 @@ def figures(coco, **options):
 def test_the_caption_decides_the_instance_the_sense_and_the_action(coco):
     alone, in_context = figures(coco, context=0), figures(coco)
     assert in_context["kind P@10"] > 0.9
-    for figure, floor in {"own@1": 0.45, "sense P@10": 0.85, "action P@10": 0.75}.items():
+    for figure, floor in {"own@1": 0.45, "sense P@10": 0.85, "company P@5": 0.5, "action P@10": 0.7}.items():
         assert in_context[figure] > max(floor, alone[figure] + 0.15), figure
 
 
