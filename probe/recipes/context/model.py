@@ -40,7 +40,7 @@ class Breadth:
     regions: int = 4
     photos: float = 0.75
     effort: float = 2.0
-    widenings: tuple[int, ...] = (5, 20)
+    widenings: tuple[int, ...] = (5, 20, 60)
 
 
 class Model(Probe):
@@ -130,7 +130,8 @@ class Model(Probe):
         if not (embedded or self.coder.head):
             return FeatureScorer(example.regions.features[example.row])
         projected = self.project(example.regions)[example.row] if embedded else None
-        return ExampleScorer(self, Likeness.to(self, [example], [1]), projected, example.photo)
+        whole = self.codes(example.regions).photo
+        return ExampleScorer(self, Likeness.to(self, [example], [1]), projected, example.photo, whole)
 
     def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
         asked = _with_weights(reading, np.broadcast_to(np.ravel(context), len(reading.encoded)).tolist())

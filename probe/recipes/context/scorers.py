@@ -201,6 +201,7 @@ class ExampleScorer(Rescorer):
     likeness: Likeness
     projected: Floats | None
     photo: int | None
+    photo_vector: Floats
 
     def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
         return self.likeness(Photos(block))
@@ -210,7 +211,9 @@ class ExampleScorer(Rescorer):
             return None
         query, near = self.model.likeness_query(self.likeness)[None], self.projected[None]
         (hits,) = scope.gallery.index.search(query, 6 * depth, scope.where, effort=4, rescore=False, near=near)
-        return np.append(hits.photos, [] if self.photo is None else [self.photo]).astype(np.int64)
+        # The index ranks by products, in which longer vectors can crowd out the region's own copy.
+        (alike,) = scope.gallery.index.search_photos(self.photo_vector[None], depth // 4, scope.where)
+        return np.concatenate([hits.photos, alike.ids, [] if self.photo is None else [self.photo]]).astype(np.int64)
 
 
 @dataclass(eq=False)
