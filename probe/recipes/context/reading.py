@@ -23,7 +23,7 @@ from store.vectors import unit
 
 MOST_OTHERS = 4
 _LEAST_THINGNESS = 0.5
-_MOST_WORDS_READ = 8
+_MOST_WORDS_READ = 4
 _WORD_BEFORE = regex.compile(r"(?r)(\w{1,30}) \Z")
 _MENTIONS_PER_STEP = 64
 _WORD = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}+", regex.V1)
