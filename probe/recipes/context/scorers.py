@@ -139,11 +139,11 @@ class CaptionScorer(Rescorer):
         proposals = self._proposals(scope, depth)
         hits = self._of_photos(scope, np.concatenate(proposals))
         early = np.concatenate([photos[: len(photos) // 2] for photos in proposals])
-        unsettled = depth <= FIRST_DEPTH and not np.isin(top(hits, _PAGE).photos, early).all()
+        unsettled = depth <= FIRST_DEPTH and not np.isin(_photos(top(hits, _PAGE)), early).all()
         for widening in self.model.breadth.widenings if unsettled else ():
             scope.pause()
-            more = self._of_photos(scope, np.setdiff1d(self._learned(scope, hits, widening * depth), hits.photos))
-            hits = Hits(*(np.concatenate(each) for each in zip(_columns(hits), _columns(more), strict=True)))
+            more = self._of_photos(scope, np.setdiff1d(self._learned(scope, hits, widening * depth), _photos(hits)))
+            hits = Hits.best([hits, more], len(hits) + len(more))
             if not np.isin(top(hits, _PAGE).ids, more.ids).any():
                 break
         return hits
@@ -244,9 +244,9 @@ class PhotoScorer:
         return None
 
 
-def _columns(hits: Hits) -> tuple[Ids, Floats, Ids]:
+def _photos(hits: Hits) -> Ids:
     assert hits.photos is not None
-    return hits.ids, hits.scores, hits.photos
+    return hits.photos
 
 
 def _first_distinct(values: Ids, count: int) -> Ids:
