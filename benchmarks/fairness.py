@@ -107,7 +107,7 @@ def main() -> None:
             rows.append((name, *times, f"{ratios[-1]:.1f}", f"{seconds_until_idle(server):.1f}"))
     print(hardware(), end="\n\n")
     table(("Beside", "Idle, ms", "Median, ms", "Worst, ms", "Worst / idle", "Work ends after hang-up, s"), rows)
-    raise SystemExit(max(ratios) > _MAX_RATIO)
+    raise SystemExit(int(max(ratios) > _MAX_RATIO))
 
 
 if __name__ == "__main__":
