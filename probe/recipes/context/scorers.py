@@ -44,8 +44,8 @@ class Rescorer(ABC):
     def scores(self, scope: Scope, block: PhotoBlock) -> Floats: ...
 
     @abstractmethod
-    def propose(self, scope: Scope, depth: int) -> Ids | None:
-        """Photos that hold at least `depth` matches, if there are as many. None asks for all photos."""
+    def proposed_hits(self, scope: Scope, depth: int) -> Hits | None:
+        """Those of photos that hold at least `depth` matches, if there are as many. None asks for all photos."""
 
     def best(self, scope: Scope, depth: int) -> Hits:
         index = scope.gallery.index
@@ -54,10 +54,6 @@ class Rescorer(ABC):
         if self._everything is None:
             self._everything = self._scored(scope, index.blocks(scope.where, _ROWS_PER_STEP))
         return top(self._everything, depth)
-
-    def proposed_hits(self, scope: Scope, depth: int) -> Hits | None:
-        photos = self.propose(scope, depth)
-        return None if photos is None else self._of_photos(scope, photos)
 
     def probabilities(self, scores: Floats) -> Floats | None:
         return None
@@ -130,9 +126,6 @@ class CaptionScorer(Rescorer):
         scores = self.model.scoring(self.query(scope.gallery.index), photos)
         return scores + self.marks(photos) if self.marks else scores
 
-    def propose(self, scope: Scope, depth: int) -> Ids:
-        return np.concatenate(self._proposals(scope, depth))
-
     def proposed_hits(self, scope: Scope, depth: int) -> Hits:
         """Where the best hits came late in the proposals, better ones may have been missed. The index is then asked
         again, with a query that is learned from the scores so far, until the first page stays the same."""
@@ -159,9 +152,8 @@ class CaptionScorer(Rescorer):
             meanings = Meanings.join(meanings, marked)
         rows = np.searchsorted(photos.block.ids, best.ids[live])
         query = self.model.learned_query(meanings, photos, rows, best.scores[live])
-        effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
-        (found,) = index.search(query[None], breadth.regions * depth, scope.where, effort=effort, rescore=False)
-        return _first_distinct(found.photos, math.ceil(breadth.photos * depth))
+        (found,) = self._search(scope, query[None], depth)
+        return _first_distinct(_photos(found), math.ceil(breadth.photos * depth))
 
     def _proposals(self, scope: Scope, depth: int) -> list[Ids]:
         """Lists of photos, each with its most promising first."""
@@ -169,12 +161,16 @@ class CaptionScorer(Rescorer):
         queries = self.model.index_queries(self.query(index))
         if self.marks:
             queries = np.vstack([queries, queries[0] + self.model.likeness_query(self.marks)])
-        effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
-        found = index.search(queries, breadth.regions * depth, scope.where, effort=effort, rescore=False)
-        photos = [_first_distinct(hits.photos, math.ceil(breadth.photos * depth)) for hits in found]
+        found = self._search(scope, queries, depth)
+        photos = [_first_distinct(_photos(hits), math.ceil(breadth.photos * depth)) for hits in found]
         if self.context:
             photos.append(index.search_photos(self.reading.caption[None], depth // 4, scope.where)[0].ids)
-        return [found[0].photos[:depth], *photos]
+        return [_photos(found[0])[:depth], *photos]
+
+    def _search(self, scope: Scope, queries: Floats, depth: int) -> Sequence[Hits]:
+        breadth = self.model.breadth
+        effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
+        return scope.gallery.index.search(queries, breadth.regions * depth, scope.where, effort=effort, rescore=False)
 
     def probabilities(self, scores: Floats) -> Floats | None:
         return self.calibration(scores) if self.calibration else None
@@ -206,14 +202,15 @@ class ExampleScorer(Rescorer):
     def scores(self, scope: Scope, block: PhotoBlock) -> Floats:
         return self.likeness(Photos(block))
 
-    def propose(self, scope: Scope, depth: int) -> Ids | None:
+    def proposed_hits(self, scope: Scope, depth: int) -> Hits | None:
         if self.projected is None:
             return None
         query, near = self.model.likeness_query(self.likeness)[None], self.projected[None]
         (hits,) = scope.gallery.index.search(query, 6 * depth, scope.where, effort=4, rescore=False, near=near)
         # The index ranks by products, in which longer vectors can crowd out the region's own copy.
         (alike,) = scope.gallery.index.search_photos(self.photo_vector[None], depth // 4, scope.where)
-        return np.concatenate([hits.photos, alike.ids, [] if self.photo is None else [self.photo]]).astype(np.int64)
+        own = [] if self.photo is None else [self.photo]
+        return self._of_photos(scope, np.concatenate([hits.photos, alike.ids, own]).astype(np.int64))
 
 
 @dataclass(eq=False)
@@ -226,7 +223,7 @@ class FeatureScorer(Rescorer):
         stored = zip(map(scope.gallery.regions, block.photos.tolist()), block.counts.tolist(), strict=True)
         return np.concatenate([cosines(r.features, self.feature) if r else -np.ones(n, np.float32) for r, n in stored])
 
-    def propose(self, scope: Scope, depth: int) -> None:
+    def proposed_hits(self, scope: Scope, depth: int) -> None:
         return None
 
 
