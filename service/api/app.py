@@ -86,7 +86,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 def _warm_up(state: State) -> None:
     """In a thread, so that health checks are answered while models download."""
     try:
-        state.engine.search("a photo of a cat", "cat")
+        state.engine.search("a photo of an axolotl", "axolotl")  # A rare word needs every encoder.
         log.info("Ready.")
     except (WordpatchError, OSError) as error:
         log.warning("Not ready: %s", complete_commands(str(error), state.engine.directory, show_path=True))

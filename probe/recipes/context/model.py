@@ -12,11 +12,12 @@ from probe.encoders.text_features import TextFeatures
 from probe.model import Probe
 from probe.recipes.class_head import ClassHead
 from probe.recipes.context.candidates import IndexBasis, learned_query, wide_queries, wide_regions
-from probe.recipes.context.codes import Basis, Coder, FeatureMap, Meanings, PhotoScale
+from probe.recipes.context.codes import Basis, Coder, FeatureMap, Meanings, PhotoScale, RegionVectors
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.network import Network
 from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.photos import Photos
+from probe.recipes.context.rare_words import PROJECTION, RareWords
 from probe.recipes.context.reading import CaptionFeatures, CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scorers import CaptionScorer, ExampleScorer, FeatureScorer, Likeness, PhotoScorer
 from probe.recipes.context.scoring import FirstStage, Query, Scoring
@@ -77,7 +78,9 @@ class Model(Probe):
     def text_encoders(self, device: str, runtime: str) -> CaptionReader:
         tower = load_tower(self.card.encoder, device, runtime)
         probes = TokenProbe.load(self.tensors, "word_probe."), Network.load(self.tensors, "slot_probe.")
-        return CaptionReader(tower, self.coder.lexicon, *probes)
+        lexicon, projection = self.coder.lexicon, self.tensors.get(PROJECTION)
+        rare = None if projection is None else RareWords(lexicon, projection, self.space.weights, device, runtime)
+        return CaptionReader(tower, lexicon, *probes, rare)
 
     def query(
         self,
@@ -129,9 +132,9 @@ class Model(Probe):
         embedded = IMAGE_TEXT in example.regions.embeddings
         if not (embedded or self.coder.head):
             return FeatureScorer(example.regions.features[example.row])
-        projected = self.project(example.regions)[example.row] if embedded else None
-        whole = self.codes(example.regions).photo
-        return ExampleScorer(self, Likeness.to(self, [example], [1]), projected, example.photo, whole)
+        vectors = self.coder.vectors(example.regions)
+        projected = self._projected(vectors)[example.row] if embedded else None
+        return ExampleScorer(self, Likeness.to([(vectors, example.row)], [1]), projected, example.photo, vectors.photo)
 
     def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
         asked = _with_weights(reading, np.broadcast_to(np.ravel(context), len(reading.encoded)).tolist())
@@ -158,7 +161,10 @@ class Model(Probe):
 
     def project_with_codes(self, regions: Regions) -> tuple[Floats, PhotoCodes]:
         vectors = self.coder.vectors(regions)
-        return wide_regions(vectors, self.first_stage) @ self._basis.region_basis, vectors.codes()
+        return self._projected(vectors), vectors.codes()
+
+    def _projected(self, vectors: RegionVectors) -> Floats:
+        return wide_regions(vectors, self.first_stage) @ self._basis.region_basis
 
     def appearance(self, features: np.ndarray) -> Floats:
         if not (head := self.coder.head):

@@ -13,6 +13,7 @@ from probe.encoders.image_text.tower import ImageTextTower, TowerOutput
 from probe.encoders.text_features import TextFeatures
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.recipes.context.network import Network
+from probe.recipes.context.rare_words import RareWords
 from probe.recipes.weights import Weights
 from probe.retrieval.calibration import sigmoid
 from probe.text.mentions import LETTER, UNSPACED, Mention
@@ -86,6 +87,7 @@ class CaptionReader:
     lexicon: Lexicon
     word_probe: TokenProbe
     slot_probe: Network
+    rare_words: RareWords | None = None
 
     def require_readable(self, mention: Mention) -> None:
         self.tower.window(mention)
@@ -112,7 +114,8 @@ class CaptionReader:
         """Only a word that the lexicon lacks costs a pass of its own."""
         if (row := self.lexicon.row_of(text)) is not None:
             return self.lexicon.words[row : row + 1]
-        return self._read_alone([text])
+        interpolated = self._read_alone([text])
+        return self.rare_words.sharpened(text, interpolated) if self.rare_words else interpolated
 
     def _read_alone(self, texts: Sequence[str]) -> Words:
         outputs = self.tower.read([self.tower.window(Mention.alone(text.strip())) for text in texts])

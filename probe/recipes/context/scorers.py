@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from probe.recipes.context.codes import Meanings
+from probe.recipes.context.codes import Meanings, RegionVectors
 from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionReading
 from probe.recipes.context.scoring import Query
@@ -81,13 +81,11 @@ class Likeness:
     offset: float = 0.0
 
     @classmethod
-    def to(cls, model: "Model", examples: Sequence[Example], weights: Sequence[float], offset: float = 0) -> "Likeness":
-        coded = {id(each.regions): each.regions for each in examples}
-        vectors = {key: model.coder.vectors(regions) for key, regions in coded.items()}
-        sides = [
-            unit(np.array([getattr(vectors[id(e.regions)], side)[e.row] for e in examples]))
-            for side in ("detector", "region")
-        ]
+    def to(
+        cls, regions: Sequence[tuple[RegionVectors, int]], weights: Sequence[float], offset: float = 0
+    ) -> "Likeness":
+        """Each region is a photo and a row of it."""
+        sides = [unit(np.array([getattr(of, side)[row] for of, row in regions])) for side in ("detector", "region")]
         shares = np.divide(np.array(weights, np.float32), np.maximum(sum(side.any(axis=1) for side in sides), 1))
         return cls(shares @ sides[0], shares @ sides[1], offset)
 
@@ -130,14 +128,18 @@ class CaptionScorer(Rescorer):
         """Where the best hits came late in the proposals, better ones may have been missed. The index is then asked
         again, with a query that is learned from the scores so far, until the first page stays the same."""
         proposals = self._proposals(scope, depth)
-        hits = self._of_photos(scope, np.concatenate(proposals))
+        scored = np.concatenate(proposals)
+        hits = self._of_photos(scope, scored)
         early = np.concatenate([photos[: len(photos) // 2] for photos in proposals])
         unsettled = depth <= FIRST_DEPTH and not np.isin(_photos(top(hits, _PAGE)), early).all()
         for widening in self.model.breadth.widenings if unsettled else ():
             scope.pause()
-            more = self._of_photos(scope, np.setdiff1d(self._learned(scope, hits, widening * depth), _photos(hits)))
-            hits = Hits.best([hits, more], len(hits) + len(more))
-            if not np.isin(top(hits, _PAGE).ids, more.ids).any():
+            new = np.setdiff1d(self._learned(scope, hits, widening * depth), scored)
+            hits = Hits.best(
+                [top(each, _HITS_LEARNED_FROM) for each in (hits, self._of_photos(scope, new))], _HITS_LEARNED_FROM
+            )
+            scored = np.concatenate([scored, new])
+            if not np.isin(_photos(hits)[:_PAGE], new).any():
                 break
         return hits
 
@@ -185,7 +187,10 @@ class CaptionScorer(Rescorer):
         weights = [_RIGHT / max(len(right), 1)] * len(right) + [-_WRONG / max(len(wrong), 1)] * len(wrong)
         if not weights:
             return self
-        marks = Likeness.to(self.model, [*right, *wrong], weights, -_USUAL_COSINE * sum(weights))
+        photos = {id(each.regions): each.regions for each in (*right, *wrong)}
+        vectors = {key: self.model.coder.vectors(regions) for key, regions in photos.items()}
+        marked = [(vectors[id(each.regions)], each.row) for each in (*right, *wrong)]
+        marks = Likeness.to(marked, weights, -_USUAL_COSINE * sum(weights))
         return replace(self, marks=marks, right=right, wrong=wrong)
 
 
