@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from probe.model import Probe, load_card, load_probe, load_tensors
+from probe.model import Probe, ProbeCard, load_card, load_probe, load_tensors
 from store import Collection, FeatureSpace
 from store.errors import NotReadyError, SpaceMismatchError
 from store.manifest import Publication
@@ -14,6 +14,8 @@ from store.records import IMAGE_TEXT, EmbeddingSpace
 SHIPPED = Path(__file__).parent / "shipped"
 ANY_DETECTOR = "any-detector.safetensors"
 """Beside a shipped probe that reads embeddings: the tensors that differ for any other detector than its own."""
+WEIGHTS = "weights"
+"""In a shipped card's versions: a digest that tells one fit from another."""
 TRAINING_NEEDED = (
     "No probe is shipped for this collection's features. If it has its pictures, `wordpatch upgrade` makes it "
     "searchable. Otherwise search needs `wordpatch train`, with captions that name things in the photos, best for "
@@ -23,7 +25,7 @@ TRAINING_NEEDED = (
 
 def shipped_probe(space: FeatureSpace, embeddings: EmbeddingSpace | None = None) -> Probe | None:
     """One that reads those embeddings, or else one for the detector's features alone."""
-    cards = {file.parent: load_card(file.parent) for file in sorted(SHIPPED.glob("*/probe.json"))}
+    cards = _cards()
     for folder, card in cards.items():
         if embeddings and card.embeddings == embeddings:
             return load_probe(folder) if card.space == space else _for_any_detector(folder, space)
@@ -32,8 +34,7 @@ def shipped_probe(space: FeatureSpace, embeddings: EmbeddingSpace | None = None)
 
 def shipped_for_embedder(space: FeatureSpace) -> Probe:
     """The newest shipped probe that reads embeddings, of whichever model: where training on them starts."""
-    cards = [load_card(file.parent) for file in sorted(SHIPPED.glob("*/probe.json"))]
-    probe = shipped_probe(space, [card.embeddings for card in cards if card.embeddings][-1])
+    probe = shipped_probe(space, [card.embeddings for card in _cards().values() if card.embeddings][-1])
     assert probe
     return probe
 
@@ -41,6 +42,12 @@ def shipped_for_embedder(space: FeatureSpace) -> Probe:
 def shipped_for(collection: Collection) -> Probe | None:
     """The best shipped probe for the collection's features and embeddings."""
     return shipped_probe(collection.space, collection.manifest.embeddings.get(IMAGE_TEXT))
+
+
+def is_outdated(card: ProbeCard) -> bool:
+    """Whether this is a shipped probe that has since been fitted again."""
+    alike = [each for each in _cards().values() if card.embeddings and each.embeddings == card.embeddings]
+    return card.shipped and any(each.versions.get(WEIGHTS) != card.versions.get(WEIGHTS) for each in alike)
 
 
 def probe_in_use(collection: Collection, publication: Publication | None) -> Probe:
@@ -60,6 +67,10 @@ def probe_in_use(collection: Collection, publication: Publication | None) -> Pro
 
 def load_published(collection: Collection) -> Probe:
     return probe_in_use(collection, collection.manifest.publication)
+
+
+def _cards() -> dict[Path, ProbeCard]:
+    return {file.parent: load_card(file.parent) for file in sorted(SHIPPED.glob("*/probe.json"))}
 
 
 def _for_any_detector(folder: Path, space: FeatureSpace) -> Probe:

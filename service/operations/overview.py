@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from probe import Probe, probe_in_use
+from probe.published import is_outdated
 from store import Collection, FeatureSpace
 from store.errors import WordpatchError
 from store.records import IMAGE_TEXT
@@ -68,7 +69,7 @@ def describe_with(collection: Collection, probe: Probe | None) -> Info:
     info = Info(space=manifest.space, roots=roots, **asdict(collection.counts()))
     for name, space in manifest.embeddings.items():
         info.embeddings[name] = EmbeddingInfo(model=space.model, photos=collection.embedded(name))
-    info.advice = _advice(collection, info)
+    info.advice = _advice(collection, info, probe)
     if probe is None:
         return info
     info.ready, info.probe = True, _probe_info(probe)
@@ -94,11 +95,12 @@ def _probe_info(probe: Probe) -> ProbeInfo:
     )
 
 
-def _advice(collection: Collection, info: Info) -> list[str]:
-    """Embeddings are made from pictures, so features that were imported without them get no advice."""
+def _advice(collection: Collection, info: Info, probe: Probe | None) -> list[str]:
+    """Embeddings are made from pictures, so they are not advised for features that were imported without them."""
+    command = f"wordpatch upgrade -c {shlex.quote(str(collection.directory))}"
     embedded = info.embeddings[IMAGE_TEXT].photos if IMAGE_TEXT in info.embeddings else 0
     if embedded >= info.photos or not any(map(collection.root_folder, info.roots)):
-        return []
+        outdated = probe and is_outdated(probe.card)
+        return [f"A better probe comes with this wordpatch. To use it, run `{command}`."] if outdated else []
     lacking = f"{info.photos - embedded:,} of the {info.photos:,} photos lack" if embedded else "The photos have no"
-    command = f"wordpatch upgrade -c {shlex.quote(str(collection.directory))}"
     return [f"{lacking} image-text embeddings, which give better results. Patch ids stay when you run `{command}`."]

@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
+import torch
 
 from probe.recipes.context.fitting.calibrating import cautious_fit
+from probe.recipes.context.fitting.networks import train_classifier, train_network
 from probe.recipes.context.fitting.thingness import Dictionary
 from probe.recipes.context.lexicon import Words
 from probe.recipes.context.offsets import WordOffsets
 from probe.retrieval.calibration import Calibration
+from probe.training.fitting import Schedule
 
 SENSES = """\
 gizmo%1:06:00:: 1 1 8
@@ -45,3 +48,26 @@ def test_a_word_takes_the_offset_of_the_class_that_it_is_like():
     vectors = ([3, 1, 0], [0, 1, 0], [0.5, 0, 0.75**0.5], [0.1, 0.1, 1])
     found = offsets(Words(None, np.array(vectors, "f4"), None))
     assert found == pytest.approx([2, -1, 1, 0], abs=1e-5)
+
+
+def test_a_network_never_falls_with_a_rising_feature():
+    features = np.random.default_rng(0).normal(size=(2000, 2)).astype("f4")
+    targets = torch.tensor(np.abs(features).sum(axis=1))
+
+    def loss(outputs, batch):
+        return (outputs - targets[batch]).square().mean()
+
+    network = train_network(features, loss, 8, Schedule(128, 0.05, steps=300), rising=[0])
+    along_first, along_second = (network(np.outer(axis, np.linspace(-2, 2, 21))) for axis in np.eye(2))
+    assert np.diff(along_first).min() >= -1e-6
+    assert along_first[-1] > along_first[0] + 0.5
+    assert along_second[10] < min(along_second[0], along_second[-1]) - 1
+
+
+def test_a_feature_whose_level_differs_between_groups_is_still_trusted():
+    rng = np.random.default_rng(0)
+    groups, merit = rng.integers(0, 20, 8000), rng.normal(size=8000)
+    feature = (merit + rng.normal(0, 2, 20)[groups]).astype("f4")[:, None]
+    right = rng.random(8000) < Calibration(2, 0)(merit)
+    pooled, grouped = (train_classifier(feature, right, np.ones(8000), 0, 400, by).linear[0] for by in (None, groups))
+    assert 0 < 2 * pooled < grouped

@@ -1,7 +1,7 @@
 """Training the context network on lists of hits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -14,10 +14,11 @@ from probe.recipes.context.network import Network
 from probe.training.fitting import Schedule
 from store.records import Floats, Ids
 
-LIST_LENGTH = 160
+LIST_LENGTH = 200
 _UNITS = 24
-_CAPTION_FIT = 3  # The row of the context features with the caption's fit to the photo.
-_TOUCHING = 10
+# Rows of the context features.
+_CAPTION_FIT, _TOUCHING, _REST_IN_PHOTO, _REST_IN_REGION = 3, 10, 16, 17
+_RISING = (0, 9, 10, 11, 12, 18)  # The kind's logit and log-probability, and the four of the other things.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def contenders(features: Floats) -> tuple[Ids, Floats]:
     """The regions that some weighing of the caption would put near the top, and a middling such score."""
     sure, fit, touching = np.minimum(features[0], 1), features[_CAPTION_FIT], features[_TOUCHING]
     scores = [features[0], sure + 20 * fit + 0.5 * touching, sure + 60 * fit + touching, sure + 150 * fit]
-    return np.unique(np.concatenate([highest_rows(each, 96) for each in scores])), scores[1]
+    rest = sum(features[row] / (features[row].std() + 1e-6) for row in (_REST_IN_PHOTO, _REST_IN_REGION))
+    rows = [highest_rows(each, 72) for each in (*scores, sure + 1.5 * rest)]
+    return np.unique(np.concatenate(rows)), scores[1]
 
 
 def train_context(lists: Sequence[HitList], steps: int) -> Network:
@@ -57,10 +60,10 @@ def train_context(lists: Sequence[HitList], steps: int) -> Network:
     features = padded("features")
     valid = torch.tensor(np.arange(LIST_LENGTH) < np.array([len(each.own) for each in lists])[:, None])
     wanted, right, kind, own = (torch.tensor(padded(name)) & valid for name in ("wanted", "right", "kind", "own"))
-    aims, logits = torch.tensor([list(vars(each.aims).values()) for each in lists]), torch.tensor(features[..., 0])
+    aims = torch.tensor([list(vars(each.aims).values()) for each in lists])
 
-    def loss(added: Tensor, batch: Tensor) -> Tensor:
-        scores = (logits[batch] + added).masked_fill(~valid[batch], -30)
+    def loss(outputs: Tensor, batch: Tensor) -> Tensor:
+        scores = outputs.masked_fill(~valid[batch], -30)
         losses = (
             _missed_in_top_ten(scores, wanted[batch]),
             _own_not_first(scores, own[batch]),
@@ -69,7 +72,9 @@ def train_context(lists: Sequence[HitList], steps: int) -> Network:
         )
         return (torch.stack(losses, dim=1) * aims[batch]).sum() / len(batch)
 
-    return train_network(features, loss, _UNITS, Schedule(96, 0.02, steps=steps, cosine_decay=True), decay=2e-4)
+    whole = train_network(features, loss, _UNITS, Schedule(96, 0.02, steps=steps, cosine_decay=True), 2e-4, _RISING)
+    # The whole score was fitted, so that it cannot fall as the kind grows surer. The context is the rest of it.
+    return replace(whole, linear=whole.linear - (np.arange(len(whole.linear)) == 0))
 
 
 def _missed_in_top_ten(scores: Tensor, wanted: Tensor) -> Tensor:

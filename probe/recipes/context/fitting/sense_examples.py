@@ -42,7 +42,7 @@ def train_senses(
 ) -> Network:
     known = [(task, (*entry, reader.word(task.name))) for task, entry in zip(tasks, read, strict=True)]
     swapped, natural = ([example for task, example in known if task.group == group] for group in ("swapped", "natural"))
-    rest = [example for task, example in known if task.group not in ("swapped", "natural")]
+    rest = [example for task, example in known if task.group not in ("swapped", "natural", "brief")]
     examples = [*swapped, *natural, *rest[::2], *_homonyms(model, [*swapped[::5], *natural[1::5]])]
     asked = [*_absent(model, reader, [task for task in tasks if task.group == "natural"]), *_compounds(model, captions)]
     for reading, (_, name) in zip(reader.read([mention for mention, _ in asked]).readings, asked, strict=True):

@@ -7,6 +7,7 @@ WordNet's.
 """
 
 import argparse
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from probe.data.splits import split_of
 from probe.encoders.image_text.tower import load_tower
 from probe.evaluation.box_precision import TrueBoxes, read_true_boxes
 from probe.model import ProbeCard, save_tensors
-from probe.published import ANY_DETECTOR
+from probe.published import ANY_DETECTOR, WEIGHTS
 from probe.recipes.class_head import ClassHead, load_owlvit
 from probe.recipes.context.codes import Meanings
 from probe.recipes.context.fitting import bases, calibrating, probes, thingness, words
@@ -29,6 +30,7 @@ from probe.recipes.context.fitting.tasks import Task, make_tasks
 from probe.recipes.context.lexicon import Lexicon
 from probe.recipes.context.model import Model
 from probe.recipes.context.offsets import WordOffsets
+from probe.recipes.context.rare_words import PROJECTION
 from probe.recipes.context.reading import CaptionReader, CaptionReading, TokenProbe
 from probe.recipes.context.scoring import Query, Scoring
 from probe.retrieval.galleries import MemoryGallery
@@ -126,9 +128,15 @@ def fit_model(
     model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 3000).saved("context.")
     if head:
         progress("Calibrating", 0, 0)
-        groups = [(bare[::3], alone), _thinned(bare, bare_queries), of("described"), _thinned(*of("pair", "touching"))]
+        groups = [
+            (bare[::3], alone),
+            _thinned(*of("brief", others=0)),
+            of("described"),
+            _thinned(*of("pair", "touching")),
+        ]
         groups.append(_thinned(*of("natural", others=2)))
         card.metrics["calibration"] = [calibrating.curve(supervision, model.scoring, each) for each in groups]
+        model.tensors[PROJECTION] = words.text_projection(card.space.weights)
     card.metrics["training_pairs"] = len(texts.things)
     model.tensors |= bases.index_tensors(model, regions, queries + bases.sample_queries(model, texts.readings))
     return model
@@ -197,6 +205,7 @@ def ship(
     card = new_card(collection, corpus)
     texts = Texts(corpus, names, wordnet, card, progress)
     model = fit_model(card, corpus, texts, ClassHead.of(load_owlvit(card.space.weights)), progress)
+    card.versions[WEIGHTS] = hashlib.sha256(b"".join(t.tobytes() for t in model.tensors.values())).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     model.save(folder)
     # Other detectors' regions come with labels or without, so this one learns from both.

@@ -23,7 +23,7 @@ from probe.retrieval.galleries import MemoryGallery
 from store.records import Floats
 
 AIMS = {
-    "alone": Aims(precision=2.0, likelihood=4.0),
+    "brief": Aims(precision=6.0, likelihood=1.0),
     "natural": Aims(precision=6.0, own_first=1.0, likelihood=0.3),
     "swapped": Aims(precision=1.5, own_first=0.05, likelihood=0.1),
     "described": Aims(precision=0.5, right_above=20.0, likelihood=0.1),
@@ -64,7 +64,9 @@ class Supervision:
             features.append(evidence.kind_features()[:, rows].T)
             labels.append(self._judge.verdicts(task, photos, rows).kind)
             weights.append(np.full(len(rows), (2 if task.group == "alone" else 1) / per_group[task.group] / len(rows)))
-        return train_classifier(np.concatenate(features), np.concatenate(labels), np.concatenate(weights), 16, 1200)
+        classes = np.unique([task.name for task in tasks], return_inverse=True)[1].repeat(list(map(len, labels)))
+        examples, right, shares = map(np.concatenate, (features, labels, weights))
+        return train_classifier(examples, right, shares, 16, 1200, classes)
 
     def scene(self, readings: Sequence[CaptionReading], mentioned_in: Sequence[set[int]]) -> Network:
         """Of words that name no thing. A photo has such a word if one of its captions does."""
@@ -79,6 +81,8 @@ class Supervision:
 
     def hit_lists(self, tasks: Sequence[Task], queries: Sequence[Query], scoring: Scoring) -> Iterator[HitList]:
         for task, query in zip(tasks, queries, strict=True):
+            if task.group not in AIMS:
+                continue
             photos = self._photos_for(task, query, 1)
             evidence = Evidence(query, photos, scoring.first_stage)
             features = scoring.context_features(query, evidence)

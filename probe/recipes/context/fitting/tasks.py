@@ -14,7 +14,7 @@ import regex
 from probe.evaluation.box_precision import TrueBoxes
 from probe.text.mentions import Mention
 from probe.text.naming import Names
-from probe.text.words import content_words
+from probe.text.words import content_words, telling_words
 
 # Each vaguer word with the COCO classes that it may stand for.
 _VAGUER = {
@@ -42,6 +42,7 @@ _TOUCHING = ("a {} on a {}", "a {} with a {}", "a {} carrying a {}", "a {} playi
 _ALONE = ("{}", "a {}", "a photo of a {}")
 _CAPTIONS_PER_CLASS = 28
 _PAIRS = 700
+_BRIEF_SHARE = 0.45
 _LEAST_PHOTOS = 3
 
 
@@ -75,6 +76,7 @@ def make_tasks(truth: TrueBoxes, captions: Sequence[tuple[int, str]], withheld: 
         *_described(natural, captions),
         *_pairs(truth, rng),
         *_touching(truth, rng),
+        *_brief(natural, rng),
     ]
 
 
@@ -118,6 +120,21 @@ def _described(natural: Sequence[Task], captions: Sequence[tuple[int, str]]) -> 
             # Where only one of a photo's captions has the word, other photos that it fits will lack it too.
             group = "described" if saying.count(task.photo or 0) > 1 else "loosely described"
             yield replace(task, group=group, mention=mention, company=(), among=frozenset(saying))
+
+
+def _brief(natural: Sequence[Task], rng: Random) -> Iterator[Task]:
+    """The name with one other word of its caption, as people type it: "a sleeping cat", or "a dog running".
+
+    Few photos may fit that word, and the hits after those must still be of the kind.
+    """
+    for task in natural:
+        start, stop = task.mention.span
+        words = [each for each in telling_words(task.mention.caption) if each.span[1] < start or each.span[0] > stop]
+        verbs = [each for each in words if each.word.endswith("ing")]
+        if words and rng.random() < _BRIEF_SHARE:
+            word = rng.choice(verbs if verbs and rng.random() < 0.6 else words).word.casefold()
+            template = rng.choice([f"a {word} {{}}", f"a {{}} {word}"])
+            yield replace(task, group="brief", mention=filled(template, task.name), company=())
 
 
 def _pairs(truth: TrueBoxes, rng: Random) -> list[Task]:

@@ -13,6 +13,7 @@ from probe.recipes.class_head import load_owlvit
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.text.mentions import Mention
 from probe.text.naming import WORD, Names
+from probe.training.linear import compact
 from store.progress import Progress
 from store.records import Floats
 from store.vectors import unit
@@ -50,7 +51,11 @@ def embedder_vectors(tower: ImageTextTower, words: Sequence[str], progress: Prog
 
 def detector_vectors(owlvit: str, words: Sequence[str], device: str, progress: Progress) -> Floats:
     tower = TextTower(load_network(owlvit, None, device, "training"))
-    return unit(tower.read_words(words, progress) @ load_owlvit(owlvit).owlvit.text_projection.weight.numpy().T)
+    return unit(tower.read_words(words, progress) @ text_projection(owlvit))
+
+
+def text_projection(owlvit: str) -> Floats:
+    return compact(load_owlvit(owlvit).owlvit.text_projection.weight.numpy().T)
 
 
 def make_lexicon(
