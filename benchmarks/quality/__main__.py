@@ -6,13 +6,15 @@ COLLECTION holds COCO photos with their captions, indexed with the defaults.
 """
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.quality import certainty, context
-from benchmarks.quality.bench import held_out
+from benchmarks.quality.bench import Bench, held_out
 from store import Collection
 
-PARTS = {
+PARTS: dict[str, Callable[[Bench], None]] = {
     "script": context.against_the_script,
     "pairs": context.pairs,
     "languages": context.languages,
@@ -30,12 +32,14 @@ def main() -> None:
     parser.add_argument("collection", type=Path)
     parser.add_argument("instances", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--float32", type=Path, help="For `tuning`: the same, indexed with --precision float32.")
     arguments = parser.parse_args()
+    parts = PARTS | {"tuning": partial(context.cost_of_tuning, float32=arguments.float32)}
     with Collection(arguments.collection) as source, held_out(source, arguments.instances) as bench:
         counts = bench.engine.collection.counts()
         print(f"{counts.photos:,} photos with {counts.regions:,} regions.\n")
         for part in arguments.parts:
-            PARTS[part](bench)
+            parts[part](bench)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What the caption adds: the six figures, in other words and languages, and for other detectors and unseen names."""
 
 import csv
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from probe.evaluation.suites import FIGURES, SuiteQuery, Wording
 from probe.model import recipe_module
 from probe.recipes.base import TrainingOptions
 from probe.recipes.context.fitting import shipping
+from store import Collection
 from store.boxes import overlaps
 from store.progress import silent
 
@@ -117,9 +119,16 @@ def unseen_names(bench: Bench) -> None:
     table((f"{len({query.name for query in queries})} withheld names", *FIGURES[:2]), rows)
 
 
-def cost_of_tuning(bench: Bench) -> None:
-    with held_out(bench.source, bench.instances, runtime="torch") as exact:
-        rows = [["float32 text tower, every region scored", *exact.figures(exact.search(exact=True))]]
+def cost_of_tuning(bench: Bench, float32: Path | None = None) -> None:
+    """`float32` is a collection of the same held-out photos, indexed with `--precision float32`."""
+    with (
+        Collection(float32) if float32 else nullcontext(bench.source) as source,
+        held_out(source, bench.instances, runtime="torch") as exact,
+    ):
+        if exact.engine.collection.counts().captions != bench.engine.collection.counts().captions:
+            raise SystemExit(f"{float32} does not have the same held-out photos and captions.")
+        towers = "Every tower" if float32 else "The text tower"
+        rows = [[f"{towers} in float32, every region scored", *exact.figures(exact.search(exact=True))]]
     table(("Setting", *FIGURES), [*rows, ["The defaults", *bench.figures(bench.search())]])
 
 

@@ -63,11 +63,13 @@ def engine(request, template, tmp_path, monkeypatch):
         yield opened
 
 
-def test_the_word_decides_the_kind_and_the_caption_the_order(engine):
-    """Which order is right takes a real embedder, and is tested in tests/shipped."""
-    in_context, alone = (engine.search("a [kite] near a bus", context=weight).patches for weight in (1, 0))
-    assert [hit.label for hit in in_context + alone] == ["kite"] * 20
-    assert {hit.id for hit in in_context} != {hit.id for hit in alone}
+def test_the_word_decides_the_kind_and_the_caption_the_company(engine):
+    def photos_with_bus(**options):
+        hits = engine.search("a [kite] near a bus", **options).patches
+        assert [hit.label for hit in hits] == ["kite"] * 10
+        return sum("bus" in engine.collection.patch(hit.id).photo.labels for hit in hits)
+
+    assert photos_with_bus() >= 9 > photos_with_bus(context=0)
     assert engine.search("a [kite] near a bus", context=0).patches == engine.search("[kite]", context=0).patches
 
 

@@ -1,14 +1,23 @@
 """The real models and the shipped probes, on photos without captions. Downloads about 2.5 GB of models."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
 from indexer.datasets.samples import sample_photos
+from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from indexer.embedders import DEFAULT_EMBEDDER
 from probe.published import SHIPPED
+from probe.recipes.context.fitting.words import detector_vectors
 from service import Engine, index
+from service.operations.overview import describe
+from service.operations.upgrade import upgrade
+from store import Collection
+from store.index import publish
+from store.progress import silent
+from store.vectors import cosines
 
 NAMES = ("chelsea.png", "coffee.png", "camera.png", "astronaut.png")
 COLOURS = ("red", "green", "blue")
@@ -29,8 +38,6 @@ def without_embeddings(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def upgraded(without_embeddings, tmp_path_factory):
-    from service.operations.upgrade import upgrade
-
     directory = shutil.copytree(without_embeddings, tmp_path_factory.mktemp("upgraded") / "collection")
     upgrade(directory, embedder=DEFAULT_EMBEDDER)
     with Engine(directory) as engine:
@@ -78,10 +85,35 @@ def test_only_what_is_there_is_likely(upgraded):
     assert upgraded.search("a [penguin]", min_probability=0.5).patches == []
 
 
+def test_a_rare_english_word_gets_the_detectors_own_vector(upgraded):
+    reader = upgraded.searcher().encoder.reader
+    lexicon, interpolating = reader.lexicon, replace(reader, rare_words=None)
+    assert lexicon.row_of("marmoset") is lexicon.row_of("Katze") is None
+    own = detector_vectors(DEFAULT_WEIGHTS, ["marmoset"], "cpu", silent)[0] - lexicon.detector_mean
+    assert cosines(reader.word("Marmoset").detector, own) > 0.95 > cosines(interpolating.word("marmoset").detector, own)
+    assert cosines(reader.word("Katze").detector, reader.word("cat").detector[0]) > 0.7
+
+
+def test_a_rare_word_is_still_found_where_the_detector_is_missing(upgraded, tmp_path, caplog):
+    reader = upgraded.searcher().encoder.reader
+    without = replace(reader, rare_words=replace(reader.rare_words, weights=str(tmp_path / "absent")))
+    assert (without.word("marmoset").detector == replace(reader, rare_words=None).word("marmoset").detector).all()
+    assert "less precisely" in caplog.text
+
+
+def test_an_earlier_fit_of_the_shipped_probe_is_noticed_and_upgraded(upgraded, tmp_path):
+    directory, probe = shutil.copytree(upgraded.directory, tmp_path / "collection"), upgraded.searcher().probe
+    with Collection(directory) as collection:
+        with collection.writer("test") as writer:
+            publish(writer, type(probe)(replace(probe.card, versions={}), probe.tensors))
+        assert "wordpatch upgrade" in describe(collection).advice[0]
+        assert upgrade(directory).probe == "published"
+        assert describe(collection).advice == []
+
+
 def test_the_shortened_text_tower_agrees_with_the_whole_one():
     from probe import Mention
     from probe.encoders.image_text.tower import load_tower
-    from store.vectors import cosines
 
     towers = load_tower(DEFAULT_EMBEDDER, "cpu", "auto"), load_tower(DEFAULT_EMBEDDER, "cpu", "torch")
     texts = ("kite", "two girls feed a goat over a fence", "ein Hund im Schnee", "a very long caption " * 8)

@@ -24,10 +24,10 @@ from store.records import Floats
 
 AIMS = {
     "brief": Aims(precision=6.0, likelihood=1.0),
-    "natural": Aims(precision=6.0, own_first=1.0, likelihood=0.3),
-    "swapped": Aims(precision=1.5, own_first=0.05, likelihood=0.1),
-    "described": Aims(precision=0.5, right_above=20.0, likelihood=0.1),
-    "loosely described": Aims(precision=0.5, right_above=10.0),
+    "natural": Aims(precision=20.0, own_first=1.4, likelihood=0.3),
+    "swapped": Aims(precision=3.0, own_first=0.05, likelihood=0.1),
+    "described": Aims(precision=4.0, right_above=30.0, likelihood=0.1),
+    "loosely described": Aims(precision=4.0, right_above=10.0),
     "pair": Aims(precision=0.8, likelihood=1.0),
     "touching": Aims(precision=1.0, likelihood=2.0),
 }
