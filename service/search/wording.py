@@ -41,8 +41,12 @@ def bracketed(query: "PickedWord") -> str:
     return bracket(query.caption, query.span)
 
 
+def _stands_alone(query: "PickedWord") -> bool:
+    return query.word == query.caption.strip()
+
+
 def guess_remark(query: "PickedWord") -> str | None:
-    if query.picked != "guessed" or query.word == query.caption.strip():
+    if query.picked != "guessed" or _stands_alone(query):
         return None
     return f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\"."
 
@@ -54,7 +58,6 @@ def remarks(result: "SearchResult", offset: int = 0) -> list[str]:
         if all(hit.probability is None for hit in result.patches):
             said.append(NOT_CALIBRATED)
         elif all(is_unlikely(hit.probability) for hit in result.patches):
-            said.append(
-                f"Nothing {'more ' if offset else ''}is likely to be '{result.query.word}'. These come nearest."
-            )
+            asked = result.query.word if _stands_alone(result.query) else bracketed(result.query)
+            said.append(f"Nothing {'more ' if offset else ''}is likely to be '{asked}'. These come nearest.")
     return said

@@ -31,6 +31,7 @@ def test_the_table_shows_probabilities_and_sets_unlikely_hits_apart(cli, calibra
     assert likely.startswith("Looked for 'cat'")
     assert (likely.count("%"), unlikely.count("photos/"), "score" in likely) == (len(cats), 2, False)
     assert "Nothing is likely to be 'cat'" in cli("search", "cat", *options, "--label", "bus").out
+    assert "likely to be 'a white [cat]'" in cli("search", "a white [cat]", *options, "--label", "bus").out
     nothing = cli("search", "cat", *options, "--label", "bus", "--min-probability", 0.6)
     assert nothing.out == "Nothing is at least 60% likely.\n"
     assert cli("search", "cat", *options, "--taken-from", 2020).out == "No patch matches.\n"
