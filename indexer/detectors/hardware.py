@@ -24,6 +24,10 @@ def compute_type(device: torch.device, precision: str) -> torch.dtype:
     return torch.bfloat16 if _cpu_has_bfloat16() else torch.float32
 
 
+def cpu_has_amx() -> bool:
+    return bool(getattr(torch.cpu, "_is_amx_tile_supported", lambda: False)())  # Private, so it may go.
+
+
 def _cpu_has_bfloat16() -> bool:
     """ATEN_CPU_CAPABILITY and ONEDNN_MAX_CPU_ISA can forbid instructions that the processor has."""
     allowed = re.search("BF16|FP16|AMX|AVX10|ALL|DEFAULT", os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL", re.IGNORECASE)

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from indexer.detectors.hardware import cpu_has_amx
 from indexer.towers.int8 import Int8Linear, NormalisedInt8Linear
 from indexer.towers.linear import Linear
 from indexer.towers.precision import Precision
@@ -109,8 +110,8 @@ class _Layer:
 
 def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """Each is (photos, heads, tokens, head width), and the queries are scaled already."""
-    if query.is_cpu and query.dtype == torch.bfloat16:
-        # The fused CPU kernel is slower in bfloat16. One head at a time, the logits stay in the processor's cache.
+    if query.is_cpu and query.dtype == torch.bfloat16 and not cpu_has_amx():
+        # The fused kernel is slower here. One head at a time, the logits stay in the processor's cache.
         heads = zip(*(part.flatten(0, 1).contiguous() for part in (query, key.mT, value)), strict=True)
         return torch.stack([(queries @ keys).softmax(-1) @ values for queries, keys, values in heads]).view(query.shape)
     return F.scaled_dot_product_attention(query, key, value, scale=1.0)

@@ -6,7 +6,7 @@ from transformers import CLIPVisionConfig
 from transformers.models.clip.modeling_clip import CLIPEncoderLayer
 
 from indexer.detectors.hardware import compute_type
-from indexer.towers import int8
+from indexer.towers import encoder, int8
 from indexer.towers.encoder import Encoder
 from indexer.towers.linear import Linear
 from indexer.towers.precision import Precision
@@ -62,3 +62,11 @@ def test_without_the_private_operators_the_public_ones_serve(monkeypatch):
 def test_bfloat16_is_not_used_where_it_is_masked(monkeypatch):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX512_CORE_VNNI")
     assert compute_type(CPU, "auto") == torch.float32
+
+
+@pytest.mark.parametrize("amx", [False, True])
+def test_attention_in_bfloat16_is_the_same_with_and_without_amx(monkeypatch, amx):
+    monkeypatch.setattr(encoder, "cpu_has_amx", lambda: amx)
+    query, key, value = torch.randn(3, 2, 4, 20, 16).bfloat16()
+    expected = (query.float() @ key.float().mT).softmax(-1) @ value.float()
+    assert error(encoder._attention(query, key, value).float(), expected) < 0.03
