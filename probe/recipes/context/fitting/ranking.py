@@ -15,10 +15,12 @@ from probe.training.fitting import Schedule
 from store.records import Floats, Ids
 
 LIST_LENGTH = 200
-_UNITS = 32
+_UNITS = 12
 # Rows of the context features.
 _CAPTION_FIT, _TOUCHING, _REST_IN_PHOTO, _REST_IN_REGION = 3, 10, 16, 17
 _RISING = (0, 9, 10, 11, 12, 18)  # The kind's logit and log-probability, and the four of the other things.
+# The region's priors. With them the network learns the training hits by heart, but earlier probes read these rows.
+_UNREAD = (13, 14, 15)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ def train_context(lists: Sequence[HitList], steps: int) -> Network:
     def padded(name: str) -> np.ndarray:
         return np.array([np.resize(values := getattr(each, name), (LIST_LENGTH, *values.shape[1:])) for each in lists])
 
-    features = padded("features")
+    rows = np.arange(lists[0].features.shape[1])
+    read = ~np.isin(rows, _UNREAD)
+    features = read * padded("features")
     valid = torch.tensor(np.arange(LIST_LENGTH) < np.array([len(each.own) for each in lists])[:, None])
     wanted, right, kind, own = (torch.tensor(padded(name)) & valid for name in ("wanted", "right", "kind", "own"))
     aims = torch.tensor([list(vars(each.aims).values()) for each in lists])
@@ -74,7 +78,7 @@ def train_context(lists: Sequence[HitList], steps: int) -> Network:
 
     whole = train_network(features, loss, _UNITS, Schedule(96, 0.02, steps=steps, cosine_decay=True), 2e-4, _RISING)
     # The whole score was fitted, so that it cannot fall as the kind grows surer. The context is the rest of it.
-    return replace(whole, linear=whole.linear - (np.arange(len(whole.linear)) == 0))
+    return replace(whole, linear=read * whole.linear - (rows == 0), first=read * whole.first)
 
 
 def _missed_in_top_ten(scores: Tensor, wanted: Tensor) -> Tensor:

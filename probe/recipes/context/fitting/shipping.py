@@ -125,7 +125,7 @@ def fit_model(
     offsets = calibrating.word_offsets(supervision, scoring, corpus.truth, (bare[::3], alone))
     lists = list(supervision.hit_lists(tasks, queries, replace(scoring, offsets=offsets)))
     model.tensors |= offsets.saved()
-    model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 3000).saved("context.")
+    model.tensors |= kind.saved("kind.") | scene.saved("scene.") | train_context(lists, 2000).saved("context.")
     if head:
         progress("Calibrating", 0, 0)
         groups = [

@@ -23,13 +23,13 @@ from probe.retrieval.galleries import MemoryGallery
 from store.records import Floats
 
 AIMS = {
-    "brief": Aims(precision=12.0, likelihood=1.5),
-    "natural": Aims(precision=36.0, own_first=4.0, likelihood=0.3),
-    "swapped": Aims(precision=5.0, own_first=0.05, likelihood=0.1),
-    "described": Aims(precision=2.0, right_above=60.0, likelihood=0.1),
-    "loosely described": Aims(precision=2.0, right_above=15.0),
-    "pair": Aims(precision=2.0, likelihood=1.5),
-    "touching": Aims(precision=2.0, likelihood=3.0),
+    "brief": Aims(precision=2.0, likelihood=0.3),
+    "natural": Aims(precision=10.0, own_first=1.0, likelihood=0.3),
+    "swapped": Aims(precision=2.0, own_first=0.05, likelihood=0.1),
+    "described": Aims(precision=0.5, right_above=30.0, likelihood=0.1),
+    "loosely described": Aims(precision=0.5, right_above=10.0),
+    "pair": Aims(precision=0.8, likelihood=1.0),
+    "touching": Aims(precision=1.0, likelihood=2.0),
 }
 CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
 _PHOTOS_PER_TASK = 48
