@@ -15,7 +15,7 @@ from probe.training.fitting import Schedule
 from store.records import Floats, Ids
 
 LIST_LENGTH = 200
-_UNITS = 12
+_UNITS = 20
 # Rows of the context features.
 _CAPTION_FIT, _TOUCHING, _REST_IN_PHOTO, _REST_IN_REGION = 3, 10, 16, 17
 _RISING = (0, 9, 10, 11, 12, 18)  # The kind's logit and log-probability, and the four of the other things.

@@ -24,12 +24,13 @@ from store.records import Floats
 
 AIMS = {
     "brief": Aims(precision=2.0, likelihood=0.3),
-    "natural": Aims(precision=10.0, own_first=1.0, likelihood=0.3),
-    "swapped": Aims(precision=2.0, own_first=0.05, likelihood=0.1),
-    "described": Aims(precision=0.5, right_above=30.0, likelihood=0.1),
+    "natural": Aims(precision=16.0, own_first=2.0, likelihood=0.3),
+    "swapped": Aims(precision=3.0, own_first=0.05, likelihood=0.1),
+    "described": Aims(precision=0.5, right_above=45.0, likelihood=0.1),
     "loosely described": Aims(precision=0.5, right_above=10.0),
-    "pair": Aims(precision=0.8, likelihood=1.0),
-    "touching": Aims(precision=1.0, likelihood=2.0),
+    # Only the likelihood makes scores mean the same in every query, which a cut by probability needs.
+    "pair": Aims(precision=1.5, likelihood=10.0),
+    "touching": Aims(precision=2.0, likelihood=20.0),
 }
 CAPTIONED = 0.5  # The captions of a photo leave out much of what it shows.
 _PHOTOS_PER_TASK = 48
