@@ -16,11 +16,12 @@ from store import Photo
 
 CLASSES = ("horse", "skateboard", "surfboard")
 PHOTOS_PER_CLASS = 10
+MOTORCYCLIST = "000000152120.jpg"
 
 
 @pytest.fixture(scope="module")
 def coco(data, tmp_path_factory):
-    """For each class, the first held-out photos that show it with a person."""
+    """For each class, the first held-out photos that show it with a person, and one of a motorcyclist."""
     instances, photos = json.loads((data / "coco/instances.json").read_bytes()), tmp_path_factory.mktemp("photos")
     names, shown = {each["id"]: each["name"] for each in instances["categories"]}, defaultdict(set)
     for box in instances["annotations"]:
@@ -29,6 +30,7 @@ def coco(data, tmp_path_factory):
         unseen = [f for f in sorted(shown[name] & shown["person"]) if split_of(Photo("", f, 1, 1).identity) != "train"]
         for file in unseen[:PHOTOS_PER_CLASS]:
             shutil.copy(data / "coco/images" / file, photos)
+    shutil.copy(data / "coco/images" / MOTORCYCLIST, photos)
     directory = tmp_path_factory.mktemp("coco") / "collection"
     index(directory, photos, captions=data / "coco/captions.json", embedder=DEFAULT_EMBEDDER)
     with Engine(directory) as engine:
@@ -52,6 +54,13 @@ def test_the_caption_decides_the_instance_the_sense_and_the_action(coco):
     assert in_context["kind P@10"] > 0.9
     for figure, floor in {"own@1": 0.45, "sense P@10": 0.85, "company P@5": 0.5, "action P@10": 0.7}.items():
         assert in_context[figure] > max(floor, alone[figure] + 0.15), figure
+
+
+def test_a_small_other_thing_makes_a_hit_likely(coco):
+    def likely(query):
+        return {hit.image for hit in coco[0].search(query, min_probability=0.5).patches}
+
+    assert MOTORCYCLIST in likely("a [person] wearing a helmet") - likely("a [person] holding an umbrella")
 
 
 def test_the_suites_agree_with_their_definition(coco, data):
