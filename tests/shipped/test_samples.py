@@ -88,9 +88,12 @@ def test_only_what_is_there_is_likely(upgraded):
 def test_a_rare_english_word_gets_the_detectors_own_vector(upgraded):
     reader = upgraded.searcher().encoder.reader
     lexicon, interpolating = reader.lexicon, replace(reader, rare_words=None)
-    assert lexicon.row_of("marmoset") is lexicon.row_of("Katze") is None
-    own = detector_vectors(DEFAULT_WEIGHTS, ["marmoset"], "cpu", silent)[0] - lexicon.detector_mean
-    assert cosines(reader.word("Marmoset").detector, own) > 0.95 > cosines(interpolating.word("marmoset").detector, own)
+    assert lexicon.row_of("gazpacho") is lexicon.row_of("marmoset") is lexicon.row_of("Katze") is None
+    soup, monkey = detector_vectors(DEFAULT_WEIGHTS, ["gazpacho", "marmoset"], "cpu", silent) - lexicon.detector_mean
+    assert cosines(reader.word("Gazpacho").detector, soup) > 0.95
+    assert cosines(interpolating.word("gazpacho").detector, soup) < 0.85
+    # Here the tower and the interpolation agree only in part, so they are mixed.
+    assert cosines(reader.word("marmoset").detector, monkey) > cosines(interpolating.word("marmoset").detector, monkey)
     assert cosines(reader.word("Katze").detector, reader.word("cat").detector[0]) > 0.7
 
 
