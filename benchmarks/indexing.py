@@ -42,6 +42,8 @@ INSTRUCTIONS = {
     "vnni": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"},
     "avx2": {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"},
 }
+# wordpatch turns OpenMP's spinning off for the whole process. The plain loop gets the default that it would have alone.
+SPINNING = {"GOMP_SPINCOUNT": "300000"}
 NAMES = {"all": "All", "vnni": "VNNI, no bfloat16", "avx2": "AVX2 alone"}
 PAGE, TILE = 30, 320
 
@@ -132,14 +134,14 @@ def first_page(collection: Collection) -> dict[str, float]:
 def measure_apart(instructions: str, *arguments: object) -> dict[str, dict[str, Any]]:
     say(f"Instructions: {NAMES[instructions]}")
     command = [sys.executable, "-m", "benchmarks.indexing", ".", "--measure", json.dumps(arguments)]
-    return json.loads(subprocess.check_output(command, env=os.environ | INSTRUCTIONS[instructions]))
+    return json.loads(subprocess.check_output(command, env=os.environ | SPINNING | INSTRUCTIONS[instructions]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--count", type=int, default=4, help="small photos in a round; half as many large ones")
+    parser.add_argument("--count", type=int, default=8, help="small photos in a round; half as many large ones")
     parser.add_argument("--instructions", nargs="+", choices=INSTRUCTIONS, default=list(INSTRUCTIONS))
     parser.add_argument("--large", nargs="*", choices=LARGE, default=list(LARGE))
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")

@@ -11,7 +11,7 @@ from functools import cache, partial
 from indexer.embedders import Embedder, load_embedder
 from indexer.extractor.models import as_shares
 from indexer.extractor.options import revision_in_use
-from indexer.extractor.threads import batches, map_ahead
+from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
 from indexer.folder import SECONDS_PER_COMMIT
 from indexer.originals import open_original, require_unchanged
 from indexer.pictures import Picture, read_taken
@@ -140,9 +140,14 @@ def _embed(load: Callable[[], Embedder], readings: list[_Reading]) -> Iterator[t
     if not wanted:
         return
     embedder = load()
-    for start in range(0, len(wanted), embedder.batch_size):
+
+    def embedded(start: int) -> Iterator[tuple[StoredPhoto, Embedding]]:
         photos, pictures, boxes = zip(*wanted[start : start + embedder.batch_size], strict=True)
-        yield from zip(photos, embedder.embed([embedder.prepare(each) for each in pictures], boxes), strict=True)
+        return zip(photos, embedder.embed([embedder.prepare(each) for each in pictures], boxes), strict=True)
+
+    run = map_in_lanes if runs_in_lanes(embedder) else map
+    for batch in run(embedded, range(0, len(wanted), embedder.batch_size)):
+        yield from batch
 
 
 def _commit(

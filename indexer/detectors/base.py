@@ -73,7 +73,10 @@ class Prepared:
 
 
 class Detector(Protocol):
-    """Built as `Class(options, torch_device)`."""
+    """Built as `Class(options, torch_device)`.
+
+    On a CPU, one that is safe to share between threads may set `in_lanes = True`. Each core then takes its own photo.
+    """
 
     space: FeatureSpace
     batch_size: int

@@ -55,6 +55,7 @@ class OwlVit:
         vision = model.config.vision_config
         self.longest_input_side: int = vision.image_size
         self.batch_size = 16 if device.type == "cuda" else 1
+        self.in_lanes = device.type == "cpu"
         self.space = FeatureSpace("owlvit", identity, f"{vision.image_size} px square", vision.hidden_size)
 
     def prepare(self, picture: Picture) -> Prepared:

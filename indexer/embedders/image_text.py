@@ -43,6 +43,7 @@ class ImageTextEmbedder:
         self._device, self._resampling = device, Image.Resampling(settings["resample"])
         self.longest_input_side: int = config.vision_config.image_size
         self.batch_size = 32 if device.type == "cuda" else 1
+        self.in_lanes = device.type == "cpu"
         # A folder is known by its weights alone, so that it may move.
         name = f"a {config.model_type} folder" if Path(model).is_dir() else model
         preprocessing = f"{self.longest_input_side} px square"

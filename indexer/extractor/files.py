@@ -1,11 +1,11 @@
-"""Running a detector over picture files. Other threads decode the next ones, and make the last ones' previews."""
+"""Running a detector over picture files, several of which are decoded, detected or previewed at any time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 from indexer.detectors.base import Detector, Prepared
-from indexer.extractor.threads import batches, map_ahead
+from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
 from indexer.pictures import Picture, open_picture
 from indexer.pictures.previews import SOURCE_PIXELS, make_preview
 from indexer.sources import Skipped, Source, fingerprint
@@ -24,10 +24,17 @@ class _Decoded:
 
 def detect_sources(detector: Detector, sources: Iterable[Source]) -> Iterator[Outcome]:
     """One outcome for each source, in their order. With an `Extractor`, the regions carry embeddings too."""
+    if runs_in_lanes(detector):
+        return map_in_lanes(partial(_outcome, detector), sources)
     size = detector.batch_size
     decoded = map_ahead(partial(_decode, detector), sources, size)
     detected = (each for batch in batches(decoded, size, _pixels) for each in _detect(detector, batch))
     return map_ahead(_with_preview, detected, size)
+
+
+def _outcome(detector: Detector, source: Source) -> Outcome:
+    (detected,) = _detect(detector, [_decode(detector, source)])
+    return _with_preview(detected)
 
 
 def _decode(detector: Detector, source: Source) -> _Decoded | Skipped:

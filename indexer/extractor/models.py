@@ -10,6 +10,7 @@ from indexer.detectors import Detector, DetectorOptions, load_detector
 from indexer.detectors.base import Prepared
 from indexer.embedders import Embedder, load_embedder
 from indexer.extractor.options import ExtractorOptions
+from indexer.extractor.threads import runs_in_lanes
 from indexer.pictures import Picture
 from indexer.pictures.previews import make_preview
 from store import Regions, Writer
@@ -30,6 +31,7 @@ class Extractor:
     def __init__(self, detector: Detector, embedders: Mapping[str, Embedder]) -> None:
         self.detector, self.embedders = detector, embedders
         self.space, self.batch_size = detector.space, detector.batch_size
+        self.in_lanes = all(map(runs_in_lanes, [detector, *embedders.values()]))
         self.spaces: list[object] = [detector.space, *(embedder.space for embedder in embedders.values())]
         sides = [embedder.longest_input_side for embedder in embedders.values()]
         self.longest_input_side = max([detector.longest_input_side, *sides])
