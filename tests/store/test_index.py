@@ -171,6 +171,15 @@ def test_effort_buys_recall_and_candidates_need_no_vectors(large, where, monkeyp
     assert recalls[0] < 0.9 < 0.98 < recalls[1]
 
 
+def test_scores_from_the_codes_alone_are_close_to_the_exact_ones(large):
+    """Shards are merged by them."""
+    index = opened(large)
+    for query in QUERIES[:4, None]:
+        (every,), (found,) = index.search(query, 10**6, exact=True), index.search(query, 200, rescore=False)
+        exact = every.scores[np.argsort(every.ids)][np.searchsorted(np.sort(every.ids), found.ids)]
+        assert 0 < np.abs(found.scores - exact).max() < 0.05 * every.scores.std()
+
+
 @pytest.mark.parametrize("saved_with_centroids", [True, False])
 def test_near_finds_the_stored_region_wherever_routing_leads(large, saved_with_centroids):
     state = large.manifest.publication.index

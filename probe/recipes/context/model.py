@@ -26,7 +26,7 @@ from probe.retrieval.base import Example, Scorer
 from probe.retrieval.calibration import Calibration
 from store import Regions
 from store.index import PhotoCodes
-from store.records import IMAGE_TEXT, Floats, Ids
+from store.records import IMAGE_TEXT, Floats
 from store.vectors import cosines, unit
 
 
@@ -35,13 +35,15 @@ class Breadth:
     """For each hit that is wanted: the regions that a query asks of the index, and the photos kept of those.
 
     `effort` multiplies the number of lists that the index was tuned to visit. `widenings` multiply the regions and the
-    photos, in the further rounds that an unsettled first page gets.
+    photos, in the further rounds that an unsettled first page gets. The first hits are sought only among the regions
+    whose first-stage logit is within `margin` of their photo's best.
     """
 
-    regions: int = 4
-    photos: float = 0.75
-    effort: float = 2.0
-    widenings: tuple[int, ...] = (5, 20, 60)
+    regions: int = 8
+    photos: float = 1.25
+    effort: float = 1.5
+    widenings: tuple[int, ...] = (3, 8, 16)
+    margin: float = 2.5
 
 
 class Model(Probe):
@@ -143,8 +145,8 @@ class Model(Probe):
     def index_queries(self, query: Query) -> Floats:
         return wide_queries(query, self.first_stage) @ self._basis.query_basis
 
-    def learned_query(self, meanings: Meanings, photos: Photos, rows: Ids, scores: Floats) -> Floats:
-        return learned_query(meanings, self.first_stage, photos, rows, scores) @ self._basis.query_basis
+    def learned_query(self, meanings: Meanings, photos: Photos, scores: Floats) -> Floats:
+        return learned_query(meanings, self.first_stage, photos, scores) @ self._basis.query_basis
 
     def likeness_query(self, likeness: Likeness) -> Floats:
         """The index's vectors are not of unit length, so each side is divided by its usual length."""

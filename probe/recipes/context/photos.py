@@ -1,5 +1,8 @@
 """The codes of some whole photos, opened for scoring."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from probe.recipes.context.codes import SCALAR_COUNTS, Meanings, Scalars
@@ -7,23 +10,74 @@ from store.index import PhotoBlock
 from store.records import Floats, Ids
 
 _SCALAR_BYTES = 4 * sum(SCALAR_COUNTS)
-_ROWS_PER_PRODUCT = 512  # Their floats stay in the processor's cache.
+_SCALAR_ENDS = np.cumsum(SCALAR_COUNTS).tolist()
+_ROWS_PER_PRODUCT = 256  # Their floats stay in the processor's cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """The regions that get a score: `rows` of the block, in order, of which each photo has `counts`."""
+
+    rows: Ids | slice
+    counts: Ids
+    all_boxes: Floats
+
+    def __len__(self) -> int:
+        return len(self._areas)
+
+    def of(self, values: Floats) -> Floats:
+        """From a value for each of the block's regions."""
+        return values[..., self.rows]
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each photo."""
+        return values.repeat(self.counts, axis=-1)
+
+    def overlap(self, rows: Ids) -> tuple[Floats, Floats]:
+        """`rows` has a region for each photo. The share of each box that it covers, and the share of it covered."""
+        boxes, own = self.all_boxes.take(rows, axis=1), self._boxes
+        x1, y1, x2, y2 = self.spread(boxes)
+        shared = np.maximum(np.minimum(own[2], x2) - np.maximum(own[0], x1), 0)
+        shared *= np.maximum(np.minimum(own[3], y2) - np.maximum(own[1], y1), 0)
+        return shared / self._areas, shared / self.spread(_areas(boxes))
+
+    @cached_property
+    def _boxes(self) -> Floats:
+        return self.of(self.all_boxes)
+
+    @cached_property
+    def _areas(self) -> Floats:
+        return _areas(self._boxes)
+
+
+def _areas(boxes: Floats) -> Floats:
+    areas: Floats = np.maximum((boxes[2] - boxes[0]) * (boxes[3] - boxes[1]), 1e-6)
+    return areas
 
 
 class Photos:
-    """Arrays over regions have the regions on their last axis. `owner` is each region's place among the photos."""
+    """Arrays over regions have the regions on their last axis."""
 
     def __init__(self, block: PhotoBlock) -> None:
-        self.block, self.owner = block, np.repeat(np.arange(len(block)), block.counts)
-        self.vectors = block.regions[:, :-_SCALAR_BYTES].view(np.int8)
+        self.block, self.vectors = block, block.regions[:, :-_SCALAR_BYTES].view(np.int8)
         numbers = np.ascontiguousarray(block.regions[:, -_SCALAR_BYTES:].view("<f4").T)
-        self.scalars = Scalars(*np.split(numbers, np.cumsum(SCALAR_COUNTS)[:-1]))
-        x1, y1, x2, y2 = self.scalars.boxes
-        self._areas = np.maximum((x2 - x1) * (y2 - y1), 1e-6)
+        self.scalars = Scalars(*(numbers[end - n : end] for end, n in zip(_SCALAR_ENDS, SCALAR_COUNTS, strict=True)))
+
+    @cached_property
+    def owner(self) -> Ids:
+        """Each region's place among the photos."""
+        return np.repeat(np.arange(len(self.block)), self.block.counts)
+
+    def shortlist(self, chosen: np.ndarray | None = None) -> Shortlist:
+        """Of the regions that a mask chooses, or of all."""
+        if chosen is None:
+            return Shortlist(slice(None), self.block.counts, self.scalars.boxes)
+        counts = np.add.reduceat(chosen, self.block.starts, dtype=np.int64)
+        return Shortlist(np.flatnonzero(chosen), counts, self.scalars.boxes)
 
     def products(self, detector: Floats, region: Floats) -> tuple[Floats, Floats]:
         """Of some queries of each side with the 8-bit vectors, still to be multiplied by the steps."""
-        split, count = detector.shape[1], len(self.owner)
+        split, count = detector.shape[1], len(self.vectors)
         found = np.empty((count, len(detector)), np.float32), np.empty((count, len(region)), np.float32)
         queries = np.ascontiguousarray(detector.T, np.float32), np.ascontiguousarray(region.T, np.float32)
         for start in range(0, count, _ROWS_PER_PRODUCT):
@@ -48,15 +102,19 @@ class Photos:
         """Each photo's highest value."""
         return np.maximum.reduceat(values, self.block.starts, axis=-1)
 
-    def best_rows(self, values: Floats) -> Ids:
-        """For each region, the first row of its photo that has the photo's highest value."""
-        rows = np.flatnonzero(values >= self.highest(values)[self.owner])
-        best: Ids = rows[np.searchsorted(rows, self.block.starts)][self.owner]
-        return best
+    def behind(self, values: Floats) -> Floats:
+        """How far each value is below its photo's highest."""
+        return self.highest(values).repeat(self.block.counts, axis=-1) - values
 
-    def overlap(self, rows: Ids) -> tuple[Floats, Floats]:
-        """The share of each region's box that the box in `rows` covers, and the share of that box that it covers."""
-        own, other = self.scalars.boxes, self.scalars.boxes.take(rows, axis=1)
-        sides = np.minimum(own[2:], other[2:]) - np.maximum(own[:2], other[:2])
-        shared = np.maximum(sides[0], 0) * np.maximum(sides[1], 0)
-        return shared / self._areas, shared / self._areas[rows]
+    def best_rows(self, values: Floats, count: int) -> Ids:
+        """For each row of values, each photo's best regions: (count, rows, photos). Of equals, the first is better.
+
+        A photo with too few regions repeats its first.
+        """
+        left, found, counts = values.flatten(), [], np.tile(self.block.counts, len(values))
+        starts = np.cumsum(counts) - counts
+        for _ in range(count):
+            places = np.flatnonzero(left >= np.maximum.reduceat(left, starts).repeat(counts))
+            found.append(places[np.searchsorted(places, starts)])
+            left[found[-1]] = -np.inf
+        return np.reshape(found, (count, len(values), -1)) % values.shape[1]

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +11,14 @@ import numpy as np
 from probe.recipes.context.codes import Meanings, RegionVectors
 from probe.recipes.context.photos import Photos
 from probe.recipes.context.reading import CaptionReading
-from probe.recipes.context.scoring import Query
+from probe.recipes.context.scoring import Evidence, Query
 from probe.recipes.context.senses import Marked
 from probe.retrieval.base import Example, Scope
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.galleries import top
 from probe.retrieval.pipeline import FIRST_DEPTH
 from store.index import Hits, PhotoBlock
+from store.index.rows import Mask
 from store.records import Floats, Ids
 from store.vectors import cosines, unit
 
@@ -27,8 +28,11 @@ if TYPE_CHECKING:
 _ROWS_PER_STEP = 8192
 _PHOTOS_PER_STEP = 128
 _PAGE = 10
-_HITS_LEARNED_FROM = 600
+_HITS_LEARNED_FROM = 256
 _RIGHT, _WRONG, _USUAL_COSINE = 8.0, 4.0, 0.4
+
+_Scoring = Callable[[Scope, PhotoBlock, Mask], tuple[Mask, Floats]]
+"""From a block's allowed regions to those of them that got a score, and their scores."""
 
 
 @dataclass(eq=False)
@@ -52,23 +56,27 @@ class Rescorer(ABC):
         if index.approximate and not scope.exact and (hits := self.proposed_hits(scope, depth)) is not None:
             return top(hits, depth)
         if self._everything is None:
-            self._everything = self._scored(scope, index.blocks(scope.where, _ROWS_PER_STEP))
+            self._everything = self._scored(scope, index.blocks(scope.where, _ROWS_PER_STEP), self._all_scores)
         return top(self._everything, depth)
 
     def probabilities(self, scores: Floats) -> Floats | None:
         return None
 
-    def _of_photos(self, scope: Scope, photos: Ids) -> Hits:
-        steps = np.split(np.unique(photos), range(_PHOTOS_PER_STEP, len(photos), _PHOTOS_PER_STEP))
-        return self._scored(scope, (scope.gallery.index.gather(step) for step in steps if len(step)))
+    def _all_scores(self, scope: Scope, block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
+        return allowed, self.scores(scope, block)[allowed]
 
-    def _scored(self, scope: Scope, blocks: Iterator[PhotoBlock]) -> Hits:
+    def _of_photos(self, scope: Scope, photos: Ids, scoring: _Scoring | None = None) -> Hits:
+        photos = np.unique(photos)
+        steps = np.split(photos, range(_PHOTOS_PER_STEP, len(photos), _PHOTOS_PER_STEP))
+        return self._scored(scope, map(scope.gallery.index.gather, steps), scoring or self._all_scores)
+
+    def _scored(self, scope: Scope, blocks: Iterator[PhotoBlock], scoring: _Scoring) -> Hits:
         found = [(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.int64))]
         for block in filter(len, blocks):
             if len(found) > 1:
                 scope.pause()
-            kept = scope.gallery.index.allowed(block, scope.where)
-            found.append((block.ids[kept], self.scores(scope, block)[kept], block.photos.repeat(block.counts)[kept]))
+            kept, scores = scoring(scope, block, scope.gallery.index.allowed(block, scope.where))
+            found.append((block.ids[kept], scores, block.photos.repeat(block.counts)[kept]))
         return Hits(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -124,55 +132,54 @@ class CaptionScorer(Rescorer):
         scores = self.model.scoring(self.query(scope.gallery.index), photos)
         return scores + self.marks(photos) if self.marks else scores
 
+    def _promising_scores(self, scope: Scope, block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
+        evidence = Evidence(self.query(scope.gallery.index), Photos(block), self.model.first_stage)
+        kept = evidence.narrow(allowed, self.model.breadth.margin * max(self.context, 1))
+        return kept, self.model.scoring.scores(evidence)
+
     def proposed_hits(self, scope: Scope, depth: int) -> Hits:
         """Where the best hits came late in the proposals, better ones may have been missed. The index is then asked
-        again, with a query that is learned from the scores so far, until the first page stays the same."""
-        proposals = self._proposals(scope, depth)
-        scored = np.concatenate(proposals)
-        hits = self._of_photos(scope, scored)
-        early = np.concatenate([photos[: len(photos) // 2] for photos in proposals])
-        unsettled = depth <= FIRST_DEPTH and not np.isin(_photos(top(hits, _PAGE)), early).all()
-        for widening in self.model.breadth.widenings if unsettled else ():
-            scope.pause()
-            new = np.setdiff1d(self._learned(scope, hits, widening * depth), scored)
-            hits = Hits.best(
-                [top(each, _HITS_LEARNED_FROM) for each in (hits, self._of_photos(scope, new))], _HITS_LEARNED_FROM
-            )
-            scored = np.concatenate([scored, new])
-            if not np.isin(_photos(hits)[:_PAGE], new).any():
+        again, with a query that is learned from the scores so far, until the first page has only early ones."""
+        queries = self.model.index_queries(self.query(scope.gallery.index))
+        if self.marks:
+            queries = np.vstack([queries, queries[0] + self.model.likeness_query(self.marks)])
+        proposals = self._proposals(scope, queries, depth)
+        scored, early = np.concatenate(proposals), _first_halves(proposals)
+        scoring = self._promising_scores if depth <= FIRST_DEPTH and not self.marks else self._all_scores
+        hits = self._of_photos(scope, scored, scoring)
+        if len(hits) < depth:
+            hits = self._of_photos(scope, scored)
+        for widening in self.model.breadth.widenings if depth <= FIRST_DEPTH else ():
+            hits = top(hits, _HITS_LEARNED_FROM)
+            if np.isin(_photos(hits)[:_PAGE], early).all():
                 break
+            scope.pause()
+            proposals = self._proposals(scope, self._learned_queries(scope, hits), widening * depth)
+            new = np.setdiff1d(np.concatenate(proposals), scored)
+            hits = Hits.best([hits, self._of_photos(scope, new, scoring)], _HITS_LEARNED_FROM)
+            scored, early = np.concatenate([scored, new]), np.concatenate([scored, _first_halves(proposals)])
         return hits
 
-    def _learned(self, scope: Scope, hits: Hits, depth: int) -> Ids:
-        index, breadth, best = scope.gallery.index, self.model.breadth, top(hits, _HITS_LEARNED_FROM)
-        photos, meanings = Photos(index.gather(best.photos)), self.query(index).meanings
-        live = np.isin(best.ids, photos.block.ids)  # A photo may have been removed meanwhile.
-        if not live.any():
-            return best.ids[live]
+    def _learned_queries(self, scope: Scope, hits: Hits) -> Floats:
+        """One query, or none if all the hits' photos have just been removed."""
+        index = scope.gallery.index
+        block, meanings = index.gather(hits.photos), self.query(index).meanings
+        if not (live := np.isin(hits.ids, block.ids)).any():
+            return self.model.sample_queries[:0]
         if marks := self.marks:
             marked = Meanings(marks.detector[None], meanings.offset[:1], marks.region[None], 0 * meanings.photo[:1])
             meanings = Meanings.join(meanings, marked)
-        rows = np.searchsorted(photos.block.ids, best.ids[live])
-        query = self.model.learned_query(meanings, photos, rows, best.scores[live])
-        (found,) = self._search(scope, query[None], depth)
-        return _first_distinct(_photos(found), math.ceil(breadth.photos * depth))
+        regions = Photos(block.only(np.searchsorted(block.ids, hits.ids[live])))
+        return self.model.learned_query(meanings, regions, hits.scores[live])[None]
 
-    def _proposals(self, scope: Scope, depth: int) -> list[Ids]:
-        """Lists of photos, each with its most promising first."""
+    def _proposals(self, scope: Scope, queries: Floats, depth: int) -> list[Ids]:
+        """Lists of photos, each with its most promising first: those of each query's regions, and the caption's."""
         index, breadth = scope.gallery.index, self.model.breadth
-        queries = self.model.index_queries(self.query(index))
-        if self.marks:
-            queries = np.vstack([queries, queries[0] + self.model.likeness_query(self.marks)])
-        found = self._search(scope, queries, depth)
-        photos = [_first_distinct(_photos(hits), math.ceil(breadth.photos * depth)) for hits in found]
-        if self.context:
-            photos.append(index.search_photos(self.reading.caption[None], depth // 4, scope.where)[0].ids)
-        return [_photos(found[0])[:depth], *photos]
-
-    def _search(self, scope: Scope, queries: Floats, depth: int) -> Sequence[Hits]:
-        breadth = self.model.breadth
         effort = breadth.effort * math.sqrt(depth / FIRST_DEPTH)
-        return scope.gallery.index.search(queries, breadth.regions * depth, scope.where, effort=effort, rescore=False)
+        found = index.search(queries, breadth.regions * depth, scope.where, effort=effort, rescore=False)
+        photos = [_first_distinct(_photos(hits), math.ceil(breadth.photos * depth)) for hits in found]
+        fitting = index.search_photos(self.reading.caption[None], depth, scope.where)[0].ids if self.context else ()
+        return [*photos, np.array(fitting, np.int64)]
 
     def probabilities(self, scores: Floats) -> Floats | None:
         return self.calibration(scores) if self.calibration else None
@@ -253,3 +260,7 @@ def _photos(hits: Hits) -> Ids:
 
 def _first_distinct(values: Ids, count: int) -> Ids:
     return values[np.sort(np.unique(values, return_index=True)[1])[:count]]
+
+
+def _first_halves(lists: Sequence[Ids]) -> Ids:
+    return np.concatenate([each[: len(each) // 2] for each in lists])

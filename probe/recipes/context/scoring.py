@@ -11,11 +11,11 @@ from probe.recipes.context.network import Network, log_sigmoid
 from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.photos import Photos
 from probe.recipes.weights import Weights
-from store.records import Floats
+from store.records import Floats, Ids
 
 WORD, SENSE, CAPTION, PREDICTED, OTHERS = 0, 1, 2, 3, slice(4, None)
 _INSTANCES = 3  # Of each other thing in a photo, the best this many boxes are looked at.
-_ABSENT = -6.0
+_ABSENT, _NEVER = -6.0, -1e6
 _LOG_AREA = 5
 
 
@@ -58,10 +58,10 @@ class Query:
 
 
 class Evidence:
-    """What some photos say about one query. Features are (features, regions)."""
+    """What some photos say about one query. Features are (features, regions), for the regions of `shortlist`."""
 
     def __init__(self, query: Query, photos: Photos, first_stage: FirstStage) -> None:
-        self._query, self._photos = query, photos
+        self.query, self._photos, self.shortlist = query, photos, photos.shortlist()
         self._detector, self._region = photos.fits(query.meanings)
         self._photo = photos.photo_fits(query.meanings.photo[:PREDICTED])
         self._logits = first_stage(photos, self._detector, self._region)
@@ -71,14 +71,23 @@ class Evidence:
         logits: Floats = self._logits[SENSE]
         return logits
 
+    def narrow(self, allowed: np.ndarray, margin: float) -> np.ndarray:
+        """To the allowed regions that the first stage puts within a margin of their photo's best allowed one."""
+        rivals = [self._logits[SENSE], *([self._fitting()] if self.query.thingness < 1 else [])]
+        behind = self._photos.behind(np.where(allowed, rivals, _NEVER)).min(axis=0)
+        chosen: np.ndarray = allowed & (behind <= margin)
+        self.shortlist = self._photos.shortlist(chosen)
+        return chosen
+
     def kind_features(self) -> Floats:
-        photos, query, logits = self._photos, self._query, self._logits[SENSE]
-        best = photos.best_rows(logits)
-        second = photos.best_rows(np.where(best == np.arange(len(best)), -np.inf, logits))
-        fits = (self._detector[:CAPTION], self._region[:CAPTION], self._photo[:CAPTION].take(photos.owner, axis=1))
+        query, some, logits = self.query, self.shortlist, self._logits[SENSE]
+        fits = (some.of(self._detector[:CAPTION]), some.of(self._region[:CAPTION]), some.spread(self._photo[:CAPTION]))
         # Beside the photo's two best boxes, a part of one and a frame around both give themselves away.
-        beside_best = [each for rows in (best, second) for each in (logits[rows] - logits, *photos.overlap(rows))]
-        return self._stacked([*fits, *beside_best, photos.scalars.priors], query.own_share, query.top_share)
+        rows = self._photos.best_rows(logits[None], 2)[:, 0]
+        measures = some.spread(logits[rows]) - some.of(logits), *some.overlap(rows)
+        beside_best = [measure[place] for place in (0, 1) for measure in measures]
+        priors = some.of(self._photos.scalars.priors)
+        return self._stacked([*fits, *beside_best, priors], query.own_share, query.top_share)
 
     def scene_features(self) -> Floats:
         """A column for each photo, not for each region."""
@@ -87,19 +96,21 @@ class Evidence:
 
     def scene_logits(self, network: Network) -> Floats:
         """A word that names no thing is a property of the photo, for which one large, fitting region stands."""
-        photos = self._photos
-        fitting = self._logits[WORD] + 0.5 * photos.scalars.priors[_LOG_AREA]
-        behind = photos.highest(fitting)[photos.owner] - fitting
-        logits: Floats = network(self.scene_features())[photos.owner] - behind - 2 * (behind > 0)
+        behind = self.shortlist.of(self._photos.behind(self._fitting()))
+        logits: Floats = self.shortlist.spread(network(self.scene_features())) - behind - np.float32(2) * (behind > 0)
         return logits
 
+    def _fitting(self) -> Floats:
+        fitting: Floats = self._logits[WORD] + 0.5 * self._photos.scalars.priors[_LOG_AREA]
+        return fitting
+
     def context_features(self, kind: Floats, other_offsets: Floats) -> Floats:
-        photos, query = self._photos, self._query
-        predicted = self._detector[PREDICTED] - photos.scalars.shift[0], self._region[PREDICTED]
-        fits, likeness = (self._photo.take(photos.owner, axis=1), self._region[:PREDICTED]), query.caption_likeness
+        query, some, scalars = self.query, self.shortlist, self._photos.scalars
+        predicted = some.of(self._detector[PREDICTED] - scalars.shift[0]), some.of(self._region[PREDICTED])
+        fits, likeness = (some.spread(self._photo), some.of(self._region[:PREDICTED])), query.caption_likeness
         # The part of the caption that is not the word is where a colour shows. It is small beside both.
         rest = [(side[CAPTION] - likeness * side[WORD]) / math.sqrt(1.05 - likeness**2) for side in fits]
-        rows = [kind, *fits, *predicted, *self._other_things(other_offsets), photos.scalars.priors[_LOG_AREA:], *rest]
+        rows = [kind, *fits, *predicted, self._other_things(other_offsets), some.of(scalars.priors[_LOG_AREA:]), *rest]
         constants = query.others.thingness.sum(), likeness, query.own_share, query.brevity
         return self._stacked([*rows, log_sigmoid(kind)], *constants)
 
@@ -108,28 +119,25 @@ class Evidence:
 
         Each as a mean over the things, and for the thing nearest to the word in the caption.
         """
-        weights = self._query.others.thingness
+        weights = self.query.others.thingness
         if not len(weights):
-            return np.zeros((4, len(self._photos.owner)), np.float32)
-        found = np.array([self._other_thing(logits) for logits in self._logits[OTHERS] + offsets[:, None]])
-        return np.vstack([np.tensordot(weights / weights.sum(), found, 1), found[0]])
+            return np.zeros((4, len(self.shortlist)), np.float32)
+        logits = self._logits[OTHERS] + offsets[:, None]
+        instances = self._photos.best_rows(logits, _INSTANCES).swapaxes(0, 1)
+        found = np.array([self._other_thing(*each) for each in zip(logits, instances, strict=True)])
+        return np.vstack([weights / weights.sum() @ found.swapaxes(0, 1), found[0]])
 
-    def _other_thing(self, logits: Floats) -> Floats:
-        found = np.full((2, len(logits)), _ABSENT, np.float32)
-        chances = log_sigmoid(logits)
-        for _ in range(_INSTANCES):
-            rows = self._photos.best_rows(logits)
-            covered, covering = self._photos.overlap(rows)
-            same_box = (np.minimum(covered, covering) > 0.85) & (self._query.thingness > 0.5)
-            present = np.where(same_box, _ABSENT, chances[rows])
-            touching = present + np.log(0.1 + 0.9 * np.minimum(8 * np.maximum(covered, covering), 1))
-            np.maximum(found, [present, touching], out=found)
-            logits[rows] = -np.inf
-        return found
+    def _other_thing(self, logits: Floats, instances: Ids) -> Floats:
+        present = self.shortlist.spread(log_sigmoid(logits[instances]))
+        covered, covering = self.shortlist.overlap(instances)
+        if self.query.thingness > 0.5:  # One box is not both things.
+            present[np.minimum(covered, covering) > 0.85] = _ABSENT
+        touching = present + np.log(np.minimum(0.1 + 7.2 * np.maximum(covered, covering), 1))
+        return np.array([side.max(axis=0, initial=_ABSENT) for side in (present, touching)])
 
     def _stacked(self, rows: list[Floats], *constants: float) -> Floats:
-        shared = np.broadcast_to(np.array(constants, np.float32)[:, None], (len(constants), len(self._photos.owner)))
-        return np.vstack([*rows, shared], dtype=np.float32)
+        shared = np.broadcast_to(np.array(constants, np.float32)[:, None], (len(constants), len(self.shortlist)))
+        return np.concatenate([*(row if row.ndim == 2 else row[None] for row in rows), shared], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +149,10 @@ class Scoring:
     offsets: WordOffsets
 
     def __call__(self, query: Query, photos: Photos) -> Floats:
-        evidence = Evidence(query, photos, self.first_stage)
-        if not query.context:
+        return self.scores(Evidence(query, photos, self.first_stage))
+
+    def scores(self, evidence: Evidence) -> Floats:
+        if not (query := evidence.query).context:
             return self.kind_logits(query, evidence)
         features = self.context_features(query, evidence)
         scores: Floats = features[0] + query.context * self.context(features)
@@ -157,7 +167,7 @@ class Scoring:
         logits, share = self.kind(evidence.kind_features()) + self.offsets(query.sense), query.thingness
         if share >= 1:
             return logits
-        sides = (np.log(share + 1e-9), logits), (np.log(1 - share), evidence.scene_logits(self.scene))
+        sides = (math.log(share + 1e-9), logits), (math.log(1 - share), evidence.scene_logits(self.scene))
         yes, no = (np.logaddexp(*(weight + log_sigmoid(sign * side) for weight, side in sides)) for sign in (1, -1))
         mixed: Floats = (yes - no).astype(np.float32)
         return mixed

@@ -1,5 +1,6 @@
 """Reading the codes of many photos at once."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -43,6 +44,11 @@ class PhotoBlock:
         """The patch id of each row in `regions`."""
         return consecutive(self.photos, self.counts)
 
+    def only(self, rows: Ids) -> "PhotoBlock":
+        """Those rows of `regions`, each as if it were its photo's only region."""
+        owners = np.searchsorted(self.starts, rows, side="right") - 1
+        return PhotoBlock(self.ids[rows], np.ones_like(rows), self.vectors[owners], self.regions[rows])
+
     @classmethod
     def join(cls, blocks: Sequence["PhotoBlock"]) -> "PhotoBlock":
         """Without any block there are no widths to go by, and they are 0."""
@@ -68,7 +74,7 @@ class CodeTable:
         self._starts = np.flatnonzero(rows.rows.first_rows())
         self._counts = np.diff(self._starts, append=len(regions))
         self._photos = rows.rows.table["photo"][self._starts]
-        self._last: tuple[bytes, Floats] = b"", np.empty(0, np.float32)
+        self._last = threading.local()
 
     def without(self, removed: Sequence[range]) -> "CodeTable":
         other = copy(self)
@@ -104,11 +110,10 @@ class CodeTable:
         return results
 
     def _scores(self, query: Floats) -> Floats:
-        """The last query's are kept, since one search asks about its caption several times."""
-        asked, scores = self._last
-        if asked != query.tobytes():
-            scores = self._scorer.scores(query[None])[0]
-            self._last = query.tobytes(), scores
+        """Each thread's last are kept, since one search asks about its caption several times."""
+        if getattr(self._last, "query", None) != query.tobytes():
+            self._last.scores, self._last.query = self._scorer.scores(query[None])[0], query.tobytes()
+        scores: Floats = self._last.scores
         return scores
 
     @cached_property

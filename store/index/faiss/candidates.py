@@ -17,6 +17,7 @@ __all__ = ["Candidates", "faiss_device"]
 # For a large batch FAISS picks lists with another kernel, whose rounding could change a query's hits.
 _QUERIES_AT_ONCE = 16
 _FEWEST_NEAR_LISTS = 16
+_LOWEST_SUM = -(2**31)  # Padding has the lowest float as its score, which would overflow when it is scaled.
 
 
 class Candidates:
@@ -30,11 +31,18 @@ class Candidates:
         self._gpu, self._stored_centroids = gpu, centroids
 
     def search(
-        self, queries: Floats, count: int, widen: float = 1.0, only: Mask | None = None, near: Floats | None = None
+        self,
+        queries: Floats,
+        count: int,
+        widen: float = 1.0,
+        only: Mask | None = None,
+        near: Floats | None = None,
+        rounded: bool = False,
     ) -> tuple[Floats, Ids]:
         """Scores and positions, (queries, count) each; positions are padded with -1.
 
         `only` and `near` need an inverted file. They run on the CPU, since a GPU accepts selectors and ignores them.
+        With `rounded`, the CPU may round the queries to 8 bits, which scans an inverted file twice as fast.
         """
         limit_threads()
         nprobe = math.ceil(min(self.nprobe * widen, self._index.nlist, GPU_LIMIT)) if self.nprobe else 0
@@ -44,14 +52,16 @@ class Candidates:
         if only is not None and parameters:
             bitmap = np.packbits(only, bitorder="little")
             selector = parameters.sel = faiss.IDSelectorBitmap(bitmap)  # noqa: F841  The name keeps it alive.
-        if near is None:
-            batches = np.split(queries, range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE))
-            found = [self._index.search(batch, count, params=parameters) for batch in batches]
-        else:
+        batches = np.split(queries, range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE))
+        if near is not None:
             found = [
-                self._search_lists(query, count, self._lists_for(query, vector, nprobe), parameters)
+                _search_lists(self._index, query[None], count, self._lists_for(query, vector, nprobe)[None], parameters)
                 for query, vector in zip(queries, near, strict=True)
             ]
+        elif rounded and nprobe:
+            found = [self._search_rounded(batch, count, parameters) for batch in batches]
+        else:
+            found = [self._index.search(batch, count, params=parameters) for batch in batches]
         return np.vstack([scores for scores, _ in found]), np.vstack([positions for _, positions in found])
 
     def _lists_for(self, query: Floats, near: Floats, nprobe: int) -> Ids:
@@ -65,14 +75,23 @@ class Candidates:
         nearest = np.argsort(np.linalg.norm(self._centroids - near, axis=1), kind="stable")[:count]
         return np.unique(np.concatenate([routed, best, nearest]))
 
-    def _search_lists(self, query: Floats, count: int, lists: Ids, parameters: Any) -> tuple[Floats, Ids]:
-        scores, positions = np.empty((1, count), np.float32), np.empty((1, count), np.int64)
-        list_scores = np.zeros(len(lists), np.float32)  # Unused, since codes are not relative to their centroids.
-        parameters.nprobe = len(lists)
-        pointers = map(faiss.swig_ptr, (lists, list_scores, scores, positions))
-        # The Python wrapper of this method takes no parameters.
-        self._index.search_preassigned_c(1, faiss.swig_ptr(query), count, *pointers, False, parameters)
-        return scores, positions
+    def _search_rounded(self, queries: Floats, count: int, parameters: Any) -> tuple[Floats, Ids]:
+        """A code c stands for least + (c + 0.5) / 255 * span, so a score is linear in the bytes c - 128."""
+        least, span = faiss.vector_to_array(self._index.sq.trained).reshape(2, -1)
+        weights = queries * span / 255
+        steps = np.abs(weights).max(axis=1, keepdims=True) / 127 + 1e-30
+        lists = self._index.quantizer.search(queries, parameters.nprobe)[1]
+        sums, positions = _search_lists(self._as_bytes, (weights / steps).round(), count, lists, parameters)
+        return sums.clip(_LOWEST_SUM) * steps + np.vecdot(queries, least + span * 128.5 / 255)[:, None], positions
+
+    @cached_property
+    def _as_bytes(self) -> Any:
+        """The same lists, read as whole numbers, which FAISS multiplies without turning them into floats."""
+        own, kind = self._index, faiss.ScalarQuantizer.QT_8bit_direct_signed
+        view = faiss.IndexIVFScalarQuantizer(own.quantizer, own.d, own.nlist, kind, faiss.METRIC_INNER_PRODUCT, False)
+        view.replace_invlists(own.invlists, False)
+        view.is_trained, view.ntotal = True, own.ntotal
+        return view
 
     @cached_property
     def _centroids(self) -> Floats:
@@ -85,3 +104,14 @@ class Candidates:
             if len(codes):
                 means[number] = self._index.sq.decode(codes).mean(axis=0)
         return means
+
+
+def _search_lists(index: Any, queries: Floats, count: int, lists: Ids, parameters: Any) -> tuple[Floats, Ids]:
+    """`lists` has a row for each query."""
+    scores, positions = np.empty((len(queries), count), np.float32), np.empty((len(queries), count), np.int64)
+    list_scores = np.zeros(lists.shape, np.float32)  # Unused, since codes are not relative to their centroids.
+    parameters.nprobe = lists.shape[1]
+    pointers = map(faiss.swig_ptr, (lists, list_scores, scores, positions))
+    # The Python wrapper of this method takes no parameters.
+    index.search_preassigned_c(len(queries), faiss.swig_ptr(queries), count, *pointers, False, parameters)
+    return scores, positions

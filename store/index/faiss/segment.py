@@ -73,7 +73,8 @@ class LocalSegment(FullSegment):
         if search.rescore:
             return self._candidates.search(search.queries, count, widen, near=search.near)
         # There are no spare candidates here, so the filter has to act inside FAISS.
-        return self._candidates.search(search.queries, wanted, widen, allowed if dilution > 1 else None, search.near)
+        only = allowed if dilution > 1 else None
+        return self._candidates.search(search.queries, wanted, widen, only, search.near, rounded=True)
 
     def _scan(self, allowed: Mask, queries: Floats, k: int) -> list[Hits]:
         return [self._hits(*found) for found in scan(self._vectors, np.flatnonzero(allowed), queries, k)]

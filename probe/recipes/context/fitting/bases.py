@@ -63,7 +63,7 @@ def sample_queries(model: Model, readings: Sequence[CaptionReading]) -> list[Que
 def index_tensors(model: Model, photos: Sequence[Regions], queries: Sequence[Query]) -> Tensors:
     rng, vectors = np.random.default_rng(0), [model.coder.vectors(each) for each in photos[: 3 * _SAMPLE_PHOTOS]]
     regions = np.concatenate([rng.permutation(wide_regions(each, model.first_stage))[:16] for each in vectors])
-    asked = np.concatenate([wide_queries(query, model.first_stage) for query in queries])
+    asked = np.concatenate([wide_queries(query, model.first_stage, all_weights=True) for query in queries])
     query_basis, region_basis = map(compact, low_rank_projection(asked, regions, INDEX_WIDTH))
     sides = ([each.detector for each in vectors], [each.region for each in vectors])
     lengths = np.array([np.linalg.norm(np.concatenate(side), axis=1).mean() + 1e-6 for side in sides], np.float32)
