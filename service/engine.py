@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -73,13 +74,15 @@ class Engine:
         queries: Sequence[SearchQuery],
         mentions: Sequence[Mention] | None = None,
         pause: Pause | None = None,
+        executor: Executor | None = None,
     ) -> list[SearchResult]:
         """In order, each as it would be alone. `mentions` spares finding the words a second time.
 
         `pause` is called between bounded steps of the work. It may block, or raise to cancel.
+        The queries are encoded together, and then ranked in turn or in the threads of an `executor`.
         """
         located = mentions or [self.locate(query) for query in queries]
-        return self._with_searcher(lambda searcher: searcher.search(queries, located, pause or no_pause))
+        return self._with_searcher(lambda searcher: searcher.search(queries, located, pause or no_pause, executor))
 
     def locate(self, query: WordQuery) -> Mention:
         """The word that a query points at. Guessing it may take a pass of the text encoder."""

@@ -1,6 +1,7 @@
 """One probe with its encoders and its index: queries go into the pipeline, and records come out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
@@ -47,29 +48,35 @@ class Searcher:
         self._timed = timed
 
     def search(
-        self, queries: Sequence[SearchQuery], mentions: Sequence[Mention], pause: Pause = no_pause
+        self,
+        queries: Sequence[SearchQuery],
+        mentions: Sequence[Mention],
+        pause: Pause = no_pause,
+        executor: Executor | None = None,
     ) -> list[SearchResult]:
         if not queries:
             return []
         with self._timed("encode"):
             text = self.encoder.reader.read(mentions)
-        results = []
-        for row, (query, mention) in enumerate(zip(queries, mentions, strict=True)):
-            pause()
-            with self._timed("search"):
-                shown, more = page(self._ranking(query, text.only(row), pause), query.offset, query.k)
-            with self._timed("records"):
-                patches = list(self.hits(shown, query.whole_photos, pause))
-            read = ReadQuery(
-                word=mention.word,
-                span=mention.span,
-                tokens=list(text.encoded[row].tokens),
-                caption=mention.caption,
-                picked=how_picked(query, mention),
-            )
-            exact = query.exact or query.whole_photos or not self.index.approximate
-            results.append(SearchResult(query=read, patches=patches, exact=exact, next_offset=_following(query, more)))
-        return results
+        asked = [(*each, text.only(row), pause) for row, each in enumerate(zip(queries, mentions, strict=True))]
+        run = executor.map if executor and len(asked) > 1 else map
+        return list(run(lambda each: self._result(*each), asked))
+
+    def _result(self, query: SearchQuery, mention: Mention, text: TextFeatures, pause: Pause) -> SearchResult:
+        pause()
+        with self._timed("search"):
+            shown, more = page(self._ranking(query, text, pause), query.offset, query.k)
+        with self._timed("records"):
+            patches = list(self.hits(shown, query.whole_photos, pause))
+        read = ReadQuery(
+            word=mention.word,
+            span=mention.span,
+            tokens=list(text.encoded[0].tokens),
+            caption=mention.caption,
+            picked=how_picked(query, mention),
+        )
+        exact = query.exact or query.whole_photos or not self.index.approximate
+        return SearchResult(query=read, patches=patches, exact=exact, next_offset=_following(query, more))
 
     def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
         return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections import OrderedDict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,12 @@ import pytest
 
 from probe import Mention, load_published
 from probe.encoders.image_text.tower import load_tower
+from probe.recipes.context.model import Breadth, Model
+from probe.recipes.context.photos import Photos
+from probe.recipes.context.scoring import Evidence
 from service import Engine, train
 from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
-from service.schemas import SearchOptions
+from service.schemas import SearchOptions, SearchQuery
 from store import Collection, Photo
 from store.errors import InvalidInputError
 from store.index import publish
@@ -81,6 +85,32 @@ def test_pages_join_up_and_end(engine, options):
     pages = [engine.search("a red [dog]", k=90, offset=offset, **options) for offset in range(0, 720, 90)]
     assert [hit.id for page in pages for hit in page.patches] == everything
     assert len(set(everything)) == len(everything) == (160 if "per_photo" in options or "filter" in options else 640)
+
+
+@pytest.mark.parametrize("thingness", [1, 0.3])
+def test_a_shortlist_gets_the_scores_that_all_regions_do(engine, thingness):
+    searcher, rng = engine.searcher(), np.random.default_rng(0)
+    model, (reading,) = searcher.probe, searcher.encoder.reader.read([Mention("a kite near a bus", (2, 6))]).readings
+    word = replace(reading.word, thingness=np.array([thingness], "f4"))
+    query = model.query(replace(reading, word=word, others=searcher.encoder.reader.word("bus")), 1, searcher.index)
+    photos = Photos(next(searcher.index.blocks()))
+    evidence, allowed = Evidence(query, photos, model.first_stage), rng.random(640) < 0.6
+    kept = evidence.narrow(allowed, 0.01)
+    assert set(photos.owner[kept]) == set(photos.owner[allowed])
+    assert not kept[~allowed].any()
+    assert kept.sum() < allowed.sum()
+    assert np.allclose(model.scoring.scores(evidence), model.scoring(query, photos)[kept], atol=1e-4)
+
+
+def test_a_shortlist_that_is_too_short_loses_no_hit(engine, monkeypatch):
+    monkeypatch.setattr(Model, "breadth", Breadth(margin=0))
+    assert len(engine.search("a red [dog]", k=1000, filter={"folder": "night"}).patches) == 160
+
+
+def test_queries_ranked_in_threads_get_their_own_answers(engine):
+    queries = [SearchQuery(caption=f"a [{thing}] near a bus") for thing in tiny.THINGS]
+    with ThreadPoolExecutor(3) as pool:
+        assert engine.search_many(queries, executor=pool) == [engine.search_many([query])[0] for query in queries]
 
 
 def test_similar_pages_join_up_and_a_region_finds_itself(engine):

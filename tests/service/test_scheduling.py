@@ -27,7 +27,7 @@ def held(monkeypatch):
     state = SimpleNamespace(release=threading.Event(), entered=threading.Event(), dropped=threading.Event(), begun=0)
     search_many = Engine.search_many
 
-    def holding(engine, queries, mentions=None, pause=None):
+    def holding(engine, queries, mentions=None, pause=None, executor=None):
         if queries[0].word == "dog":
             state.begun += len(queries)
             state.entered.set()
@@ -37,7 +37,7 @@ def held(monkeypatch):
             except CancelledError:
                 state.dropped.set()
                 raise
-        return search_many(engine, queries, mentions, pause)
+        return search_many(engine, queries, mentions, pause, executor)
 
     monkeypatch.setattr(Engine, "search_many", holding)
     yield state
@@ -107,7 +107,7 @@ def test_batches_that_fill_the_queue_leave_room_for_quick_queries(server, traine
 def test_clients_take_turns_and_a_cancelled_query_is_never_searched():
     seen = []
 
-    def search_many(queries, pause):
+    def search_many(queries, **_):
         seen.extend(query.caption for query in queries)
         return [{}] * len(queries)
 

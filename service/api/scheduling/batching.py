@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import faiss
@@ -13,6 +13,9 @@ from service.api.scheduling.answers import Answer, answer_each
 from service.api.scheduling.cost import QUERIES_PER_BATCH, TOKENS_PER_BATCH
 from service.engine import Engine
 from service.schemas import SearchQuery
+from store.machine.devices import usable_cpus
+
+_RANKING_THREADS = 2  # Ranking holds the GIL for much of its time, so more would only wait for it.
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Batcher:
         self._stopping = self._working = False
         self._idle_since = 0.0
         self._worker = threading.Thread(target=self._work, name="search", daemon=True)
+        self._rankers = ThreadPoolExecutor(min(usable_cpus(), _RANKING_THREADS), "ranking", use_one_faiss_thread)
 
     def start(self) -> None:
         self._worker.start()
@@ -42,6 +46,7 @@ class Batcher:
             self._stopping = True
             self._changed.notify()
         self._worker.join(timeout=10)
+        self._rankers.shutdown(wait=False)
 
     def queued(self) -> int:
         with self._changed:
@@ -89,7 +94,7 @@ class Batcher:
         for entry in batch:
             self._metrics.stages.labels("queue").observe(time.perf_counter() - entry.since)
         try:
-            answers = answer_each(self._engine, [entry.query for entry in batch])
+            answers = answer_each(self._engine, [entry.query for entry in batch], executor=self._rankers)
         except Exception as error:
             for entry in batch:
                 entry.answer.set_exception(error)
