@@ -67,8 +67,15 @@ def _shipped_card() -> ProbeCard:
 
 
 def _upgrade(engine: Engine, scratch: Path) -> None:
+    began: dict[str, float] = {}
+
+    def note(stage: str, *_: int) -> None:
+        began.setdefault(stage, time.perf_counter())
+
     with patch("indexer.upgrading.load_embedder", return_value=RandomEmbedder(_shipped_card().embeddings)):
-        upgraded = upgrade(engine.directory, embedder=DEFAULT_EMBEDDER, device="cpu")
+        upgraded = upgrade(engine.directory, embedder=DEFAULT_EMBEDDER, device="cpu", progress=note)
+    for (stage, start), stop in zip(began.items(), [*began.values(), time.perf_counter()][1:], strict=True):
+        say(f"{stage}: {stop - start:.2f} s")
     if upgraded.lacking or upgraded.probe != "published":
         raise SystemExit(f"The upgrade was not complete: {upgraded}")
 

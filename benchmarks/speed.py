@@ -212,7 +212,8 @@ def main() -> None:
         if "large" in given.parts:
             rows += large(run, run.build(given.largest), f"{given.largest:,} regions")
         print(f"{hardware(given.device)}. Medians of {ROUNDS} rounds, with the lowest and the highest.\n")
-        table(("Measure", "wordpatch", "Beside it", "Times better"), rows)
+        if rows:
+            table(("Measure", "wordpatch", "Beside it", "Times better"), rows)
         if "overlap" in given.parts:
             overlap(run, run.build(given.largest), given.instances, given.milvus)
 

@@ -45,7 +45,7 @@ def upgrade(
     `embedder` is a SigLIP or CLIP model, by hub name or folder, or "none". Left out, it is the collection's own, or
     else the default.
     """
-    with Collection(collection) as opened, opened.writer("upgrade", wait) as writer:
+    with Collection(collection) as opened, opened.writer("upgrade", wait) as writer, opened.database.reading_ahead():
         faiss_device(device)
         require_usable_probe(opened)
         remembered = opened.manifest.options.get("embedder")
