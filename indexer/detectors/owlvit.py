@@ -17,6 +17,7 @@ from transformers import AutoTokenizer, OwlViTForObjectDetection
 from indexer.detectors.base import DetectorOptions, Prepared
 from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
+from indexer.towers.linear import Linear
 from indexer.towers.loading import LOADING_ERRORS, load_config, load_network
 from indexer.towers.precision import Precision
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
@@ -51,7 +52,9 @@ class OwlVit:
         revision = revision_of(weights, folder)
         identity = revision if Path(weights).is_dir() else weights  # As in released collections.
         self._prompts = _cached_prompts(model, tokenizer, self._names, revision)
-        self._class_head, self._box_head, self._box_bias = model.class_head, model.box_head, model.box_bias
+        self._class_head, self._box_bias = model.class_head, model.box_bias
+        self._box_layers = [_packed(layer, model) for layer in (model.box_head.dense0, model.box_head.dense1)]
+        self._box_output, self._class_embedding = model.box_head.dense2, _packed(model.class_head.dense0, model)
         vision = model.config.vision_config
         self.longest_input_side: int = vision.image_size
         self.batch_size = 16 if device.type == "cuda" else 1
@@ -66,7 +69,8 @@ class OwlVit:
     def candidates(self, batch: Sequence[Prepared]) -> tuple[Tensor, Tensor]:
         """Every token of every photo, and its box in the photo's pixels."""
         tokens = self._tower(torch.stack([photo.pixels for photo in batch]).to(self._device))
-        boxes = box_convert((self._box_head(tokens) + self._box_bias).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
+        hidden = F.gelu(self._box_layers[1](F.gelu(self._box_layers[0](tokens))))
+        boxes = box_convert((self._box_output(hidden) + self._box_bias).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
         return tokens, boxes * boxes.new_tensor([[photo.width, photo.height] * 2 for photo in batch])[:, None]
 
     @torch.inference_mode()
@@ -76,7 +80,7 @@ class OwlVit:
     def select(self, tokens: Tensor, boxes: Tensor) -> Regions:
         """The most confident of one photo's candidates, each under its best name."""
         head = self._class_head
-        cosines, names = (F.normalize(head.dense0(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
+        cosines, names = (F.normalize(self._class_embedding(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
         logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)
         kept = nms(boxes, logits, MAX_OVERLAP)[: self._regions]
         return Regions(
@@ -85,6 +89,10 @@ class OwlVit:
             labels=tuple(self._names[name] for name in names[kept].tolist()),
             features=tokens[kept].half().cpu().numpy(),
         )
+
+
+def _packed(layer: Any, model: Any) -> Linear:
+    return Linear(layer.weight, layer.bias, torch.float32, rows=len(model.box_bias))
 
 
 def _cached_prompts(model: Any, tokenizer: Any, names: list[str], revision: str) -> Tensor:

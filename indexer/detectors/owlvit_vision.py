@@ -1,5 +1,6 @@
 """OWL-ViT's vision tower, with its weights rearranged for inference."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -20,7 +21,8 @@ class VisionTower:
         vision = model.owlvit.vision_model
         layers = vision.encoder.layers
         self._patches = PatchEmbedding(vision.embeddings, OPENAI_CLIP_MEAN, OPENAI_CLIP_STD, precision.dtype)
-        self._encoder = Encoder(layers, [precision] * len(layers), self._patches.tokens)
+        first = replace(precision, float_narrowing=True)  # No other product loses as much in 8 bits.
+        self._encoder = Encoder(layers, [first] + [precision] * (len(layers) - 1), self._patches.tokens)
         self._norms: tuple[nn.Module, ...] = (vision.pre_layernorm, vision.post_layernorm, model.layer_norm)
 
     def __call__(self, pixels: Tensor) -> Tensor:

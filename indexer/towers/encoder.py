@@ -80,10 +80,11 @@ class _Layer:
         weight = torch.cat([part.weight * scale for part, scale in scaled])
         bias = torch.cat([part.bias * scale for part, scale in scaled])
         self._qkv = self._reading(layer.layer_norm1, weight, bias, _NO_ACTIVATION, precision.dtype)
-        self._output = self._writing(attention.out_proj.weight, attention.out_proj.bias)
+        self._output = self._writing(attention.out_proj.weight, attention.out_proj.bias, precision.int8)
         weight, bias = mlp.fc1.weight * activation.factor, mlp.fc1.bias * activation.factor
         self._widen = self._reading(layer.layer_norm2, weight, bias, activation, torch.float32)
-        self._narrow = self._writing(mlp.fc2.weight / activation.factor, mlp.fc2.bias)
+        int8 = precision.int8 and not precision.float_narrowing
+        self._narrow = self._writing(mlp.fc2.weight / activation.factor, mlp.fc2.bias, int8)
 
     def _reading(
         self, norm: Any, weight: Tensor, bias: Tensor, activation: _Activation, int8_output: torch.dtype
@@ -95,10 +96,10 @@ class _Layer:
         linear = Linear(weight, bias, self._precision.dtype, self._tokens)
         return lambda states: activation.function(linear(F.layer_norm(states, states.shape[-1:], eps=eps)))
 
-    def _writing(self, weight: Tensor, bias: Tensor) -> Function:
+    def _writing(self, weight: Tensor, bias: Tensor, int8: bool) -> Function:
         """A linear layer whose output is added to the rotated stream."""
         weight, bias = self._rotate(weight.T).T.contiguous(), self._rotate(bias)
-        if self._precision.int8:
+        if int8:
             return Int8Linear(weight, bias, self._tokens)
         return Linear(weight, bias, self._precision.dtype, self._tokens)
 

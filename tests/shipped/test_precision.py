@@ -1,0 +1,32 @@
+"""What 8-bit products do to the real detector, whose activations are far less even than a small model's."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from transformers import OwlViTForObjectDetection
+
+from indexer.datasets.samples import sample_photos
+from indexer.detectors import owlvit_vision
+from indexer.detectors.owlvit import DEFAULT_WEIGHTS
+from indexer.towers.int8 import is_x86
+from indexer.towers.precision import Precision
+from store.machine.hub import model_folder
+
+
+@pytest.mark.skipif(not is_x86(), reason="8-bit products are used on x86 only")
+@torch.inference_mode()
+def test_the_error_is_small_and_smaller_for_one_product_in_float(monkeypatch):
+    model = OwlViTForObjectDetection.from_pretrained(model_folder(DEFAULT_WEIGHTS))
+    photo = Image.open(sample_photos() / "coffee.png").convert("RGB").resize((768, 768))
+
+    def class_embeddings(int8):
+        tower = owlvit_vision.VisionTower(model, Precision(torch.float32, int8))
+        return model.class_head.dense0(tower(torch.from_numpy(np.array(photo))[None]))
+
+    exact, shipped = class_embeddings(int8=False), class_embeddings(int8=True)
+    monkeypatch.setattr(owlvit_vision, "replace", lambda precision, **_: precision)
+    errors = [
+        1 - torch.cosine_similarity(each, exact, dim=-1).mean() for each in (shipped, class_embeddings(int8=True))
+    ]
+    assert errors[0] < min(0.005, errors[1])
