@@ -32,7 +32,8 @@ def without_embeddings(tmp_path_factory):
     for colour, bands in zip(COLOURS, [(red, green, blue), (green, red, blue), (blue, green, red)], strict=True):
         Image.merge("RGB", bands).save(photos / f"{colour}.png")
     directory = tmp_path_factory.mktemp("plain") / "collection"
-    assert index(directory, photos, embedder="none").searchable
+    # These tests are of the probes. In 8 bits, which token takes the motorcycle can differ between processors.
+    assert index(directory, photos, embedder="none", precision="float32").searchable
     return directory
 
 
@@ -94,7 +95,12 @@ def test_a_rare_english_word_gets_the_detectors_own_vector(upgraded):
     assert cosines(interpolating.word("gazpacho").detector, soup) < 0.85
     # Here the tower and the interpolation agree only in part, so they are mixed.
     assert cosines(reader.word("marmoset").detector, monkey) > cosines(interpolating.word("marmoset").detector, monkey)
-    assert cosines(reader.word("Katze").detector, reader.word("cat").detector[0]) > 0.7
+
+
+@pytest.mark.parametrize(("foreign", "english"), [("Katze", "cat"), ("playa", "beach"), ("fromage", "cheese")])
+def test_a_translation_keeps_the_vector_of_its_english_word(upgraded, foreign, english):
+    reader = upgraded.searcher().encoder.reader
+    assert cosines(reader.word(foreign).detector, reader.word(english).detector[0]) > 0.95
 
 
 def test_a_rare_word_is_still_found_where_the_detector_is_missing(upgraded, tmp_path, caplog):

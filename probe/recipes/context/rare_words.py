@@ -16,6 +16,7 @@ from store.vectors import cosines, unit
 PROJECTION = "class_head_text_projection"
 """The tensor that turns the text tower's output into a prompt's vector. Probes without it only interpolate."""
 _UNKNOWN, _KNOWN = 0.45, 0.6  # Cosines between the tower's vector and the interpolated one.
+_SYNONYM = 0.66  # A word this like one of the lexicon's, in the embedder's space, is its translation or synonym.
 
 log = logging.getLogger("wordpatch")
 
@@ -34,11 +35,15 @@ class RareWords:
     runtime: str
 
     def sharpened(self, text: str, interpolated: Words) -> Words:
-        if not text.isascii() or self._tower is None:
+        if not text.isascii() or self._is_synonym(interpolated) or self._tower is None:
             return interpolated
         own = unit(_read(self._tower, text.strip().casefold()) @ self.projection) - self.lexicon.detector_mean
         share = np.clip((cosines(own, interpolated.detector[0]) - _UNKNOWN) / (_KNOWN - _UNKNOWN), 0, 1)[:, None]
         return replace(interpolated, detector=self.lexicon.rescaled(share * own + (1 - share) * interpolated.detector))
+
+    def _is_synonym(self, word: Words) -> bool:
+        """The tower half knows many foreign words, and would pull them away from their English word."""
+        return bool((unit(word.embedder) @ self.lexicon.directions.T).max() > _SYNONYM)
 
     @cached_property
     def _tower(self) -> TextTower | None:
