@@ -16,6 +16,7 @@ def open_with_key(visit, client, folder):
     page = visit(client, "view=collection")
     button(page, "API key").click()
     give_key(page, "write")
+    expect(page.get_by_role("dialog")).to_have_count(0)  # Until the key is checked, typing goes to the dialog.
     page.get_by_label("Folder (optional)").fill(folder)
     return page
 
