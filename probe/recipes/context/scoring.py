@@ -152,18 +152,19 @@ class Scoring:
         return self.scores(Evidence(query, photos, self.first_stage))
 
     def scores(self, evidence: Evidence) -> Floats:
-        if not (query := evidence.query).context:
-            return self.kind_logits(query, evidence)
-        features = self.context_features(query, evidence)
-        scores: Floats = features[0] + query.context * self.context(features)
+        if not evidence.query.context:
+            return self.kind_logits(evidence)
+        features = self.context_features(evidence)
+        scores: Floats = features[0] + evidence.query.context * self.context(features)
         return scores
 
-    def context_features(self, query: Query, evidence: Evidence) -> Floats:
+    def context_features(self, evidence: Evidence) -> Floats:
         """The first is the kind's logit."""
-        return evidence.context_features(self.kind_logits(query, evidence), self.offsets(query.others))
+        return evidence.context_features(self.kind_logits(evidence), self.offsets(evidence.query.others))
 
-    def kind_logits(self, query: Query, evidence: Evidence) -> Floats:
+    def kind_logits(self, evidence: Evidence) -> Floats:
         """The word's chance as a thing and as a scene, mixed by its thingness."""
+        query = evidence.query
         logits, share = self.kind(evidence.kind_features()) + self.offsets(query.sense), query.thingness
         if share >= 1:
             return logits

@@ -86,7 +86,7 @@ class Supervision:
                 continue
             photos = self._photos_for(task, query, 1)
             evidence = Evidence(query, photos, scoring.first_stage)
-            features = scoring.context_features(query, evidence)
+            features = scoring.context_features(evidence)
             rows, scores = ranking.contenders(features)
             rows = distinct_rows(photos, scores, rows)[: ranking.LIST_LENGTH]
             found = self._judge.verdicts(task, photos, rows)
