@@ -1,5 +1,6 @@
 """What only a remote index can suffer."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -167,6 +168,7 @@ def test_a_frozen_server_fails_the_ping_and_recovers(remote, milvus):
     reader.ping()
     milvus.process.send_signal(signal.SIGSTOP)
     try:
+        os.waitpid(milvus.process.pid, os.WUNTRACED)  # Its threads can still answer until all have stopped.
         with pytest.raises(UnavailableError, match="does not answer"):
             reader.ping()
     finally:
