@@ -91,9 +91,14 @@ class Lexicon(Weights):
         name = next((name for mention, name in self.names.find(text) if mention.word == text), None)
         return self.rows.get(name or " ".join(text.casefold().split()))
 
+    def likeness(self, embedder: Floats) -> Floats:
+        """The cosine of each of the embedder's vectors to each word."""
+        cosines: Floats = unit(embedder) @ self.directions.T
+        return cosines
+
     def interpolate(self, embedder: Floats) -> Words:
         """For words of which only the embedder's vector is known: rare ones, phrases, and those of other languages."""
-        likeness = unit(embedder) @ self.directions.T
+        likeness = self.likeness(embedder)
         nearest = np.argpartition(-likeness, min(_NEIGHBOURS, likeness.shape[1]) - 1)[:, :_NEIGHBOURS]
         shares = softmax(_SHARPNESS * np.take_along_axis(likeness, nearest, axis=1))
         detector = np.einsum("wn,wnd->wd", shares, self.words.detector[nearest])

@@ -43,7 +43,7 @@ class RareWords:
 
     def _is_synonym(self, word: Words) -> bool:
         """The tower half knows many foreign words, and would pull them away from their English word."""
-        return bool((unit(word.embedder) @ self.lexicon.directions.T).max() > _SYNONYM)
+        return bool(self.lexicon.likeness(word.embedder).max() > _SYNONYM)
 
     @cached_property
     def _tower(self) -> TextTower | None:
