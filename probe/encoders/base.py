@@ -11,9 +11,9 @@ from store.records import Floats
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """One mention.
+    """The vectors of one mention.
 
-    `sequence` has the last layer's vector for each of the word's tokens, and is all that the method's probe reads.
+    `sequence`, (tokens, width), is the last layer's vector for each of the word's tokens. The paper's probe reads it.
     `early` is their mean in a low layer, which holds the word with little context. `caption` is the last
     layer's mean over the whole caption.
     """
@@ -25,7 +25,7 @@ class Encoded:
 
 
 class Encoder(Protocol):
-    """Frozen. A grounded encoder saw pictures in its own training."""
+    """A frozen text model. `grounded` says whether it was trained with pictures."""
 
     name: str
     width: int

@@ -6,7 +6,7 @@ where that works. `training` is PyTorch in half precision where the hardware has
 
 from functools import lru_cache
 
-from probe.encoders.transformer import Network
+from probe.encoders.transformer import TextNetwork
 from store.errors import InvalidInputError
 from store.machine.devices import choose_device, has_nvidia_driver
 
@@ -14,7 +14,7 @@ RUNTIMES = ("auto", "torch", "onnx", "training")
 
 
 @lru_cache(maxsize=6)  # A newly published probe nearly always has the encoders of the one before.
-def load_network(name: str, layers: int | None, device: str, runtime: str) -> Network:
+def load_text_network(name: str, layers: int | None, device: str, runtime: str) -> TextNetwork:
     device, prefers_onnx = choose_runtime(device, runtime)
     if prefers_onnx:
         from probe.encoders.onnx import network as onnx_network
@@ -32,7 +32,7 @@ def choose_runtime(device: str, runtime: str) -> tuple[str, bool]:
     """The device, and whether to try ONNX Runtime first."""
     if runtime not in RUNTIMES:
         raise InvalidInputError(f"There is no runtime '{runtime}'. Choose from: auto, torch, onnx.")
-    if device == "cpu" or not has_nvidia_driver():  # Spares the seconds that importing PyTorch takes.
+    if device == "cpu" or not has_nvidia_driver():  # Importing PyTorch takes seconds.
         device = choose_device(device, lambda: False, "PyTorch")
     else:
         from probe.encoders.torch_network import torch_device

@@ -54,7 +54,7 @@ def anchored(spec: str, folder: Path) -> str:
 
 
 def require_source(spec: str) -> None:
-    """So that a mistyped path is reported before the hours of work, and not after."""
+    """Raises if the spec names a file that is missing, so that a study fails before its long steps."""
     kind, source = parse_spec(spec)
     if kind not in _FROM_THE_HUB and not source_files(spec):
         raise NotFoundError(f"There is no file at {source}, which the encoder '{spec}' names.")

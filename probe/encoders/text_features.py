@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 from probe.encoders import Encoded, TransformerEncoder
-from probe.encoders.runtimes import load_network
-from probe.encoders.tower import TextTower
+from probe.encoders.owlvit_tower import OwlVitTextTower
+from probe.encoders.runtimes import load_text_network
 from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats
@@ -14,7 +14,7 @@ from store.records import Floats
 
 @dataclass(frozen=True, eq=False)
 class TextFeatures:
-    """`tower` is the detector's own reading of each mention, where the probe uses one: see TextTower.read."""
+    """`tower` holds the vectors of `OwlVitTextTower.read`, for a probe that uses them."""
 
     encoded: list[Encoded]
     tower: Floats | None = None
@@ -40,13 +40,13 @@ class TextEncoders:
     """A transformer over the caption and, for OWL-ViT's features, that detector's own text tower."""
 
     encoder: TransformerEncoder
-    tower: TextTower | None
+    tower: OwlVitTextTower | None
 
     @classmethod
     def load(cls, encoder: str, layers: int | None, tower: str | None, device: str, runtime: str) -> "TextEncoders":
         return cls(
-            TransformerEncoder(encoder, load_network(encoder, layers, device, runtime)),
-            TextTower(load_network(tower, None, device, runtime)) if tower else None,
+            TransformerEncoder(encoder, load_text_network(encoder, layers, device, runtime)),
+            OwlVitTextTower(load_text_network(tower, None, device, runtime)) if tower else None,
         )
 
     def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> TextFeatures:
@@ -58,6 +58,3 @@ class TextEncoders:
 
     def things(self, caption: str) -> None:
         return None
-
-
-Reading = TextFeatures  # Its released name.

@@ -14,7 +14,7 @@ from store.machine.hub import model_folder
 from store.records import Floats, Ids
 
 EARLY_LAYER = 2
-_LONGEST = 512
+_MAX_TOKENS = 512
 # The language branch alone, for models that have others.
 _BRANCHES = {"owlvit": "OwlViTTextModel", "clip": "CLIPTextModel"}
 _GROUNDED = {"owlvit", "owlvit_text_model", "clip", "clip_text_model"}
@@ -40,13 +40,19 @@ class TorchNetwork:
     """`half` asks for bfloat16 where the hardware has it. `module` maps (ids, mask) as HiddenStates does."""
 
     def __init__(
-        self, module: nn.Module, tokenizer: Any, longest: int, grounded: bool, device: str = "cpu", half: bool = False
+        self,
+        module: nn.Module,
+        tokenizer: Any,
+        max_tokens: int,
+        grounded: bool,
+        device: str = "cpu",
+        half: bool = False,
     ) -> None:
         self._device = torch_device(device)
         self.module = module.to(self._device).eval().requires_grad_(False)
         self.tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self.mask_id: int | None = tokenizer.mask_token_id
-        self.longest, self.grounded = min(longest, tokenizer.model_max_length), grounded
+        self.max_tokens, self.grounded = min(max_tokens, tokenizer.model_max_length), grounded
         if half and has_bfloat16(self._device):
             self.module.to(torch.bfloat16)
         ones = torch.ones((1, 3), dtype=torch.int64).numpy()
@@ -66,11 +72,11 @@ class TorchNetwork:
             raise UnavailableError(f"The text encoder '{name}' cannot be loaded: {error}") from error
         with contextlib.suppress(AttributeError):
             model.config.use_cache = False
-        positions = getattr(text_config, "max_position_embeddings", _LONGEST)
+        positions = getattr(text_config, "max_position_embeddings", _MAX_TOKENS)
         # RoBERTa's positions start after its padding id.
-        longest = min(positions - (2 if "roberta" in config.model_type else 0), _LONGEST)
+        max_tokens = min(positions - (2 if "roberta" in config.model_type else 0), _MAX_TOKENS)
         try:
-            return cls(HiddenStates(model), tokenizer, longest, config.model_type in _GROUNDED, device, half)
+            return cls(HiddenStates(model), tokenizer, max_tokens, config.model_type in _GROUNDED, device, half)
         except (TypeError, ValueError, AttributeError, AssertionError) as error:
             raise InvalidInputError(f"'{name}' does not run as a text encoder: {error}") from error
 

@@ -8,36 +8,37 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from probe.encoders.base import Encoded
-from probe.encoders.windows import Window, Windows
+from probe.encoders.windows import MentionTokenizer, MentionWindow
 from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats, Ids
 
 _TOKENS_PER_BATCH = 2048
+_MAX_ADDED_PADDING = 24  # A longer text starts a new batch if it would add more padding tokens than this.
 
 
-class Network(Protocol):
-    """A model on some runtime."""
+class TextNetwork(Protocol):
+    """A text model in PyTorch or ONNX Runtime. `max_tokens` includes the special tokens."""
 
     tokenizer: Tokenizer
     width: int
-    longest: int
+    max_tokens: int
     grounded: bool
 
     def __call__(self, ids: Ids, mask: Ids) -> tuple[Floats, Floats]:
-        """Each token's vector in an early layer, and in the last."""
+        """The states of an early layer and of the last, each (texts, tokens, width)."""
 
 
 class TransformerEncoder:
-    def __init__(self, name: str, network: Network) -> None:
+    def __init__(self, name: str, network: TextNetwork) -> None:
         self.name, self.network = name, network
         self.width, self.grounded = network.width, network.grounded
-        self.windows = Windows(network.tokenizer, network.longest)
+        self.windows = MentionTokenizer(network.tokenizer, network.max_tokens)
 
     def encode(self, mentions: Sequence[Mention], progress: Progress = silent) -> list[Encoded]:
         return self.encode_windows([self.windows.around(mention) for mention in mentions], progress)
 
-    def encode_windows(self, windows: Sequence[Window], progress: Progress = silent) -> list[Encoded]:
+    def encode_windows(self, windows: Sequence[MentionWindow], progress: Progress = silent) -> list[Encoded]:
         """A caption with several mentions is read once."""
         rows_of: dict[tuple[int, ...], list[int]] = defaultdict(list)
         for row, window in enumerate(windows):
@@ -71,7 +72,8 @@ def _similar_lengths(sequences: list[tuple[int, ...]]) -> Iterator[list[tuple[in
     batch: list[tuple[int, ...]] = []
     for sequence in sorted(sequences, key=len):
         padded = (len(batch) + 1) * len(sequence)
-        if batch and (padded > _TOKENS_PER_BATCH or len(batch) * (len(sequence) - len(batch[-1])) > 24):
+        added_padding = len(batch) * (len(sequence) - len(batch[-1])) if batch else 0
+        if batch and (padded > _TOKENS_PER_BATCH or added_padding > _MAX_ADDED_PADDING):
             yield batch
             batch = []
         batch.append(sequence)

@@ -13,7 +13,7 @@ import numpy as np
 import store
 from probe.encoders.lookup.vector_files import read_vectors
 from probe.encoders.specs import load_model
-from probe.encoders.windows import Windows
+from probe.encoders.windows import MentionTokenizer
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
@@ -159,7 +159,7 @@ def _probe(name: str, device: str, progress: Progress) -> ModelVectors:
     return ModelVectors(name, knows, lambda mentions: encoder.encode(mentions).vectors, progress)
 
 
-def _knows(windows: Windows, word: str) -> bool:
+def _knows(windows: MentionTokenizer, word: str) -> bool:
     unknown = getattr(windows.tokenizer.model, "unk_token", None) or "<unk>"
     try:
         return any(token != unknown for token in windows.around(Mention.alone(word)).tokens)

@@ -1,7 +1,6 @@
 """The recipe that reads embeddings, trained on the toy world with a tiny random text tower."""
 
 import shutil
-from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -153,7 +152,7 @@ def test_whole_photos_are_found_by_their_caption(engine):
 def test_a_caption_is_encoded_once_for_all_its_words_pages_filters_and_marks(engine, monkeypatch):
     tower, passes = engine.searcher().encoder.reader.tower, []
     network, caption = tower.network, "the dog and the cat on a boat"
-    monkeypatch.setattr(tower, "_remembered", OrderedDict())  # Tests share the tower.
+    tower._cache.clear()  # Tests share the tower.
     monkeypatch.setattr(tower, "network", lambda ids: passes.append(len(ids)) or network(ids))
     assert engine.search(caption).query.word == "dog"
     for options in ({"word": "cat"}, {"offset": 10}, {"filter": {"labels": ["dog"]}}, {"right": [3]}):

@@ -7,12 +7,13 @@ import torch
 from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 
 from probe import locate
-from probe.encoders import TransformerEncoder, load_encoder
+from probe.encoders import TransformerEncoder
 from probe.encoders.onnx import sessions
 from probe.encoders.onnx.network import OnnxNetwork
-from probe.encoders.runtimes import load_network
+from probe.encoders.owlvit_tower import OwlVitTextTower
+from probe.encoders.runtimes import load_text_network
+from probe.encoders.specs import load_model
 from probe.encoders.torch_network import TorchNetwork
-from probe.encoders.tower import TextTower
 from store.errors import InvalidInputError, UnavailableError
 from store.vectors import unit
 
@@ -25,7 +26,7 @@ MENTIONS = [
 
 @torch.inference_mode()
 def test_a_words_vectors_are_the_last_layers_for_its_tokens(tiny_bert):
-    encoded = load_encoder(tiny_bert).encode(MENTIONS)
+    encoded = load_model(tiny_bert).encode(MENTIONS)
     inputs = AutoTokenizer.from_pretrained(tiny_bert)(MENTIONS[1].caption, return_tensors="pt")
     stock = AutoModel.from_pretrained(tiny_bert)(**inputs, output_hidden_states=True)
     assert [entry.tokens for entry in encoded] == [("cat",), ("hot", "dog"), ("cat", "##s")]
@@ -36,7 +37,7 @@ def test_a_words_vectors_are_the_last_layers_for_its_tokens(tiny_bert):
 
 @pytest.mark.parametrize(("before", "after"), [(0, 300), (300, 0), (300, 300)])
 def test_a_long_caption_never_loses_the_word(tiny_bert, before, after):
-    encoder = load_encoder(tiny_bert)
+    encoder = load_model(tiny_bert)
     window = encoder.windows.around(locate("a " * before + "kite" + " the" * after, "kite"))
     assert len(window.ids) == 48
     assert [encoder.windows.tokenizer.id_to_token(window.ids[place]) for place in window.word] == ["kite"]
@@ -44,26 +45,26 @@ def test_a_long_caption_never_loses_the_word(tiny_bert, before, after):
 
 
 def test_special_tokens_in_a_caption_are_text(tiny_bert):
-    windows = load_encoder(tiny_bert).windows
+    windows = load_model(tiny_bert).windows
     assert windows.around(locate("a [SEP] cat", "cat")).ids.count(windows.tokenizer.token_to_id("[SEP]")) == 1
 
 
 def test_words_that_cannot_be_read(tiny_bert, tmp_path):
-    encoder = load_encoder(tiny_bert)
+    encoder = load_model(tiny_bert)
     with pytest.raises(InvalidInputError, match="no token"):
         encoder.encode([locate("a \u200b cat", span=(2, 3))])
     with pytest.raises(InvalidInputError, match="at most 46"):
         encoder.encode([locate("cat " * 60, span=(0, 239))])
     with pytest.raises(UnavailableError, match="cannot be loaded"):
-        load_encoder(str(tmp_path))
+        load_model(str(tmp_path))
 
 
 def test_onnx_agrees_with_torch_and_does_not_depend_on_the_batch(tiny_bert):
-    network = load_network(tiny_bert, None, "cpu", "auto")
+    network = load_text_network(tiny_bert, None, "cpu", "auto")
     fast = TransformerEncoder(tiny_bert, network)
     assert isinstance(network, OnnxNetwork)
     for mention, batched, reference in zip(
-        MENTIONS, fast.encode(MENTIONS), load_encoder(tiny_bert).encode(MENTIONS), strict=True
+        MENTIONS, fast.encode(MENTIONS), load_model(tiny_bert).encode(MENTIONS), strict=True
     ):
         assert np.allclose(fast.encode([mention])[0].sequence, batched.sequence, atol=1e-4)
         assert (unit(batched.sequence) * unit(reference.sequence)).sum(axis=1).min() > 0.995
@@ -71,7 +72,7 @@ def test_onnx_agrees_with_torch_and_does_not_depend_on_the_batch(tiny_bert):
 
 def load_afresh(name):
     """As a new process would."""
-    return load_network.__wrapped__(name, None, "cpu", "auto")
+    return load_text_network.__wrapped__(name, None, "cpu", "auto")
 
 
 def test_a_failed_export_falls_back_on_torch_and_is_tried_again(tiny_bert, tmp_path, monkeypatch):
@@ -104,7 +105,7 @@ def test_the_text_tower_is_the_detectors_own(tiny_owlvit, runtime, least):
     )
     model = OwlViTForObjectDetection.from_pretrained(tiny_owlvit).owlvit.text_model
     stock = model(inputs.input_ids, inputs.attention_mask).pooler_output.numpy()
-    read = TextTower(load_network(tiny_owlvit, None, "cpu", runtime)).read(MENTIONS)
+    read = OwlVitTextTower(load_text_network(tiny_owlvit, None, "cpu", runtime)).read(MENTIONS)
     assert (unit(read[0]) * unit(stock)).sum(axis=1).min() > least
 
 
@@ -112,4 +113,4 @@ def test_an_encoder_with_missing_weights_is_refused(tiny_bert, tmp_path):
     config = shutil.copytree(tiny_bert, tmp_path / "deeper") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": 4}))
     with pytest.raises(UnavailableError, match=r"no weights for encoder\.layer\.3"):
-        load_encoder(str(config.parent))
+        load_model(str(config.parent))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from probe.data.pairs import Pair
-from probe.encoders.windows import Window
+from probe.encoders.windows import MentionWindow
 from probe.study.design import splits
 from probe.study.design.adjectives import has_adjective
 from probe.study.design.conditions import Condition, plan
@@ -72,7 +72,7 @@ def test_the_control_uses_one_permutation_and_real_regions_of_the_same_part(toy_
 
 
 def test_masking_spares_the_word_and_the_ends_and_grows_with_the_level():
-    window = Window(tuple(range(1, 1003)), text=range(1, 1001), word=range(5, 7), tokens=())
+    window = MentionWindow(tuple(range(1, 1003)), text=range(1, 1001), word=range(5, 7), tokens=())
     none, some, more, every = (
         np.array(masked(window, level, 0, np.random.default_rng(0)).ids) == 0 for level in (0, 0.3, 0.6, 1)
     )

@@ -125,13 +125,13 @@ def test_mistakes_are_one_message(cli, files, tmp_path):
 
 def test_an_encoder_and_a_probe_read_each_word_alone(cli, tiny_bert, trained_template, tmp_path):
     from probe import Mention, QueryEncoder, load_published
-    from probe.encoders import load_encoder
+    from probe.encoders.specs import load_model
     from store import Collection
 
     words = ["cat", "dog", "bus", "kite", "chair", "zebra"]
     pairs = [(a, b, (7 * n + len(b)) % 5) for n, a in enumerate(words) for b in words[:n]]
     file, mentions = write(tmp_path / "pairs.txt", [*pairs, ("cat", "ملك", 1)]), [Mention.alone(w) for w in words]
-    encoded = [each.sequence.mean(axis=0) for each in load_encoder(tiny_bert).encode(mentions)]
+    encoded = [each.sequence.mean(axis=0) for each in load_model(tiny_bert).encode(mentions)]
     with Collection(trained_template) as collection:
         probed = QueryEncoder(load_published(collection), "cpu", "torch").encode(mentions).vectors
     results = cli("words", "evaluate", tiny_bert, file, "--compare", trained_template, "--json").json()["results"]

@@ -72,8 +72,8 @@ def load_mapping(mapping: KeyMapping, device: str = "cpu", half: bool = False) -
     if len(tokenizer) > model.config.vocab_size:
         raise InvalidInputError(f"{mapping.checkpoint} has fewer tokens than '{mapping.base}'. Name another base.")
     model.load_state_dict({name: weights[name] for name in wanted})
-    longest = model.config.max_position_embeddings
-    network = TorchNetwork(HiddenStates(model), tokenizer, longest, mapping.grounded, device, half)
+    max_tokens = model.config.max_position_embeddings
+    network = TorchNetwork(HiddenStates(model), tokenizer, max_tokens, mapping.grounded, device, half)
     return TransformerEncoder(mapping.checkpoint, network)
 
 

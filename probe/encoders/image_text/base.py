@@ -39,7 +39,7 @@ class TowerShape:
 
     @property
     def state_layers(self) -> tuple[int, int]:
-        """After these many layers, a token holds mostly its word, and then its word in context."""
+        """The layers whose states are kept: the early one holds mostly the word, the late one the word in context."""
         return self.layers // 4, 2 * self.layers // 3
 
     def padded(self, windows: Sequence[Window], pad: int) -> Ids:

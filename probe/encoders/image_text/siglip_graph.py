@@ -43,7 +43,7 @@ class _Builder:
     def last_token(self, states: str) -> str:
         return self.node("Gather", states, self.constant(np.array([-1])), axis=1)
 
-    def completed(self, normed: str, number: int, side: int) -> str:
+    def keys_or_values(self, normed: str, number: int, side: int) -> str:
         """Keys (side 0) or values, with those of the padding that is not computed: (texts, heads, length, width)."""
         name, heads = f"encoder.layers.{number}.self_attn.{'kv'[side]}_proj", self._shape.heads
         if self._padding is None:
@@ -61,11 +61,11 @@ class _Builder:
     def layer(self, states: str, number: int) -> str:
         """The last layer is computed for the last token alone, which is the one that is pooled."""
         name = f"encoder.layers.{number}"
-        normed = asking = self.norm(states, f"{name}.layer_norm1")
+        normed = query_inputs = self.norm(states, f"{name}.layer_norm1")
         if number == self._shape.layers - 1:
-            states, asking = self.last_token(states), self.last_token(normed)
-        queries = self.linear(asking, f"{name}.self_attn.q_proj")
-        keys, values = (self.completed(normed, number, side) for side in (0, 1))
+            states, query_inputs = self.last_token(states), self.last_token(normed)
+        queries = self.linear(query_inputs, f"{name}.self_attn.q_proj")
+        keys, values = (self.keys_or_values(normed, number, side) for side in (0, 1))
         attended = self.node("MultiHeadAttention", queries, keys, values, num_heads=self._shape.heads, domain=MICROSOFT)
         states = self.node("Add", states, self.linear(attended, f"{name}.self_attn.out_proj"))
         wide = self.product(self.norm(states, f"{name}.layer_norm2"), f"{name}.mlp.fc1")

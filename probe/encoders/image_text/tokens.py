@@ -25,7 +25,7 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Tokenizer:
+class TowerTokenizer:
     """`before` and `after` are the special tokens around a text."""
 
     pieces: Callable[[str], Pieces]
@@ -34,7 +34,7 @@ class Tokenizer:
     pad: int
 
     @classmethod
-    def load(cls, folder: Path) -> "Tokenizer":
+    def load(cls, folder: Path) -> "TowerTokenizer":
         settings = json.loads((folder / "tokenizer_config.json").read_bytes())
         if settings.get("tokenizer_class", "").startswith("Gemma") and (folder / "tokenizer.model").exists():
             return _sentencepiece(folder / "tokenizer.model")
@@ -57,7 +57,7 @@ def lower_case(text: str) -> str:
     return lowered if len(lowered) == len(text) else "".join(character.lower()[0] for character in text)
 
 
-def _sentencepiece(file: Path) -> Tokenizer:
+def _sentencepiece(file: Path) -> TowerTokenizer:
     """SigLIP 2's 256,000 tokens load many times faster from this file than from tokenizer.json."""
     from sentencepiece import SentencePieceProcessor
 
@@ -74,10 +74,10 @@ def _sentencepiece(file: Path) -> Tokenizer:
             start += size
         return found
 
-    return Tokenizer(pieces, (), (model.eos_id(),), model.pad_id())
+    return TowerTokenizer(pieces, (), (model.eos_id(),), model.pad_id())
 
 
-def _from_transformers(folder: Path) -> Tokenizer:
+def _from_transformers(folder: Path) -> TowerTokenizer:
     import tokenizers
 
     from probe.encoders.torch_network import load_tokenizer
@@ -94,4 +94,6 @@ def _from_transformers(folder: Path) -> Tokenizer:
         encoding = model.encode(caption, add_special_tokens=False)
         return list(zip(encoding.ids, encoding.offsets, strict=True))
 
-    return Tokenizer(pieces, tuple(sample.ids[: text[0]]), tuple(sample.ids[text[-1] + 1 :]), loaded.pad_token_id or 0)
+    return TowerTokenizer(
+        pieces, tuple(sample.ids[: text[0]]), tuple(sample.ids[text[-1] + 1 :]), loaded.pad_token_id or 0
+    )

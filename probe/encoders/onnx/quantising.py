@@ -9,8 +9,8 @@ from onnx import helper, numpy_helper
 MICROSOFT = "com.microsoft"
 
 
-def forms(original: onnx.ModelProto) -> Iterator[tuple[str, bytes]]:
-    """Fastest first. Processors without VNNI overflow on full 8-bit weights."""
+def candidate_forms(original: onnx.ModelProto) -> Iterator[tuple[str, bytes]]:
+    """The model at each precision, fastest first. Processors without VNNI overflow on full 8-bit weights."""
     yield "int8", quantised(original, 127).SerializeToString()
     yield "int7", quantised(original, 63).SerializeToString()
     yield "float32", original.SerializeToString()

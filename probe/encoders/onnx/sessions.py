@@ -14,13 +14,13 @@ from store.machine import cache
 from store.machine.devices import usable_cpus
 
 FORMAT = 3
-LEAST_COSINE = 0.995
-"""Between a converted model's vectors and the original's."""
-TRIALS = ("a dog", "a photo of a cat", "A man in a red shirt swings a bat at the ball.", "two birds near the boat")
-_FACTS = "network.json"
+MIN_COSINE = 0.995
+"""The mean cosine with the original's vectors that a converted model must reach on `CHECK_TEXTS`."""
+CHECK_TEXTS = ("a dog", "a photo of a cat", "A man in a red shirt swings a bat at the ball.", "two birds near the boat")
+_METADATA_FILE = "network.json"
 
 Loaded = TypeVar("Loaded")
-Facts = dict[str, Any]
+Metadata = dict[str, Any]
 
 
 def start_session(model: bytes | Path) -> Any:
@@ -32,22 +32,22 @@ def start_session(model: bytes | Path) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def cached(
-    source: Path, variant: object, convert: Callable[[Path], Facts], load: Callable[[Path, Facts], Loaded]
+def load_converted(
+    source: Path, variant: object, convert: Callable[[Path], Metadata], load: Callable[[Path, Metadata], Loaded]
 ) -> Loaded:
     """`convert` writes the model of the folder `source` into a folder of the cache, from which `load` reads it."""
 
     def fill(folder: Path) -> None:
-        (folder / _FACTS).write_text(json.dumps(convert(folder)))
+        (folder / _METADATA_FILE).write_text(json.dumps(convert(folder)))
 
     def read(folder: Path) -> Loaded:
-        return load(folder, json.loads((folder / _FACTS).read_bytes()))
+        return load(folder, json.loads((folder / _METADATA_FILE).read_bytes()))
 
     return cache.cached(f"encoders/{_key(source, variant)}", fill, read)
 
 
 def _key(source: Path, variant: object) -> str:
-    """The processor is part of it, since 8-bit products are not equally exact on all."""
+    """The processor is part of the key, since 8-bit products are not equally exact on all."""
     statuses = {file.name: file.stat() for file in sorted(source.iterdir()) if file.is_file()}
     files = {name: [status.st_size, status.st_mtime_ns] for name, status in statuses.items()}
     processor = np.show_config(mode="dicts")["SIMD Extensions"].get("found")

@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from probe.encoders.runtimes import load_network
-from probe.encoders.tower import TextTower
+from probe.encoders.owlvit_tower import OwlVitTextTower
+from probe.encoders.runtimes import load_text_network
 from probe.recipes.context.lexicon import Lexicon, Words
 from store.errors import UnavailableError
 from store.records import Floats
@@ -46,15 +46,15 @@ class RareWords:
         return bool(self.lexicon.likeness(word.embedder).max() > _SYNONYM)
 
     @cached_property
-    def _tower(self) -> TextTower | None:
+    def _tower(self) -> OwlVitTextTower | None:
         """A machine that only searches may never have downloaded the detector."""
         try:
-            return TextTower(load_network(self.weights, None, self.device, self.runtime))
+            return OwlVitTextTower(load_text_network(self.weights, None, self.device, self.runtime))
         except UnavailableError as error:
             log.warning("Rare words will be found less precisely. %s", error)
             return None
 
 
 @lru_cache(maxsize=1024)  # Another page, filter or mark must not cost another pass.
-def _read(tower: TextTower, word: str) -> Floats:
+def _read(tower: OwlVitTextTower, word: str) -> Floats:
     return tower.read_words([word])

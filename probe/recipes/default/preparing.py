@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 
 from probe.data.examples import Examples
-from probe.encoders.tower import TextTower
+from probe.encoders.owlvit_tower import OwlVitTextTower
 from probe.recipes.class_head import ClassHead, load_owlvit
 from probe.recipes.default.terms import PhotoInputs, PriorTerm
 from probe.recipes.default.visual_features import VisualFeatures, VisualSide
@@ -40,7 +40,7 @@ def tower_of(collection: Collection) -> str | None:
     return str(collection.manifest.options.get("weights") or collection.space.weights)
 
 
-def with_tower(name: str, tower: TextTower, examples: Examples, withheld: frozenset[str]) -> Prepared:
+def with_tower(name: str, tower: OwlVitTextTower, examples: Examples, withheld: frozenset[str]) -> Prepared:
     model = load_owlvit(name)
     projection = compact(model.owlvit.text_projection.weight.numpy().T)
     labels, counts = np.unique([label for photo in examples.photos for label in photo.labels], return_counts=True)

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save
 
 from probe.encoders import Encoded, Encoder, TransformerEncoder
 from probe.encoders.specs import load_spec, source_files
-from probe.encoders.windows import Window
+from probe.encoders.windows import MentionWindow
 from probe.study.design.conditions import Condition
 from probe.study.design.splits import digest
 from probe.text.mentions import Mention
@@ -100,7 +100,7 @@ def encode_masked(
     return encoder.encode_windows(windows, progress)
 
 
-def masked(window: Window, probability: float, mask_id: int, rng: np.random.Generator) -> Window:
+def masked(window: MentionWindow, probability: float, mask_id: int, rng: np.random.Generator) -> MentionWindow:
     """The word's own tokens and the special tokens stay."""
     hidden = rng.random(len(window.ids)) < probability
     ids = (

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from probe.encoders.image_text.tower import ImageTextTower
-from probe.encoders.runtimes import load_network
-from probe.encoders.tower import TextTower
+from probe.encoders.owlvit_tower import OwlVitTextTower
+from probe.encoders.runtimes import load_text_network
 from probe.recipes.class_head import load_owlvit
 from probe.recipes.context.lexicon import Lexicon, Words
 from probe.text.mentions import Mention
@@ -50,7 +50,7 @@ def embedder_vectors(tower: ImageTextTower, words: Sequence[str], progress: Prog
 
 
 def detector_vectors(owlvit: str, words: Sequence[str], device: str, progress: Progress) -> Floats:
-    tower = TextTower(load_network(owlvit, None, device, "training"))
+    tower = OwlVitTextTower(load_text_network(owlvit, None, device, "training"))
     return unit(tower.read_words(words, progress) @ text_projection(owlvit))
 
 

@@ -1,27 +1,27 @@
-"""A detector's own text tower, which reads a whole text into one vector."""
+"""OWL-ViT's text tower, which encodes a whole text as one vector."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from probe.encoders.transformer import Network, padded_batches
-from probe.encoders.windows import Windows
+from probe.encoders.transformer import TextNetwork, padded_batches
+from probe.encoders.windows import MentionTokenizer
 from probe.text.mentions import Mention
 from probe.text.modifiers import described, specified
 from store.progress import Progress, silent
 from store.records import Floats
 
 PROMPT = "a photo of a "
-_WORD_CHARACTERS = 100
+_MAX_WORD_CHARACTERS = 100
 
 
-class TextTower:
-    def __init__(self, network: Network) -> None:
+class OwlVitTextTower:
+    def __init__(self, network: TextNetwork) -> None:
         self.network = network
-        self._windows = Windows(network.tokenizer, network.longest)
+        self._windows = MentionTokenizer(network.tokenizer, network.max_tokens)
 
     def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> Floats:
-        """For each mention, before the tower's last projection: its word, its caption, and its word as described."""
+        """(mentions, 3, width), before the last projection: the word, the caption, and the word with its modifiers."""
         words = [self._prompt(specified(mention)) for mention in mentions]
         captions = [self._windows.around(mention, clip=True).ids for mention in mentions]
         phrases = [self._prompt(described(mention) or specified(mention)) for mention in mentions]
@@ -31,9 +31,10 @@ class TextTower:
         return self._embed([self._prompt(word) for word in words], progress)
 
     def _prompt(self, word: str) -> tuple[int, ...]:
-        return self._windows.around(Mention.alone(PROMPT + word[:_WORD_CHARACTERS]), clip=True).ids
+        return self._windows.around(Mention.alone(PROMPT + word[:_MAX_WORD_CHARACTERS]), clip=True).ids
 
     def _embed(self, sequences: list[tuple[int, ...]], progress: Progress) -> Floats:
+        """A text's vector is the last layer's state at its end token."""
         distinct = list(dict.fromkeys(sequences))
         ends: dict[tuple[int, ...], Floats] = {}
         for batch, ids, mask in padded_batches(distinct):

@@ -1,12 +1,13 @@
 """Fits the model of SigLIP's padding by least squares, so that the shortened tower imitates the whole one.
 
-    python -m probe.encoders.image_text.padding_fitting COLLECTION
+    python -m tools.fitting.padding COLLECTION
 
 The texts are the captions of the collection's training photos, and parts of them.
 """
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -24,12 +25,12 @@ from store import Collection
 from store.machine.hub import model_folder
 from store.records import IMAGE_TEXT
 
-LONGEST_TEXT = 16
-KEPT = 38
+LONGEST_TEXT = 16  # Tokens. A longer text goes through the whole tower.
+KEPT = 38  # The positions that are computed, of SigLIP's 64.
 _TEXTS = 256
 
 
-class _Tower:
+class _LayeredTower:
     """SigLIP's text tower, a step at a time. `pairs` are keys and values: (2, texts, heads, tokens, width)."""
 
     def __init__(self, name: str) -> None:
@@ -69,7 +70,7 @@ class _Tower:
         return F.layer_norm(inputs, scale.shape, scale, self._weight(f"{name}.bias"), self.shape.epsilon)
 
 
-def _whole_pass(tower: _Tower, ids: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
+def _whole_pass(tower: _LayeredTower, ids: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
     """Each layer's pairs; the attention that each position gets, (layers, heads, tokens); and the pooled vectors."""
     states, pairs, attended = tower.embedded(ids), [], []
     for layer in range(tower.shape.layers):
@@ -86,11 +87,11 @@ def _covariance(one: Tensor, other: Tensor) -> Tensor:
     return (one @ other.mT).double().mean(dim=1)
 
 
-def _choose_positions(pairs: Sequence[Tensor], attended: Tensor, count: int) -> list[int]:
+def _choose_positions(pairs: Sequence[Tensor], attended: Tensor, longest: int, count: int) -> list[int]:
     """Greedily, the padding that explains most of what the attended values of the rest vary by."""
     left = torch.stack([_covariance(each[1:], each[1:])[0] for each in pairs[1:]])
     left = left / left.diagonal(dim1=-2, dim2=-1).mean(dim=(1, 2))[:, None, None, None]
-    forced, kept = [*range(LONGEST_TEXT), left.shape[-1] - 1], list[int]()
+    forced, kept = [*range(longest), left.shape[-1] - 1], list[int]()
     while len(kept) < count:
         variances = left.diagonal(dim1=-2, dim2=-1) + 1e-4
         gains = ((left.square() * attended[1:, :, :, None]).sum(dim=-2) / variances).sum(dim=(0, 1))
@@ -100,7 +101,9 @@ def _choose_positions(pairs: Sequence[Tensor], attended: Tensor, count: int) -> 
     return sorted(kept)
 
 
-def _imitation(tower: _Tower, ids: Tensor, kept: list[int], pairs: Sequence[Tensor], pooled: Tensor) -> PaddingModel:
+def _imitation(
+    tower: _LayeredTower, ids: Tensor, kept: list[int], pairs: Sequence[Tensor], pooled: Tensor
+) -> PaddingModel:
     """Each layer is fitted on the states that the shortened layers before it give, and so makes up for their errors."""
     dropped = [at for at in range(ids.shape[1]) if at not in kept]
     states, mixings, offsets = tower.embedded(ids)[:, kept], [], []
@@ -117,14 +120,15 @@ def _imitation(tower: _Tower, ids: Tensor, kept: list[int], pairs: Sequence[Tens
     return PaddingModel(np.array(kept), torch.stack(mixings).numpy(), torch.stack(offsets).numpy(), correction.numpy())
 
 
-def fit_padding(name: str, texts: Sequence[str], count: int = KEPT) -> PaddingModel:
-    tokens, tower = load_tower(name, "cpu", "auto", shortened=False), _Tower(name)
-    windows = [window for text in texts if len((window := tokens.window(Mention.alone(text))).ids) <= LONGEST_TEXT]
+def fit_padding(name: str, texts: Sequence[str], longest: int, count: int) -> PaddingModel:
+    """For texts of at most `longest` tokens, of whose positions `count` are computed."""
+    tokens, tower = load_tower(name, "cpu", "auto", shortened=False), _LayeredTower(name)
+    windows = [window for text in texts if len((window := tokens.window(Mention.alone(text))).ids) <= longest]
     ids = torch.as_tensor(
         tower.shape.padded(Random(0).sample(windows, min(len(windows), _TEXTS)), tokens.tokenizer.pad)
     )
     pairs, attended, pooled = _whole_pass(tower, ids)
-    return _imitation(tower, ids, _choose_positions(pairs, attended, count), pairs, pooled)
+    return _imitation(tower, ids, _choose_positions(pairs, attended, longest, count), pairs, pooled)
 
 
 def with_parts(captions: Sequence[str]) -> list[str]:
@@ -136,10 +140,17 @@ def with_parts(captions: Sequence[str]) -> list[str]:
     return [*captions, *parts]
 
 
-if __name__ == "__main__":
-    with Collection(sys.argv[1]) as collection:
+def fit_to_collection(directory: Path, target: Path, longest: int = LONGEST_TEXT, count: int = KEPT) -> Path:
+    """Writes the model for the collection's embedder into the folder `target`, and returns its file."""
+    with Collection(directory) as collection:
         embedder = collection.manifest.embeddings[IMAGE_TEXT].model
         training = [photo for photo in collection.photos() if split_of(photo.identity) == "train"]
-        found = [text for photo in training for text in collection.captions(photo)]
-    SHIPPED.mkdir(exist_ok=True)
-    fit_padding(embedder, with_parts(found)).save(SHIPPED / f"{model_folder(embedder).name}.safetensors")
+        captions = [text for photo in training for text in collection.captions(photo)]
+    target.mkdir(exist_ok=True)
+    file = target / f"{model_folder(embedder).name}.safetensors"
+    fit_padding(embedder, with_parts(captions), longest, count).save(file)
+    return file
+
+
+if __name__ == "__main__":
+    fit_to_collection(Path(sys.argv[1]), SHIPPED)

@@ -1,0 +1,1 @@
+"""Fits the shipped weights. It is not part of the wheel."""
