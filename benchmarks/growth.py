@@ -24,7 +24,6 @@ from indexer.pictures import Picture
 from indexer.sources import fingerprint
 from probe.model import ProbeCard, load_card
 from probe.published import SHIPPED
-from service import Engine
 from service.datasets.found import find
 from service.evaluation.recall import evaluate
 from service.evaluation.schemas import EvaluationRequest
@@ -34,6 +33,7 @@ from store import Collection, Photo, Regions
 from store.maintenance.backup import backup
 from store.records import Embedding, EmbeddingSpace, Floats
 from store.vectors import unit
+from wordpatch import Engine
 
 LABELS = ("person", "dog", "cat", "horse", "car", "chair", "bottle", "bird")
 PAIRS = 100

@@ -23,9 +23,9 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from benchmarks.reporting import hardware, say, spread, table
-from indexer import ExtractorOptions, detect_sources, load_extractor
 from indexer.detectors.base import DEFAULT_REGIONS
 from indexer.embedders import DEFAULT_EMBEDDER
+from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
 from indexer.sources import Source
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from service.pictures.crops import as_jpeg, crop

@@ -19,13 +19,13 @@ import numpy as np
 import typer
 
 from probe.text.naming import Names
-from service import Engine
 from service.operations.backend import switch_backend
 from service.operations.publishing import refresh_index
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from store import Collection, Photo, Regions
 from store.maintenance.backup import backup
 from tests.backends.milvus_process import MilvusProcess, eventually
+from wordpatch import Engine
 
 TARGET = 0.95
 PATIENCE = 1800

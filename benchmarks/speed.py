@@ -29,10 +29,10 @@ from probe.data.pairs import label_names
 from probe.data.splits import split_of
 from probe.evaluation.box_precision import read_true_boxes
 from probe.evaluation.suites import suite_queries
-from service import Engine
 from service.operations.backend import switch_backend
 from service.operations.publishing import refresh_index
 from store import Collection
+from wordpatch import Engine
 
 ROUNDS = 3
 _QUERIES_PER_SUITE = 30

@@ -5,20 +5,6 @@ from probe.model import Probe, load_probe
 from probe.published import load_published, probe_in_use, shipped_probe
 from probe.query_encoder import QueryEncoder
 from probe.text.mentions import Mention, locate
-from store.moved import redirect
-
-redirect(
-    {
-        "probe.box_precision": "probe.evaluation.box_precision",
-        "probe.judging": "probe.evaluation.selection",
-        "probe.losses": "probe.training.losses",
-        "probe.mentions": "probe.text.mentions",
-        "probe.pairs": "probe.data.pairs",
-        "probe.querying": "probe.query_encoder",
-        "probe.reading": "probe.encoders.text_features",
-        "probe.splits": "probe.data.splits",
-    }
-)
 
 __all__ = [
     "Mention",

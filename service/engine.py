@@ -8,18 +8,19 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import numpy as np
-
 from probe import QueryEncoder, probe_in_use
 from probe.retrieval.base import Example, no_pause
 from probe.text.mentions import Mention
 from service.pictures.crops import has_changed
-from service.schemas import Hit, PatchDetails, Patches, SearchOptions, SearchQuery, SearchResult, WordQuery, parse
+from service.schemas import Hit, PatchDetails
+from service.search.queries import SearchOptions, SearchQuery, WordQuery
+from service.search.results import Patches, SearchResult
 from service.search.searcher import Pause, Searcher, Timer
 from service.search.words import pointed_at
+from service.validation import parse
 from store import Collection, Regions
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
-from store.index.faiss.candidates import faiss_device
+from store.index.faiss.hardware import faiss_device
 from store.manifest import Publication
 
 Result = TypeVar("Result")
@@ -105,10 +106,6 @@ class Engine:
         """Patches like one region of a photo that is not stored, as the extractor describes it."""
         asked = (Example(regions, row), options or SearchOptions(), -1, pause or no_pause)
         return self._with_searcher(lambda searcher: searcher.similar_to(*asked))
-
-    def similar_to_feature(self, feature: np.ndarray, options: SearchOptions | None = None) -> Patches:
-        """Patches like a detector's feature vector, for which there is no photo."""
-        return self._with_searcher(lambda searcher: searcher.similar(feature, options or SearchOptions()))
 
     def patch(self, patch_id: int) -> PatchDetails:
         """A patch's record, with its photo's captions."""

@@ -1,61 +1,12 @@
-"""Searches and their answers, as the API, the command line and the engine all speak them."""
+"""The records that answers are made of: a patch, a hit, and the word that was looked for."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from probe.text.mentions import Mention
-from service.notebook import Illustrated, Pictured, data_frame
-from service.search.queries import (
-    BatchRequest,
-    Corners,
-    Flag,
-    Name,
-    Number,
-    PatchFilter,
-    SearchOptions,
-    SearchQuery,
-    Span,
-    Whole,
-    WordQuery,
-    numbers,
-)
-from service.search.wording import bracketed, remarks
-from service.validation import Request, parse
+from service.notebook import Pictured
+from service.search.queries import Corners, Span
 from store import Patch
-from store.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-    from PIL.Image import Image
-
-__all__ = [
-    "BatchRequest",
-    "BatchResult",
-    "Corners",
-    "Flag",
-    "Hit",
-    "InvalidInputError",
-    "Mention",
-    "Name",
-    "Number",
-    "Patch",
-    "PatchDetails",
-    "PatchFilter",
-    "PatchRecord",
-    "Patches",
-    "PickedWord",
-    "ReadQuery",
-    "Request",
-    "SearchOptions",
-    "SearchQuery",
-    "SearchResult",
-    "Span",
-    "Whole",
-    "WordQuery",
-    "numbers",
-    "parse",
-]
 
 
 class PatchRecord(Pictured):
@@ -102,22 +53,6 @@ class Hit(PatchRecord):
     )
 
 
-class Patches(BaseModel, Illustrated):
-    patches: list[Hit]
-    exact: bool = Field(description="False if an approximate index chose the candidates.")
-    next_offset: int | None = Field(description="The offset of the next page; null at the end.")
-
-    def sheet(self, title: str = "Similar patches", offset: int = 0) -> "Image":
-        """The hits as one picture, numbered from `offset` + 1."""
-        from service.pictures.hit_sheet import draw_hits
-
-        return draw_hits(self.patches, title, offset)
-
-    def to_dataframe(self) -> "DataFrame":
-        """One row for each hit. Needs the 'pandas' extra."""
-        return data_frame(self.patches, Hit)
-
-
 class PickedWord(BaseModel):
     word: str
     span: Span
@@ -129,16 +64,3 @@ class PickedWord(BaseModel):
 
 class ReadQuery(PickedWord):
     tokens: list[str]
-
-
-class SearchResult(Patches):
-    query: ReadQuery
-
-    def sheet(self, title: str = "", offset: int = 0) -> "Image":
-        from service.pictures.hit_sheet import draw_hits
-
-        return draw_hits(self.patches, title or bracketed(self.query), offset, remarks(self, offset))
-
-
-class BatchResult(BaseModel):
-    results: list[SearchResult]

@@ -6,16 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from store.changes import Revision
 from store.errors import DamagedError, InvalidInputError, NotReadyError, UnavailableError
 from store.lmdb.database import Database
 from store.lock import LOCK_FILES, writer_lock
 from store.manifest import MANIFEST, Manifest
-from store.reader import RECORDS, Counts, Reader
+from store.reader import RECORDS, Reader
 from store.records import FeatureSpace
 from store.writer import Writer
-
-__all__ = ["RECORDS", "Collection", "Counts", "Revision"]
 
 
 class Collection(Reader):

@@ -17,8 +17,6 @@ from store.reader import UPLOADS, Reader
 from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
 from store.roots import location_of, root_name
 
-__all__ = ["UPLOADS", "Writer"]
-
 _AMENDED = ("file", "fingerprint", "width", "height")
 
 Result = TypeVar("Result")

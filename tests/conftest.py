@@ -57,7 +57,7 @@ def toy(toy_template, tmp_path):
 @pytest.fixture(scope="session")
 def trained_template(toy_template, tiny_bert, tmp_path_factory):
     """The toy collection with a published default probe. Read it only; `trained` is a copy to change."""
-    from service import train
+    from wordpatch import train
 
     directory = shutil.copytree(toy_template, tmp_path_factory.mktemp("trained") / "collection")
     train(directory, encoder=tiny_bert)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from service.operations.training import train as train
     from service.operations.upgrade import upgrade as upgrade
     from service.schemas import *  # noqa: F403
+    from service.search.queries import *  # noqa: F403
+    from service.search.results import *  # noqa: F403
     from store.errors import *  # noqa: F403
 
 require_own_packages()
@@ -32,8 +34,10 @@ _EXPORTS = {
     "service.operations.indexing": "index Indexed Watcher",
     "service.operations.upgrade": "upgrade Upgraded",
     "service.operations.training": "train Trained",
-    "service.schemas": "BatchRequest BatchResult Hit PatchDetails PatchFilter PatchRecord Patches ReadQuery "
-    "SearchOptions SearchQuery SearchResult",
+    "service.schemas": "Hit PatchDetails PatchRecord ReadQuery",
+    "service.search.queries": "PatchFilter SearchOptions SearchQuery",
+    "service.search.results": "Patches SearchResult",
+    "service.api.routes.search": "BatchRequest BatchResult",
     "service.datasets.found": "find Found",
     "service.datasets.queries": "FindQuery",
     "service.datasets.schemas": "FindResult Match Saved",

@@ -8,8 +8,8 @@ from probe import load_published
 from store import Collection
 from store.index import LiveIndex
 from store.maintenance.verify import verify
+from store.reader import UPLOADS
 from store.records import IMAGE_TEXT
-from store.writer import UPLOADS
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from service import Engine, cli
+from service import cli
 from service.operations.extraction import LazyExtractor
 from service.operations.uploads import Uploads
 from store import Collection
 from store.errors import WordpatchError
-from store.writer import UPLOADS
+from store.reader import UPLOADS
 from tests import tiny, tiny_siglip
+from wordpatch import Engine
 
 PHOTOS = 24
 UPLOADED = 3

@@ -12,10 +12,10 @@ from probe.data.splits import split_of
 from probe.evaluation import suites
 from probe.evaluation.box_precision import Found, TrueBoxes, read_true_boxes
 from probe.published import shipped_for
-from service import Engine
 from service.schemas import Hit
 from store import Collection, FeatureSpace, Regions, StoredPhoto
 from store.index import publish
+from wordpatch import Engine
 
 Search = Callable[[Mention, int], Found]
 Change = Callable[[Regions], Regions]

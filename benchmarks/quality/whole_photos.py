@@ -16,9 +16,9 @@ from benchmarks.reporting import table
 from indexer.embedders import DEFAULT_EMBEDDER, load_embedder
 from indexer.pictures import open_picture
 from probe.evaluation.recall import MISS, recall_at
-from service import Engine
 from store import Collection, FeatureSpace, Photo, Regions
 from store.records import IMAGE_TEXT
+from wordpatch import Engine
 
 KS = (1, 5, 10)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from indexer.sources import digest, split_fingerprint
 from store import StoredPhoto
+from store.reader import UPLOADS
 from store.records import Name
-from store.writer import UPLOADS
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -13,7 +13,7 @@ from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.schemas import ClassCount, FindResult, NamedQuery
 from service.engine import Engine
 from service.pictures.crops import has_changed
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from service.search.wording import counted, guess_remark
 from service.search.words import how_picked
 from store import Collection, StoredPhoto

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from service import limits
 from service.evaluation.schemas import EvaluationQuery
-from service.schemas import parse
+from service.validation import parse
 from store.errors import InvalidInputError, TooLargeError
 from store.inputs.documents import json_values
 from store.inputs.tables import TableFile

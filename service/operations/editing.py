@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from service.engine import Engine
 from store import StoredPhoto
 from store.errors import NotFoundError
-from store.writer import UPLOADS
+from store.reader import UPLOADS
 
 
 class PhotoEditor:

@@ -12,8 +12,8 @@ from probe import Probe, probe_in_use
 from probe.published import is_outdated
 from store import Collection, FeatureSpace
 from store.errors import WordpatchError
+from store.reader import UPLOADS
 from store.records import IMAGE_TEXT
-from store.writer import UPLOADS
 
 
 class ProbeInfo(BaseModel):

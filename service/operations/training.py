@@ -13,7 +13,7 @@ from probe.recipes.base import TrainingOptions
 from store import Collection
 from store.errors import InvalidInputError, NewerFormatError, NotReadyError, WordpatchError
 from store.index import publish
-from store.index.faiss.candidates import faiss_device
+from store.index.faiss.hardware import faiss_device
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
 

@@ -11,7 +11,7 @@ from service.operations.publishing import INDEX_WARNING, refresh_index, require_
 from store import Collection, Writer
 from store.errors import WordpatchError
 from store.index import publish
-from store.index.faiss.candidates import faiss_device
+from store.index.faiss.hardware import faiss_device
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
 

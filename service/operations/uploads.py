@@ -16,7 +16,7 @@ from service.operations.publishing import MAX_UNINDEXED_PATCHES, refresh_index
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError
 from store.files import write_atomically
-from store.writer import UPLOADS
+from store.reader import UPLOADS
 
 IfExists = Literal["replace", "refuse", "rename"]
 log = logging.getLogger("wordpatch")

@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from PIL import Image
 
 from service.pictures.sheet import CELL, Section, Tile, draw_sheet
+from service.schemas import Hit, PatchRecord
 from service.search.wording import UNLIKELY_HEADING, is_unlikely, sureness
 
-if TYPE_CHECKING:
-    from service.schemas import Hit, PatchRecord
 
-
-def draw_hits(hits: Sequence["Hit"], title: str, offset: int = 0, remarks: Sequence[str] = ()) -> Image.Image:
+def draw_hits(hits: Sequence[Hit], title: str, offset: int = 0, remarks: Sequence[str] = ()) -> Image.Image:
     likely: list[Tile] = []
     unlikely: list[Tile] = []
     for place, hit in enumerate(hits, start=offset + 1):
@@ -25,6 +22,6 @@ def draw_hits(hits: Sequence["Hit"], title: str, offset: int = 0, remarks: Seque
     return draw_sheet(title, [Section(likely), Section(unlikely, UNLIKELY_HEADING)], said)
 
 
-def patch_detail(record: "PatchRecord") -> str:
+def patch_detail(record: PatchRecord) -> str:
     """The id comes first, since it is what --right and --wrong take."""
     return f"patch {record.id}  {PurePosixPath(record.image).name}"

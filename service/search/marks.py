@@ -8,7 +8,7 @@ import numpy as np
 
 from probe.retrieval.base import Example, Scope, WordScorer
 from probe.retrieval.pipeline import Ranked, Selection
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from store import Collection, Patch, Regions
 from store.errors import NotFoundError
 from store.index import Filter

@@ -94,10 +94,6 @@ class SearchQuery(SearchOptions, MarkedQuery):
     whole_photos: Flag = Field(False, description="Find the photos that the caption describes, in place of patches.")
 
 
-class BatchRequest(Request):
-    queries: list[SearchQuery] = Field(max_length=limits.BATCH_QUERIES, fail_fast=True)
-
-
 def numbers(text: str, kind: type, count: int, name: str) -> Any:
     try:
         values = tuple(kind(part) for part in text.strip("[] ").split(","))

@@ -6,8 +6,6 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import islice
 
-import numpy as np
-
 from probe import Probe, QueryEncoder
 from probe.encoders.text_features import TextFeatures
 from probe.retrieval.base import Example, Scope, no_pause
@@ -17,11 +15,13 @@ from probe.text.mentions import Mention
 from probe.text.naming import Names
 from probe.text.words import heads, last_word
 from service import limits
-from service.schemas import Hit, Patches, ReadQuery, SearchOptions, SearchQuery, SearchResult
+from service.schemas import Hit, ReadQuery
 from service.search.dates import first_moment, last_moment
 from service.search.marks import apply_marks
+from service.search.queries import SearchOptions, SearchQuery
+from service.search.results import Patches, SearchResult
 from service.search.words import how_picked, known_names
-from store import Collection, Patch, Regions
+from store import Collection, Patch
 from store.errors import InvalidInputError
 from store.index import Filter, LiveIndex
 from store.manifest import Publication
@@ -91,11 +91,6 @@ class Searcher:
                 "The probe in use has no calibration, so its hits have no probability to cut at. "
                 "Run `wordpatch upgrade`, or `wordpatch train` with more captions."
             )
-
-    def similar(self, feature: np.ndarray, options: SearchOptions, leave_out: int = -1) -> Patches:
-        """For a detector's feature without its photo."""
-        alone = Regions(np.array([[0, 0, 1, 1]], np.float32), np.ones(1, np.float32), ("",), feature[None])
-        return self.similar_to(Example(alone, 0), options, leave_out)
 
     def similar_to(
         self, example: Example, options: SearchOptions, leave_out: int = -1, pause: Pause = no_pause

@@ -1,10 +1,11 @@
 """What the command line and the contact sheets say about an answer."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from service.schemas import PickedWord, SearchResult
+    from service.schemas import Hit, PickedWord
 
 LIKELY = 0.5
 UNLIKELY_HEADING = f"Unlikely (under {LIKELY:.0%}):"
@@ -51,13 +52,13 @@ def guess_remark(query: "PickedWord") -> str | None:
     return f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\"."
 
 
-def remarks(result: "SearchResult", offset: int = 0) -> list[str]:
+def remarks(query: "PickedWord", hits: Sequence["Hit"], offset: int = 0) -> list[str]:
     """What a reader should know before looking at the hits."""
-    said = [guess] if (guess := guess_remark(result.query)) else []
-    if result.patches and result.query.picked != "caption":
-        if all(hit.probability is None for hit in result.patches):
+    said = [guess] if (guess := guess_remark(query)) else []
+    if hits and query.picked != "caption":
+        if all(hit.probability is None for hit in hits):
             said.append(NOT_CALIBRATED)
-        elif all(is_unlikely(hit.probability) for hit in result.patches):
-            asked = result.query.word if _stands_alone(result.query) else bracketed(result.query)
+        elif all(is_unlikely(hit.probability) for hit in hits):
+            asked = query.word if _stands_alone(query) else bracketed(query)
             said.append(f"Nothing {'more ' if offset else ''}is likely to be '{asked}'. These come nearest.")
     return said

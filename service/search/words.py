@@ -6,7 +6,7 @@ from typing import Literal
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from probe.text.mentions import Mention, unbracket
 from probe.text.naming import Names
-from service.schemas import SearchQuery, WordQuery
+from service.search.queries import SearchQuery, WordQuery
 from store import Collection
 from store.errors import InvalidInputError
 

@@ -9,7 +9,8 @@ from typing import Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.errors import InvalidInputError
 from store.manifest import IndexState
 from store.progress import Progress

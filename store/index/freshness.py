@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from store.changes import Change
-from store.collection import Collection, Revision
+from store.changes import Change, Revision
+from store.collection import Collection
 from store.errors import DamagedError, NotFoundError
 from store.index.base import BACKENDS, Projection, load_backend
 from store.index.projecting import embeddings_read

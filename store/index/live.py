@@ -9,7 +9,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import ArrayLike
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError
 from store.index.base import Filter, Hits, Projection
 from store.index.codes.files import open_codes

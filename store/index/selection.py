@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.index.base import Filter
 from store.records import Ids
 

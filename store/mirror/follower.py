@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from store import previews
-from store.collection import RECORDS, Collection
+from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NotFoundError
 from store.files import parse_versioned, sync, write_atomically
 from store.lmdb import codec
@@ -29,6 +29,7 @@ from store.mirror.state import MIRROR_FILE, is_mirror
 from store.mirror.update import START_AGAIN, Update, amend_records, progress_of, replace_rows
 from store.parts import PUBLISHED, remove_unused, seal
 from store.progress import Progress, silent
+from store.reader import RECORDS
 from store.records import StoredPhoto
 
 

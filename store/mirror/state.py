@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from store.collection import RECORDS
+from store.reader import RECORDS
 
 MIRROR_FILE = "mirror.json"
 

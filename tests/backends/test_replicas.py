@@ -3,10 +3,10 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from service import train
 from store import Collection
 from store.index.milvus import server as milvus_server
 from tests.backends.milvus_process import eventually
+from wordpatch import train
 
 QUERY = {"caption": "a red cat near a blue dog", "word": "cat"}
 

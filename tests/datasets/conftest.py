@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from service import Engine
 from tests.datasets.world import publish_calibration, separating_calibration
+from wordpatch import Engine
 
 
 @pytest.fixture(scope="session")

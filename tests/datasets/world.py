@@ -7,10 +7,10 @@ from PIL import Image
 
 from indexer.sources import fingerprint
 from probe import probe_in_use
-from service import Engine
 from store import Collection, Photo, Regions
 from store.index.publishing import publish
 from tests.tiny import THINGS
+from wordpatch import Engine
 
 RED = (255, 0, 0)
 

@@ -5,7 +5,10 @@ from functools import partial
 
 import pytest
 
-from indexer import DetectorOptions, detect_sources, folder, index_folder, load_detector
+from indexer import folder
+from indexer.detectors import DetectorOptions, load_detector
+from indexer.extractor import detect_sources
+from indexer.folder import index_folder
 from store import Collection
 from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo

@@ -125,7 +125,7 @@ def test_vinvl_values(cli, data, tmp_path):
 
 
 def test_lxmert_trains_and_serves_crops(lxmert, tiny_bert, server):
-    from service import train
+    from wordpatch import train
 
     train(lxmert, encoder=tiny_bert)
     client = server(lxmert)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from indexer import ExtractorOptions, detect_sources, load_extractor
+from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
 from indexer.extractor.threads import map_in_lanes
 from indexer.sources import Skipped, Source
 from store.records import IMAGE_TEXT

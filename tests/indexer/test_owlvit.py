@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessorPil
 
-from indexer import DetectorOptions, load_detector
+from indexer.detectors import DetectorOptions, load_detector
 from indexer.pictures import open_picture
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store.boxes import overlaps

@@ -113,8 +113,8 @@ def calibrated(api, trained_template, copy_of):
 @pytest.fixture(scope="session")
 def detected_template(tiny_owlvit, tiny_bert, tmp_path_factory):
     """A collection with a detector that can read uploads, and a probe."""
-    from service import index, train
     from store import Collection
+    from wordpatch import index, train
 
     folder = tmp_path_factory.mktemp("detected")
     for number in range(100):

@@ -131,7 +131,7 @@ def test_waiting_uploads_warn_of_a_reload_and_failed_ones_can_be_tried_again(wri
 
 
 def test_a_removed_photo_stays_out_of_index_runs_until_it_is_asked_back(writable, detected_template, visit):
-    from service import index
+    from wordpatch import index
 
     def indexed_again():
         index(writable.get("/v1/info").json()["collection"], detected_template.parent / "photos")

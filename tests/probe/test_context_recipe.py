@@ -12,9 +12,8 @@ from probe.encoders.image_text.tower import load_tower
 from probe.recipes.context.model import Breadth, Model
 from probe.recipes.context.photos import Photos
 from probe.recipes.context.scoring import Evidence
-from service import Engine, train
 from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
-from service.schemas import SearchOptions, SearchQuery
+from service.search.queries import SearchOptions, SearchQuery
 from store import Collection, Photo
 from store.errors import InvalidInputError
 from store.index import publish
@@ -22,6 +21,7 @@ from store.index.faiss import tuning
 from store.records import IMAGE_TEXT, Embedding, EmbeddingSpace
 from store.vectors import cosines, unit
 from tests import tiny, tiny_siglip
+from wordpatch import Engine, train
 
 
 @pytest.fixture(scope="module")
@@ -116,11 +116,7 @@ def test_similar_pages_join_up_and_a_region_finds_itself(engine):
     pages = [engine.similar(7, SearchOptions(k=90, offset=offset)).patches for offset in range(0, 720, 90)]
     assert sorted(hit.id for page in pages for hit in page) == [patch for patch in range(640) if patch != 7]
     regions = engine.collection.regions(engine.collection.photo(4))
-    assert (
-        engine.similar_to_region(regions, 3).patches[0].id
-        == engine.similar_to_feature(regions.features[3]).patches[0].id
-        == 7
-    )
+    assert engine.similar_to_region(regions, 3).patches[0].id == 7
 
 
 def test_evaluated_ranks_are_served_ranks_where_boxes_overlap(engine):

@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from indexer.ray.cluster import import_ray, without_dashboard
-from indexer.ray.extraction import on_ray
-from service import index
+from indexer.ray_detection import on_ray
 from store import Collection
 from tests.tiny import draw_photo
+from wordpatch import index
 
 PHOTOS, PER_TASK = 224, 16
 

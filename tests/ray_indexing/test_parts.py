@@ -10,9 +10,9 @@ import pytest
 
 from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
 from indexer.ray import recovery
-from indexer.ray.extraction import Pool, plan_pool
 from indexer.ray.rows import outcome_of, row_of
 from indexer.ray.worker import Worker
+from indexer.ray_detection import Pool, plan_pool
 from indexer.sources import Skipped, Source
 from store.errors import InvalidInputError, UnavailableError
 from tests.tiny import THINGS, draw_photo
@@ -53,7 +53,7 @@ def test_asking_for_gpus_that_the_cluster_lacks():
 def test_the_address_is_optional(arguments, asked, cli, monkeypatch, tmp_path):
     seen = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("indexer.ray.extraction.on_ray", lambda address, device: seen.append(address))
+    monkeypatch.setattr("indexer.ray_detection.on_ray", lambda address, device: seen.append(address))
     assert re.search(r"no folder or photo at \S*photos\.", cli("index", *arguments).err)
     assert seen == asked
 

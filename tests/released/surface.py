@@ -1,26 +1,17 @@
-"""What a release offers to programs: Python names with their parameters, flags, and routes.
+"""What a release offers to programs: `wordpatch`'s names, what the manual's examples import, flags, and routes.
 
 `python -m tests.released.surface FOLDER`, run at a release, records it. A recorded surface is never changed.
 """
 
-import dataclasses
 import inspect
 import json
 import re
 import sys
-import typing
 from importlib import import_module
 from pathlib import Path
 
 PACKAGES = ("store", "indexer", "probe", "service", "wordpatch")
-SHOWN_IN_DOCS = (
-    "indexer.ray_detection:on_ray",
-    "probe.model:RECIPES",
-    "probe.losses:LOSSES",
-    "store.index.base:BACKENDS",
-    "store.index.base:Backend",
-)
-SCHEMAS_AND_ERRORS = ("service.schemas", "service.evaluation.schemas", "store.errors")
+_IMPORT = re.compile(rf"^from ((?:{'|'.join(PACKAGES)})(?:\.\w+)*) import (.+)", re.MULTILINE)
 
 
 def parameters(function):
@@ -61,38 +52,25 @@ def _members(cls):
     return [(name, member) for name, member in members.items() if re.fullmatch(r"(?!_|model_)\w+|__init__", name)]
 
 
-def _types_used(thing):
-    holders = [thing]
-    if inspect.isclass(thing):
-        for _, member in _members(thing):
-            holders += [getattr(member, name, None) for name in ("__func__", "fget", "func")] + [member]
-    pending = [hint for holder in holders for hint in getattr(holder, "__annotations__", {}).values()]
-    if dataclasses.is_dataclass(thing):
-        pending += [field.type for field in dataclasses.fields(thing)]
-    while pending:
-        hint = pending.pop()
-        pending += hint if isinstance(hint, list) else typing.get_args(hint)
-        if inspect.isclass(hint) and _ours(hint):
-            yield hint
+def resolve(address):
+    module, _, name = address.partition(":")
+    return getattr(import_module(module), name)
+
+
+def _shown_in(page):
+    """What the page's examples import, with those of its members that the page uses."""
+    text = page.read_text(encoding="utf-8")
+    used = {"()", "__init__", *re.findall(r"\.(\w+)", text)}
+    for module, names in _IMPORT.findall(text):
+        for address in (f"{module}:{name}" for name in names.split(", ")):
+            yield address, {name: each for name, each in describe(resolve(address)).items() if name in used}
 
 
 def _python():
-    pending = list(SHOWN_IN_DOCS)
-    for file in (file for package in PACKAGES for file in Path(package).rglob("__init__.py")):
-        module = import_module(".".join(file.parent.parts))
-        defined = [name for name, value in vars(module).items() if _ours(value) and not name.startswith("_")]
-        pending += [f"{module.__name__}:{name}" for name in getattr(module, "__all__", defined)]
-    for module in map(import_module, SCHEMAS_AND_ERRORS):
-        pending += [
-            f"{module.__name__}:{n}" for n, value in vars(module).items() if inspect.isclass(value) and _ours(value)
-        ]
-    found = {}
-    while pending:
-        if (address := pending.pop()) not in found:
-            module, _, name = address.partition(":")
-            thing = getattr(import_module(module), name)
-            found[address] = describe(thing)
-            pending += [f"{used.__module__}:{used.__name__}" for used in _types_used(thing)]
+    found = {f"wordpatch:{name}": describe(resolve(f"wordpatch:{name}")) for name in import_module("wordpatch").__all__}
+    for page in [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]:
+        for address, members in _shown_in(page):
+            found[address] = found.get(address, {}) | members
     return dict(sorted(found.items()))
 
 

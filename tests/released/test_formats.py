@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from service import Engine
 from store import Collection
 from store.records import IMAGE_TEXT
 from tests.tiny import random_regions
+from wordpatch import Engine
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASES = {

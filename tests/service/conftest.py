@@ -10,7 +10,7 @@ from tests.tiny import THINGS, draw_photo
 @pytest.fixture(scope="session")
 def detected_template(tmp_path_factory, tiny_owlvit, tiny_bert):
     """Made as a user would, with a detector, so that it can take uploads. Its probe uses the text tower."""
-    from service import index, train
+    from wordpatch import index, train
 
     folder = tmp_path_factory.mktemp("detected")
     for seed in range(40):

@@ -11,12 +11,12 @@ import pytest
 from PIL import Image
 
 from probe import load_published
-from service import Engine
 from service.operations import training
 from store import Collection, parts
 from store.lmdb import codec
 from store.manifest import Publication
 from tests.tiny import COLOURS
+from wordpatch import Engine
 
 
 def test_help_imports_nothing_heavy():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from indexer import detect_sources
+from indexer.extractor import detect_sources
 from indexer.sources import Source
 from service.pictures.crops import PhotoChangedError, crop, has_changed, whole_photo
 from store import Collection, previews

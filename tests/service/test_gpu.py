@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from indexer.embedders import load_embedder
-from service import Engine, train
 from service.operations import gpu_check
 from service.operations.gpu_check import compare_with_cpu
 from store import Collection
@@ -14,6 +13,7 @@ from store.index.faiss import tuning
 from tests.store.plain import Identity, brute_force, entry
 from tests.tiny import SPACE
 from tests.tiny_siglip import save_siglip
+from wordpatch import Engine, train
 
 needs_gpu = pytest.mark.skipif(
     not (torch.cuda.is_available() and faiss_device("auto") == "cuda"), reason="there is no GPU"

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from service import train
 from store import Collection
 from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, make_toy_collection
+from wordpatch import train
 
 KEY = {"Authorization": "Bearer w"}
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import pytest
 
-from service import Engine
 from service.evaluation.recall import evaluate
 from service.evaluation.schemas import EvaluationQuery, EvaluationRequest
 from store import Collection, Photo, parts
@@ -17,6 +16,7 @@ from store.lmdb.editing import edit
 from store.records import IMAGE_TEXT
 from tests.store.plain import EMBEDDER, embedding
 from tests.tiny import draw_photo, random_regions
+from wordpatch import Engine
 
 
 def stored_files(directory):

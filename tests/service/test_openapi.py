@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from service.api import create_app
-from service.schemas import PatchFilter, SearchOptions, SearchQuery
+from service.search.queries import PatchFilter, SearchOptions, SearchQuery
 
 
 @pytest.fixture(scope="module")

@@ -113,7 +113,7 @@ def test_an_upload_gets_the_collections_embeddings(server, tiny_owlvit, pictures
 
 
 def test_an_excluded_photo_stays_out_until_it_is_asked_back(api, detected, detected_template):
-    from service import index
+    from wordpatch import index
 
     def indexed_again():
         index(detected, detected_template.parent / "photos")

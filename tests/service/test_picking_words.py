@@ -1,8 +1,8 @@
 import pytest
 
-from service import Engine
 from service.search.dates import checked_date, first_moment, last_moment
 from store.errors import InvalidInputError
+from wordpatch import Engine
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from service.api.metrics import Metrics
 from service.api.scheduling.batching import Batcher
 from service.api.scheduling.cost import QUICK_TOKENS, batches, cost
 from service.engine import Engine
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 
 CAT = {"caption": "a red cat", "word": "cat"}
 LONG = {"caption": "a dog " + "near a bus " * 200, "word": "dog"}

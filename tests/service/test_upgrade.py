@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from indexer import ExtractorOptions, upgrading
+from indexer import upgrading
+from indexer.extractor import ExtractorOptions
 from probe import load_published
-from service import index
 from service.operations.upgrade import upgrade
 from store import Collection, previews
 from store.errors import DamagedError, InvalidInputError, SpaceMismatchError
 from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo
 from tests.tiny_siglip import save_siglip
+from wordpatch import index
 
 TAKEN = "2024-07-01T18:30:00"
 

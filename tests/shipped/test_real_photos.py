@@ -11,8 +11,8 @@ from indexer.embedders import DEFAULT_EMBEDDER
 from probe.data.splits import split_of
 from probe.evaluation import suites
 from probe.evaluation.box_precision import read_true_boxes
-from service import Engine, index
 from store import Photo
+from wordpatch import Engine, index
 
 CLASSES = ("horse", "skateboard", "surfboard")
 PHOTOS_PER_CLASS = 10

@@ -11,13 +11,13 @@ from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from indexer.embedders import DEFAULT_EMBEDDER
 from probe.published import SHIPPED
 from probe.recipes.context.fitting.words import detector_vectors
-from service import Engine, index
 from service.operations.overview import describe
 from service.operations.upgrade import upgrade
 from store import Collection
 from store.index import publish
 from store.progress import silent
 from store.vectors import cosines
+from wordpatch import Engine, index
 
 NAMES = ("chelsea.png", "coffee.png", "camera.png", "astronaut.png")
 COLOURS = ("red", "green", "blue")

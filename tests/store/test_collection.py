@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from store import Collection, Photo
-from store.collection import Counts
 from store.errors import BusyError, DamagedError, InvalidInputError, NotFoundError, NotReadyError, SpaceMismatchError
 from store.lmdb import database
+from store.reader import Counts
 from tests.store.plain import entry
 from tests.tiny import SPACE
 

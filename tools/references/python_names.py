@@ -1,12 +1,8 @@
-"""The reference of what `import wordpatch` offers, and of the inner packages' exports."""
+"""The reference of what `import wordpatch` offers."""
 
-import ast
 import dataclasses
 import inspect
 import re
-from collections.abc import Iterator
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -17,7 +13,6 @@ from tools.references.markdown import GENERATED, code, document, prose, table
 from tools.references.signatures import signature, type_name
 
 _PACKAGES = ("store", "indexer", "probe", "service")
-_ROOT = Path(wordpatch.__file__).parents[1]
 
 
 def page() -> str:
@@ -42,9 +37,6 @@ def page() -> str:
                 ("Error", "Is a kind of", "Means"),
                 [(code(name), code(each.__base__.__name__), _own_prose(each)) for name, each in errors.items()],
             ),
-            "## The inner packages",
-            "These exports are [public](../python.md#what-is-public) too. Their docstrings describe them.",
-            table(("Package", "Exports"), _exports()),
         ]
     )
 
@@ -105,12 +97,3 @@ def _methods(cls: type, described_base: type | None = None) -> str:
             shown = name if isinstance(member, property) else signature(name, function, width=None)
             items.append(" ".join([f"- {code(shown)}{':' * bool(function.__doc__)}", *prose(function.__doc__).split()]))
     return "\n".join(items)
-
-
-def _exports() -> Iterator[tuple[str, str]]:
-    for package in _PACKAGES:
-        for folder in sorted(file.parent for file in (_ROOT / package).rglob("__init__.py")):
-            tree = ast.parse((folder / "__init__.py").read_bytes())
-            if any(isinstance(node, ast.Name) and node.id == "__all__" for node in ast.walk(tree)):
-                module = import_module(".".join(folder.relative_to(_ROOT).parts))
-                yield code(module.__name__), ", ".join(map(code, module.__all__))

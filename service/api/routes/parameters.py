@@ -1,4 +1,4 @@
-"""The search options of service.schemas as flat URL or form parameters. A new option appears here by itself."""
+"""The search options of service.search.queries as flat URL or form parameters. A new option appears here by itself."""
 
 import operator
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, Field, Strict, create_model
 from pydantic.fields import FieldInfo
 
-from service.schemas import PatchFilter, SearchOptions, SearchQuery, numbers
+from service.search.queries import PatchFilter, SearchOptions, SearchQuery, numbers
 from service.validation import Model, Request, parse
 
 # A URL repeats `label` for each item.

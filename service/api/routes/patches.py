@@ -18,7 +18,8 @@ from service.api.routes.responses import binary, json_response
 from service.api.scheduling.clients import client_of, run_if_connected, while_connected
 from service.api.state import Server, State
 from service.pictures import crops
-from service.schemas import PatchDetails, Patches
+from service.schemas import PatchDetails
+from service.search.results import Patches
 from service.search.searcher import Pause
 from store import Collection, Patch
 from store.errors import NotFoundError

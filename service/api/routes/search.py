@@ -15,7 +15,8 @@ from service.api.routes.responses import json_list_response, json_response
 from service.api.scheduling.answers import Answer
 from service.api.scheduling.clients import client_of, while_connected
 from service.api.state import Server, State
-from service.schemas import SearchQuery, SearchResult
+from service.search.queries import SearchQuery
+from service.search.results import SearchResult
 from service.search.searcher import Pause
 from service.search.words import pointed_at
 from service.validation import DEFERRED, InvalidFieldsError, parse

@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from pydantic_core import to_json
 
 from service.engine import Engine
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from service.search.searcher import Pause
 from store.errors import InvalidInputError
 

@@ -12,7 +12,7 @@ from service.api.metrics import Metrics
 from service.api.scheduling.answers import Answer, answer_each
 from service.api.scheduling.cost import QUERIES_PER_BATCH, TOKENS_PER_BATCH
 from service.engine import Engine
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from store.machine.devices import usable_cpus
 
 _RANKING_THREADS = 2  # Ranking holds the GIL for much of its time, so more would only wait for it.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 
 QUICK_TOKENS = 80
 """A query that costs more than this runs beside the quick ones, not among them."""

@@ -15,7 +15,7 @@ from service.api.scheduling.answers import Answer, answer_each
 from service.api.scheduling.batching import Batcher, use_one_faiss_thread
 from service.api.scheduling.cost import QUICK_TOKENS, batches, cost
 from service.engine import Engine
-from service.schemas import SearchQuery
+from service.search.queries import SearchQuery
 from service.search.searcher import Pause
 from store.errors import OverloadedError
 

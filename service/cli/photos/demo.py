@@ -33,8 +33,9 @@ def demo(
 ) -> None:
     """Index sample photos or a folder, answer a query, and serve the page."""
     from indexer.datasets.samples import sample_photos
-    from service import Engine, index
     from service.api import server
+    from service.engine import Engine
+    from service.operations.indexing import index
     from service.operations.suggestions import suggest
 
     # Samples stay out of the collection that the other commands use by default.

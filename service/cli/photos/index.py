@@ -69,7 +69,7 @@ def index(
     Unchanged photos are skipped, moved ones keep their ids and captions, and the collection remembers the models'
     options.
     """
-    from indexer.ray.extraction import on_ray
+    from indexer.ray_detection import on_ray
     from service.operations import indexing
 
     options: dict[str, Any] = {

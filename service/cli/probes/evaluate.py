@@ -37,7 +37,7 @@ def evaluate(
     from service import evaluation
     from service.engine import Engine
     from service.evaluation.queries_file import read_queries
-    from service.schemas import parse
+    from service.validation import parse
 
     if boxes and (queries or ranks):
         raise InvalidInputError("--boxes makes its own queries, so it takes neither a queries file nor --ranks.")

@@ -16,7 +16,8 @@ from store.errors import InvalidInputError
 from store.records import Box
 
 if TYPE_CHECKING:
-    from service.schemas import Hit, Patches
+    from service.schemas import Hit
+    from service.search.results import Patches
 
 
 def register(app: typer.Typer) -> None:
@@ -89,9 +90,9 @@ def _show(result: "Patches", title: str, offset: int, sheet: Path | None, as_jso
 
 
 def print_patches(result: "Patches", offset: int = 0, min_probability: float = 0) -> None:
-    from service.schemas import SearchResult
+    from service.search.results import SearchResult
 
-    for remark in remarks(result, offset) if isinstance(result, SearchResult) else ():
+    for remark in remarks(result.query, result.patches, offset) if isinstance(result, SearchResult) else ():
         common.say(remark)
     if not result.patches and min_probability:
         common.say(f"Nothing {'more ' if offset else ''}is at least {percent(min_probability)} likely.")

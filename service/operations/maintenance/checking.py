@@ -14,7 +14,7 @@ from store.index.publishing import refuse_newer
 from store.maintenance.verify import Findings, missing_photos, verify_published, verify_records
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
-from store.writer import UPLOADS
+from store.reader import UPLOADS
 
 
 @dataclass(frozen=True)

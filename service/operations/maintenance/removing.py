@@ -8,9 +8,9 @@ from indexer.sources import root_folders
 from store import Collection
 from store.errors import InvalidInputError, NotFoundError, WordpatchError
 from store.progress import Progress, silent
+from store.reader import UPLOADS
 from store.records import Name, normal_form
 from store.roots import as_stored
-from store.writer import UPLOADS
 
 Candidates = Callable[[str], list[Name]]
 """Gives at least the names whose paths start with a prefix."""

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.errors import DamagedError
 from store.files import parse_versioned
 from store.index.base import PhotoCodes

@@ -1,6 +1,7 @@
 """The embedded back end: a few FAISS shards, of which an update rewrites only the small, recent ones."""
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.errors import DamagedError
 from store.index.base import Projection, Segment
 from store.index.faiss import shard

@@ -8,11 +8,9 @@ import faiss
 import numpy as np
 from faiss.contrib.inspect_tools import get_invlist
 
-from store.index.faiss.hardware import GPU_LIMIT, GpuIndex, faiss_device, limit_threads
+from store.index.faiss.hardware import GPU_LIMIT, GpuIndex, limit_threads
 from store.index.rows import Mask
 from store.records import Floats, Ids
-
-__all__ = ["Candidates", "faiss_device"]
 
 # For a large batch FAISS picks lists with another kernel, whose rounding could change a query's hits.
 _QUERIES_AT_ONCE = 16

@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TypeVar
 
-from store.collection import Collection, Revision
+from store.changes import Revision
+from store.collection import Collection
 from store.errors import NewerFormatError, UnavailableError, WordpatchError
 from store.index.base import Projection, Segment
 from store.index.faiss.tuning import FLAT_ROWS

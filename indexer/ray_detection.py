@@ -30,7 +30,7 @@ class Pool:
 
 
 def on_ray(address: str | None = None, device: str = "auto") -> Callable[[Detector, DetectorOptions], Detect]:
-    """For the `distribute` of `service.index`. Ray is started or joined only if there are photos to detect."""
+    """For the `distribute` of `wordpatch.index`. Ray is started or joined only if there are photos to detect."""
     address = address or os.environ.get("RAY_ADDRESS") or LOCAL
     require_cluster(address)
     return lambda detector, options: partial(_detect, address, device, detector, options)
