@@ -1,12 +1,12 @@
 """Reading the captions of a file or a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.captions.formats import read_file
-from indexer.captions.formats.document import Captioned, Document
+from indexer.captions.formats.document import Document
 from indexer.captions.formats.sidecars import is_numbers, read_sidecars
 from indexer.library.listing import is_passed_over
 from store.errors import InvalidInputError
@@ -30,7 +30,7 @@ class CaptionSet(dict[str, list[str]]):
     shared_sidecars: list[str] = field(default_factory=list)
     label_files: int = 0
 
-    def add(self, captioned: Captioned, prefix: str = "") -> None:
+    def add(self, captioned: Iterable[tuple[str, str]], prefix: str = "") -> None:
         for name, text in captioned:
             caption = clean_text(text)
             if caption.lower() not in _NO_CAPTION:
@@ -50,12 +50,12 @@ def read_captions(path: Path, column: str | None = None, photo_column: str | Non
     return captions
 
 
-def _read_texts(document: Document) -> Captioned:
+def _read_texts(document: Document) -> list[tuple[str, str]]:
     captioned = list(read_file(document))
     texts = [text for _, text in captioned if text.strip()]
     if texts and all(map(is_numbers, texts)):
         raise InvalidInputError(f"{document.path} holds numbers where captions should be. Is a column missing?")
-    return iter(captioned)
+    return captioned
 
 
 def _read_folder(top: Path, column: str | None, photo_column: str | None) -> CaptionSet:
@@ -66,7 +66,7 @@ def _read_folder(top: Path, column: str | None, photo_column: str | None) -> Cap
             if file.lower() in _METADATA:
                 captions.add(_read_texts(Document(folder / file, column, photo_column)), prefix)
         sidecars = read_sidecars(folder, files)
-        captions.add(iter(sidecars.captions), prefix)
+        captions.add(sidecars.captions, prefix)
         captions.shared_sidecars += [prefix + file for file in sidecars.shared]
         captions.label_files += sidecars.label_files
     if captions:

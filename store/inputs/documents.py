@@ -43,7 +43,7 @@ def checked(model: type[Model], fields: object, source: str) -> Model:
 
 def json_values(file: TableFile) -> Iterator[tuple[int, Any]]:
     """The values of JSON or JSON Lines, each with its first line. Data frames write the id 12 as 12.0."""
-    decoder, position, line = json.JSONDecoder(parse_float=_whole_or_float), 0, 1
+    decoder, position, line = json.JSONDecoder(parse_float=_whole_or_float, strict=False), 0, 1
     while start := _FILLED.search(file.text, position):
         line += file.text.count("\n", position, start.start())
         try:

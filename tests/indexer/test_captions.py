@@ -40,7 +40,6 @@ FILES = {
     "tokens with spaces": "".join(f"{token} {text}\n" for token, text in TOKENS),
     "tokens from a spreadsheet": "My captions\n" + table(TOKENS, delimiter="\t"),
     "tokens with commas": table(TOKENS, quoting=csv.QUOTE_ALL),
-    "tokens last": table([row[::-1] for row in TOKENS], delimiter="\t"),
     "tokens with notes": table([(*row, "checked") for row in TOKENS], delimiter="\t"),
     "results.csv": "image_name| comment_number| comment\n" + "".join(f"{n}| {i}| {t}\n" for n, i, t in ROWS),
     "results.csv with its broken row": "image_name| comment_number| comment\n"
@@ -52,6 +51,7 @@ FILES = {
     "spaced": "image, caption\n" + "".join(f"{n}, {table([[t]])}" for n, t in PAIRS),
     "spreadsheet": "sep=;\nPhoto;Holiday 2024\n;;\n"
     + table([("Text", "File Name", "Notes", ""), *((t, n, "x", "") for n, t in PAIRS), ("", "", "")], delimiter=";"),
+    "one header twice": table([("photo", "caption", "caption"), *((n, *t) for n, t in CAPTIONS.items())]),
     "pandas index": table([("", "image", "caption"), *((i, n, t) for n, i, t in ROWS)]),
     "joined": table([("image", "caption"), PAIRS[0], ("image", "caption"), *PAIRS[1:]]),
     "json list in a cell": table([("raw", "filename"), *((json.dumps(t), n) for n, t in CAPTIONS.items())]),
@@ -68,14 +68,7 @@ FILES = {
     "pandas by row": json.dumps({i: {"image": n, "caption": t} for i, (n, t) in enumerate(PAIRS)}),
     "pandas by column": json.dumps({key: dict(enumerate(each)) for key, each in COLUMNS.items()}),
     "pandas split": json.dumps({"columns": list(COLUMNS), "index": [0, 1, 2], "data": PAIRS}),
-    "lists of columns": json.dumps(COLUMNS),
     "missing values": table([("image", "caption"), *PAIRS, ("a.jpg", "nan"), ("c.jpg", "#N/A"), ("d.jpg", "[]")]),
-    "coco with other keys": json.dumps(
-        {
-            "images": [{"id": ord(name[0]), "filename": name} for name in CAPTIONS],
-            "annotations": [{"image_id": ord(name[0]), "caption": text} for name, text in PAIRS],
-        }
-    ),
     "label studio": json.dumps(
         [
             {"id": 1, "data": {"image": n}, "annotations": [{"result": [{"type": "textarea", "value": {"text": t}}]}]}
@@ -115,6 +108,27 @@ def test_short_utf8_is_not_taken_for_another_encoding(tmp_path, text):
     for padding in ("", "\n"):
         (tmp_path / "a.txt").write_bytes((text + padding).encode())
         assert read_text(tmp_path / "a.txt") == text + padding
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("text", ["", "×2 ½", "© on €", "a dog\n" * 100_000 + "café"], ids=len)
+def test_symbols_and_late_accents_survive(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a.txt") == text
+
+
+@pytest.mark.parametrize("content", [bytes(range(256)), "a.jpg,قطة على سرير\n".encode("utf-16-le")], ids=len)
+def test_what_is_not_text_is_refused(tmp_path, content):
+    (tmp_path / "a.txt").write_bytes(content)
+    with pytest.raises(InvalidInputError, match="not text in a known encoding"):
+        read_text(tmp_path / "a.txt")
+
+
+def test_coco_with_another_key_for_the_file_needs_it_named(read):
+    text = FILES["coco"].replace("file_name", "filename")
+    with pytest.raises(InvalidInputError, match="--photo-column with one of: id, filename"):
+        read(text)
+    assert read(text, photo_column="filename") == CAPTIONS
 
 
 def test_literal_quotes_never_swallow_rows(read):
@@ -159,7 +173,7 @@ def test_a_rows_number_names_a_photo_only_if_nothing_else_does(read, text, name)
 
 
 def test_a_rows_number_does_not_stand_in_for_names_that_were_lost(read):
-    with pytest.raises(InvalidInputError, match="'file_name' is empty, and 'id' only counts"):
+    with pytest.raises(InvalidInputError, match=r"'id' counts the rows.*one of: id, file_name"):
         read("id,file_name,caption\n1,,A cat\n2,,A dog\n")
 
 
@@ -224,10 +238,12 @@ def test_invisible_characters_are_dropped(read):
     [
         ("", "holds no captions"),
         ("Just some prose", "fits no caption format"),
-        ('{"images": [', "not valid JSON"),
+        ('{"images": [', "line 1: this is not JSON"),
+        ('{"data": [{"image": "a.jpg", "text": "A"}, null]}', "record 2 is not an object"),
+        ('[{"id": 77, "shots": ["a.jpg"], "text": "A"}]', "where one photo's name should be"),
         ("[[1]]", "record 1 is not an object"),
-        ('{"annotations": [{"image_id": 1, "bbox": []}]}', "COCO's boxes"),
-        ('{"annotations": [{"image_id": 1, "caption": 5}]}', "annotation 1 has 5 where"),
+        ('{"images": [], "annotations": [{"image_id": 1, "bbox": []}]}', "COCO's boxes"),
+        ('{"images": [], "annotations": [{"image_id": 1, "caption": 5}]}', "annotation 1 has 5 where"),
         ('{"annotations": [], "images": [{"id": 1, "file_name": "a"}, {"id": 1, "file_name": "b"}]}', "share the id 1"),
         ('{"file_name": "a.jpg", "text": "A"}\n{"text": "B"}', "record 2 has no 'file_name'"),
         ('image,caption\na.jpg,"A cat\nb.jpg,A dog\n', "line 2: a quoted cell is malformed"),
@@ -240,9 +256,11 @@ def test_invisible_characters_are_dropped(read):
         ("a.jpg,0\nb.jpg,1\n", "numbers where captions should be"),
         ("image,text\na.jpg,0 0.5 0.5 0.2 0.3\n", "numbers where captions should be"),
         ("filename,label\na.jpg,cat\n", "--caption-column with one of: label"),
-        ("id,shot,caption\n1,b,A cat\n2,a,A dog\n", "'id' counts the rows.*--photo-column with: id, shot"),
-        ("before,after,caption\na.jpg,b.jpg,A cat\n", "--photo-column with: before, after"),
-        ('{"file_names": ["a.jpg", "b.jpg"], "text": ["A", "B"], "n": 2}', "several photos and several captions"),
+        ("id,shot,caption\n1,b,A cat\n2,a,A dog\n", "'id' counts the rows.*--photo-column with one of: id, shot"),
+        ("before,after,caption\na.jpg,b.jpg,A cat\n", "--photo-column with one of: before, after"),
+        ('{"file_names": ["a.jpg", "b.jpg"], "text": ["A", "B"], "n": 2}', "where one photo's name should be"),
+        (json.dumps(COLUMNS), "where one photo's name should be"),
+        (table([row[::-1] for row in TOKENS], delimiter="\t"), "fits no caption format"),
         ("a.jpg#0\tA cat\nasleep\n", "line 2: expected name.jpg#0"),
     ],
 )

@@ -20,7 +20,7 @@ def read_file(document: Document) -> Captioned:
         if caption_format.recognises(document):
             yield from caption_format.read(document)
             return
-    if document.lines:
+    if document.text.strip("[] \t\n"):
         raise document.error(
             f"it starts with {document.lines[0][1]!r:.60}, which fits no caption format ({'; '.join(FORMATS)})"
         )

@@ -1,19 +1,18 @@
 """Which columns of a table, or keys of a record, name the photo and hold its captions."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, islice, pairwise
-from typing import Any
 
-from indexer.captions.formats.document import Captioned, Document
+from indexer.captions.formats.document import Captioned, Document, Record
 from indexer.captions.names import is_picture, is_url
 from store.inputs.tables import header_key
 
 SAMPLE_ROWS = 200
 # All as `header_key` spells them, and in order of preference.
 _FILES = ("filename", "filenames", "imagename", "imagepath", "filepath", "imagefile", "image", "img", "photo")
-_PHOTOS = (*_FILES, "picture", "file", "path", "cocoid", "imageid", "imgid", "photoid")
 ROW_KEYS = ("name", "key", "id")  # They name the row, and the photo only if nothing else does.
+_PHOTOS = (*_FILES, "picture", "file", "path", "cocoid", "imageid", "imgid", "photoid", *ROW_KEYS)
 _ID_ENDINGS = ("id", "ids", "no", "nr", "num", "number", "key")
 _CAPTIONS = (r"(caption)s?(?:\d*|str|text)", r"(text|comment|sentence|description|prompt|alttext|raw)s?\d*")
 _ABOUT_A_PHOTO = re.compile(r"(.*(image|img|photo|pic|picture|file|frame)(name|path|id|no|nr|num|number|key|stem)s?)")
@@ -25,109 +24,85 @@ _NEITHER = re.compile(
 
 
 def names_photos(header: str) -> bool:
-    key = header_key(header)
-    return key in (*_PHOTOS, *ROW_KEYS) or bool(_ABOUT_A_PHOTO.fullmatch(key))
+    return header_key(header) in _PHOTOS or bool(_ABOUT_A_PHOTO.fullmatch(header_key(header)))
 
 
 def is_caption(header: str) -> bool:
     return any(re.fullmatch(pattern, header_key(header)) for pattern in _CAPTIONS)
 
 
-def photo_column(document: Document, headers: Sequence[str], sample: Sequence[Sequence[Any]]) -> int | None:
-    """What a column holds counts for more than its header, so that a row's number never outranks its file's name.
+def read_records(document: Document, headers: Sequence[str], records: Iterable[Record]) -> Captioned:
+    rest = iter(records)
+    sample = list(islice(rest, SAMPLE_ROWS))
+    photo = photo_column(document, headers, sample)
+    wanted = caption_columns(document, headers, photo)
+    for number, record in enumerate(chain(sample, rest), start=1):
+        place = f"record {number}"
+        name = document.name(record, photo, place)
+        yield from ((name, text) for header in wanted for text in document.texts(record.get(header), place))
 
-    `sample` has the first rows. None means that no column names photos.
-    """
-    keys = list(map(header_key, headers))
+
+def photo_column(document: Document, headers: Sequence[str], sample: Sequence[Record]) -> str:
+    """What a column holds counts for more than its header, so that a row's number never outranks its file's name."""
     if document.photo_column is not None:
-        if header_key(document.photo_column) not in keys:
-            raise document.error(f"it has no column '{document.photo_column}'. It has: {_listing(headers)}")
-        return keys.index(header_key(document.photo_column))
-    asked = document.column and header_key(document.column)
-    values = {
-        at: [text for row in sample if at < len(row) and (text := _as_name(row[at]))]
-        for at, key in enumerate(keys)
-        if not (is_caption(key) or key == asked or _OTHER_PICTURE.search(key))
-    }
-    blank = [at for at, texts in values.items() if sample and not texts and keys[at] in _FILES]
-    values = {at: texts for at, texts in values.items() if texts or not sample}
-    pictures = [at for at, texts in values.items() if 2 * sum(map(is_picture, texts)) > len(texts)]
-    links = [at for at, texts in values.items() if texts and is_url(texts[0])]
-    named = [at for at in values if names_photos(keys[at]) and keys[at] not in ROW_KEYS]
-    row_keys = [at for at in values if keys[at] in ROW_KEYS]
-    counting = [at for at in (*named, *row_keys) if _counts_rows(values[at])]
+        return _asked_for(document, "column", document.photo_column, headers)[0]
+    keys, asked = {header: header_key(header) for header in headers}, document.column and header_key(document.column)
+    possible = [h for h, key in keys.items() if not (is_caption(key) or key == asked or _OTHER_PICTURE.search(key))]
+    values = {h: names for h in possible if (names := _names(sample, h)) or not sample}
+    pictures = [h for h, names in values.items() if 2 * sum(map(is_picture, names)) > len(names)]
+    named = [h for h in values if names_photos(h) and keys[h] not in ROW_KEYS]
+    ids = named or [h for h in values if keys[h] in ROW_KEYS]
     for candidates in (
-        [at for at in pictures if at not in links or keys[at] in _FILES],
-        [at for at in named if not keys[at].endswith(_ID_ENDINGS)],
-        [at for at in named or row_keys if at not in counting],
+        [h for h in pictures if keys[h] in _FILES or not is_url(values[h][0])],
+        [h for h in named if not keys[h].endswith(_ID_ENDINGS)],
+        [h for h in ids if not _counts_rows(values[h])],
         pictures,
         named,
     ):
         if candidates:
-            return _preferred(document, headers, candidates, values)
-    if counting and blank:
-        raise document.error(f"'{headers[blank[0]]}' is empty, and '{headers[counting[0]]}' only counts the rows")
-    unknown = [at for at in values if keys[at] and at not in counting and not _NEITHER.fullmatch(keys[at])]
-    # One unknown column is the captions', unless they are known to be elsewhere.
-    if counting and len(unknown) > (0 if document.column or any(map(is_caption, keys)) else 1):
-        raise _unclear(document, headers, [*counting, *unknown], f"'{headers[counting[0]]}' counts the rows, so ")
-    return counting[0] if counting else None
+            return _preferred(document, {h: values[h] for h in candidates})
+    if not ids:
+        raise _choose(document, "none of its fields names a photo", "--photo-column", headers)
+    others = [h for h in possible if (h in values or keys[h] in _FILES) and keys[h] and h not in ids]
+    others = [h for h in others if not _NEITHER.fullmatch(keys[h])]
+    # One other column is the captions', unless they are known to be elsewhere.
+    if len(others) > (0 if asked or any(map(is_caption, headers)) else 1):
+        problem = f"'{ids[0]}' counts the rows, so it is not clear which column names the photos"
+        raise _choose(document, problem, "--photo-column", [*ids, *others])
+    return ids[0]
 
 
-def caption_columns(document: Document, headers: Sequence[str], name_at: int) -> list[int]:
+def caption_columns(document: Document, headers: Sequence[str], photo: str) -> list[str]:
     """The column asked for, else those of a usual name (caption_1 and caption_2 both count), else the only other."""
-    others = {at: header_key(header) for at, header in enumerate(headers) if at != name_at and header_key(header)}
-    listing = _listing([headers[at] for at in others])
+    others = [header for header in headers if header != photo and header_key(header)]
     if document.column is not None:
-        if asked := [at for at, header in others.items() if header == header_key(document.column)]:
-            return asked
-        raise document.error(f"it has no caption column '{document.column}'. Its other columns: {listing}")
+        return _asked_for(document, "caption column", document.column, others)
     for pattern in _CAPTIONS:
-        found = {at: match[1] for at, header in others.items() if (match := re.fullmatch(pattern, header))}
+        found = {header: match[1] for header in others if (match := re.fullmatch(pattern, header_key(header)))}
         if len(set(found.values())) == 1:
             return list(found)
-    if len(others) == 1 and not any(names_photos(key) or _NEITHER.fullmatch(key) for key in others.values()):
-        return list(others)
-    raise document.error(
-        f"it is not clear which column holds the captions. Pass --caption-column with one of: {listing}"
-    )
+    if len(others) == 1 and not (names_photos(others[0]) or _NEITHER.fullmatch(header_key(others[0]))):
+        return others
+    raise _choose(document, "it is not clear which column holds the captions", "--caption-column", others)
 
 
-def no_photo_column(document: Document, headers: Sequence[str]) -> Exception:
-    return document.error(f"none of its fields names a photo. Pass --photo-column with one of: {_listing(headers)}")
+def _asked_for(document: Document, kind: str, name: str, headers: Sequence[str]) -> list[str]:
+    if found := [header for header in headers if header_key(header) == header_key(name)]:
+        return found
+    raise document.error(f"it has no {kind} '{name}'. Choose from: {', '.join(headers):.300}")
 
 
-def read_records(document: Document, keys: Sequence[str], records: Iterable[Mapping[str, Any]]) -> Captioned:
-    rest = iter(records)
-    first = list(islice(rest, SAMPLE_ROWS))
-    name_at = photo_column(document, keys, [[record.get(key) for key in keys] for record in first])
-    if name_at is None:
-        raise no_photo_column(document, keys)
-    wanted = [keys[at] for at in caption_columns(document, keys, name_at)]
-    for number, record in enumerate(chain(first, rest), start=1):
-        place = f"record {number}"
-        names = document.field(record, keys[name_at], place)
-        if isinstance(names, dict):  # The Image feature of Hugging Face datasets.
-            names = document.field(names, "path", place)
-        names = names if isinstance(names, list) else [names]
-        texts = [document.texts(record.get(key), place) for key in wanted]
-        if len(names) > 1 and any(len(each) > 1 for each in texts):
-            raise document.error(f"{place} is ambiguous: it has several photos and several captions. Split it")
-        yield from ((document.name(name, place), text) for name in names for text in chain(*texts))
+def _names(sample: Sequence[Record], header: str) -> list[str]:
+    values = (record.get(header) for record in sample)
+    values = (value[0] if isinstance(value, list) and value else value for value in values)
+    values = (value.get("path") if isinstance(value, dict) else value for value in values)
+    return [name for value in values if value is not None and (name := str(value).strip())]
 
 
-def _as_name(value: Any) -> str:
-    if isinstance(value, list):
-        value = value[0] if value else None
-    if isinstance(value, dict):
-        value = value.get("path")
-    return "" if value is None else str(value).strip()
-
-
-def _counts_rows(texts: Sequence[str]) -> bool:
-    if not all(re.fullmatch(r"\d{1,9}(\.0)?", text) for text in texts):
+def _counts_rows(names: Sequence[str]) -> bool:
+    if not all(re.fullmatch(r"\d{1,9}(\.0)?", name) for name in names):
         return False
-    numbers = [int(float(text)) for text in texts]
+    numbers = [int(float(name)) for name in names]
     if len(numbers) == 1:
         return numbers[0] <= 1
     return all(later - earlier == 1 for earlier, later in pairwise(numbers)) or (
@@ -135,27 +110,21 @@ def _counts_rows(texts: Sequence[str]) -> bool:
     )
 
 
-def _preferred(document: Document, headers: Sequence[str], candidates: list[int], values: dict[int, list[str]]) -> int:
-    keys = {header_key(headers[at]): at for at in reversed(candidates)}
-    if known := [keys[key] for key in (*_PHOTOS, *ROW_KEYS) if key in keys]:
-        # A path says all that its file's name does, and also which folder it is in.
-        names = values[known[0]]
-        longer = (at for at in candidates if len(values[at]) == len(names) and not any(map(is_url, values[at])))
-        return next((at for at in longer if names and all(map(_is_path_of, values[at], names))), known[0])
-    hinted = [at for at in candidates if names_photos(headers[at])] or candidates
+def _preferred(document: Document, candidates: dict[str, list[str]]) -> str:
+    """The most usual header, unless another column holds the same names with their folders."""
+    if usual := next((header for key in _PHOTOS for header in candidates if header_key(header) == key), None):
+        names = candidates[usual]
+        paths = (h for h, own in candidates.items() if len(own) == len(names) > 0 and all(map(_is_path_of, own, names)))
+        return next(paths, usual)
+    hinted = list(filter(names_photos, candidates)) or list(candidates)
     if len(hinted) > 1:
-        raise _unclear(document, headers, hinted)
+        raise _choose(document, "it is not clear which column names the photos", "--photo-column", hinted)
     return hinted[0]
 
 
 def _is_path_of(path: str, name: str) -> bool:
-    return path.replace("\\", "/").endswith("/" + name)
+    return not is_url(path) and path.replace("\\", "/").endswith("/" + name)
 
 
-def _unclear(document: Document, headers: Sequence[str], candidates: list[int], reason: str = "") -> Exception:
-    choices = _listing([headers[at] for at in candidates])
-    return document.error(f"{reason}it is ambiguous which column names the photos. Pass --photo-column with: {choices}")
-
-
-def _listing(headers: Sequence[str]) -> str:
-    return f"{', '.join(header.strip() for header in headers):.300}" or "none"
+def _choose(document: Document, problem: str, option: str, headers: Sequence[str]) -> Exception:
+    return document.error(f"{problem}. Pass {option} with one of: {', '.join(headers) or 'none':.300}")

@@ -9,11 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from store.inputs.documents import json_values
 from store.inputs.tables import TableFile
 from store.inputs.text import clean_text
 
 Captioned = Iterator[tuple[str, str]]
 """A photo's name with one caption."""
+Record = dict[str, Any]
 
 _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
 # As JSON and Python write a list of strings. NumPy leaves the commas out.
@@ -29,23 +31,21 @@ class Document(TableFile):
         self.column, self.photo_column = column, photo_column
 
     @cached_property
-    def values(self) -> list[Any]:
-        """The JSON values in the file: one, one a line, or none if it is not JSON."""
-        if not re.match(r'\s*(\{|\[\s*[{\]"\[])', self.text):
-            return []
-        decoder, gap, values, position = json.JSONDecoder(strict=False), re.compile(r"\s*"), [], 0
-        try:
-            while (space := gap.match(self.text, position)) and space.end() < len(self.text):
-                value, position = decoder.raw_decode(self.text, space.end())
-                values.append(value)
-        except (ValueError, RecursionError) as error:
-            raise self.error(f"it is not valid JSON ({error})") from None
-        return values
+    def records(self) -> list[Record]:
+        """The file's JSON objects: one, a list of them or one a line. There are none if it is not JSON."""
+        values = [value for _, value in json_values(self)] if re.match(r'\s*(\{|\[\s*[{\]"\[])', self.text) else []
+        return self.objects([record for value in values for record in (value if isinstance(value, list) else [value])])
+
+    def objects(self, records: list[Any]) -> list[Record]:
+        for number, record in enumerate(records, start=1):
+            if not isinstance(record, dict):
+                raise self.error(f'record {number} is not an object such as {{"file_name": "a.jpg", "text": "A cat"}}')
+        return records
 
     @property
-    def sections(self) -> dict[str, Any]:
+    def sections(self) -> Record:
         """The file's one JSON object, if that is what it holds."""
-        return self.values[0] if len(self.values) == 1 and isinstance(self.values[0], dict) else {}
+        return self.records[0] if len(self.records) == 1 and self.text.lstrip()[0] == "{" else {}
 
     def field(self, record: Any, key: str, place: str) -> Any:
         if not isinstance(record, dict) or record.get(key) is None:
@@ -65,13 +65,16 @@ class Document(TableFile):
         is_list = "[" in value and _LIST.fullmatch(clean_text(value))
         return list(map(_unquoted, _STRING.findall(value))) if is_list else [value]
 
-    def name(self, value: Any, place: str) -> str:
+    def name(self, record: Any, key: str, place: str) -> str:
         """A file name or an id. Spreadsheets and pandas turn 42 into 42.0."""
+        value = self.field(record, key, place)
+        if isinstance(value, dict):  # The Image feature of Hugging Face datasets.
+            value = self.field(value, "path", place)
         name = str(value).replace("\0", "").strip()
         if re.fullmatch(r"\d+\.0", name):
             return name.removesuffix(".0")
         if isinstance(value, bool) or not isinstance(value, str | int) or not name:
-            raise self.error(f"{place} has {value!r:.60} where a photo's name should be")
+            raise self.error(f"{place} has {value!r:.60} where one photo's name should be")
         return name
 
 

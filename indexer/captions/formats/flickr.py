@@ -3,45 +3,31 @@
 import re
 
 from indexer.captions.formats.document import Captioned, Document
-from store.inputs.tables import SEPARATORS, Dialect, TableRow
+from store.inputs.tables import Dialect
 
 _TOKEN = re.compile(r'([^\t,;|"]+\.[\w.]+)#\d+')
+_FIRST_CELL = re.compile(rf'[" ]*{_TOKEN.pattern}(?: *")?(?P<separator> *[\t|;,]| )')
 _TITLE_LINES = 10
 
 
 def recognises(document: Document) -> bool:
-    return _start(document) is not None
+    return bool(_starts(document))
 
 
 def read(document: Document) -> Captioned:
-    start = _start(document)
-    assert start
-    first_line, separator, token_at = start
-    rows = _rows(document, first_line, separator)
-    # A further cell in every row is a column. In some rows, it is a separator within a caption.
-    has_more_columns = separator == "\t" and all(len(cells) > 2 for _, cells in rows)
-    for number, cells in rows:
-        token = _TOKEN.fullmatch(cells[token_at].strip()) if len(cells) > token_at else None
-        if token is None:
-            found = separator.join(cells)
-            raise document.error(f"expected name.jpg#0, a tab and a caption, but found {found!r:.80}", number)
-        after = cells[token_at + 1 : token_at + 2 if has_more_columns else None]
-        yield token[1], separator.join(after or cells[:token_at])
-
-
-def _start(document: Document) -> tuple[int, str, int] | None:
-    """The first line with a token, its separator, and the token's column."""
-    for number, line in document.lines[:_TITLE_LINES]:
-        for separator in SEPARATORS + " ":
-            cells = [cell.strip('" ') for cell in line[:10_000].split(separator)]
-            if len(cells) > 1 and _TOKEN.fullmatch(cells[0]):
-                return number, separator, 0
-            if separator == "\t" and len(cells) > 1 and _TOKEN.fullmatch(cells[1]):
-                return number, separator, 1
-    return None
-
-
-def _rows(document: Document, first_line: int, separator: str) -> list[TableRow]:
-    """Published files set their quotes off by spaces. One that hugs its text, or is doubled, is a spreadsheet's."""
+    first_line, separator = _starts(document)[0]
+    # Published files set their quotes off by spaces. One that hugs its text, or is doubled, is a spreadsheet's.
     quoted = separator != " " and bool(re.search(rf'(^|[{separator}])"(\S|.*"")', document.text, re.MULTILINE))
-    return document.rows(Dialect(separator), first_line, quoted)
+    rows = document.rows(Dialect(separator), first_line, quoted)
+    # A further cell in every row is a column. In some rows, it is a separator within a caption.
+    stop = 2 if separator == "\t" and all(len(cells) > 2 for _, cells in rows) else None
+    for line, cells in rows:
+        if not (token := _TOKEN.fullmatch(cells[0].strip())):
+            raise document.error(f"expected name.jpg#0, a tab and a caption, not {separator.join(cells)!r:.80}", line)
+        yield token[1], separator.join(cells[1:stop])
+
+
+def _starts(document: Document) -> list[tuple[int, str]]:
+    """The first lines that start with a token, each with the separator that follows it."""
+    found = ((number, _FIRST_CELL.match(line[:1000])) for number, line in document.lines[:_TITLE_LINES])
+    return [(number, match["separator"][-1]) for number, match in found if match]

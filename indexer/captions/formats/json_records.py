@@ -3,38 +3,35 @@
 from typing import Any
 
 from indexer.captions.formats.columns import ROW_KEYS, is_caption, names_photos, read_records
-from indexer.captions.formats.document import Captioned, Document
+from indexer.captions.formats.document import Captioned, Document, Record
 from indexer.captions.names import is_picture
-
-Record = dict[str, Any]
 
 
 def recognises(document: Document) -> bool:
-    return bool(document.values)
+    return bool(document.records)
 
 
 def read(document: Document) -> Captioned:
-    records = _unwrapped(document, document.sections) if document.sections else None
-    if records is None:
-        records = [record for value in document.values for record in (value if isinstance(value, list) else [value])]
-    for number, record in enumerate(records, start=1):
-        if not isinstance(record, dict):
-            raise document.error(f'record {number} is not an object such as {{"file_name": "a.jpg", "text": "A cat"}}')
-    if records := [record for record in records if record]:
-        yield from read_records(document, list({key: None for record in records for key in record}), records)
+    found = document.objects(_unwrapped(document, document.sections)) if document.sections else document.records
+    if records := [record for record in found if record]:
+        headers = {key: None for record in records for key in record}
+        yield from read_records(document, list(headers), records)
 
 
-def _unwrapped(document: Document, content: Record) -> list[Any] | None:
-    """The records in a file's one object, or None if that object is itself the record."""
-    if isinstance(content.get("columns"), list) and isinstance(content.get("data"), list):
-        headers = list(map(str, content["columns"]))
-        return [dict(zip(headers, row, strict=False)) if isinstance(row, list) else row for row in content["data"]]
-    tables = [value for key, value in content.items() if _holds_records(key, value)]
-    if tables:
+def _unwrapped(document: Document, content: Record) -> list[Any]:
+    """The records in a file's one object, which may itself be the only record."""
+    if isinstance(headers := content.get("columns"), list) and isinstance(data := content.get("data"), list):
+        return [dict(zip(map(str, headers), row, strict=False)) if isinstance(row, list) else row for row in data]
+    if tables := [value for key, value in content.items() if _holds_records(key, value)]:
         return [record for table in tables for record in table]
-    if _has_fields(document, content):
-        return _from_columns(document, content)
-    return _keyed_by_photo(document, content)
+    if not _has_fields(document, content):
+        return [_with_name(document, key, value) for key, value in content.items()]
+    rows = next(iter(content.values()))
+    if not all(isinstance(column, dict) and column.keys() == rows.keys() for column in content.values()):
+        return [content]
+    # pandas' default layout: each column is keyed by its rows' labels, which may be the photos' names.
+    index = {"file_name": {row: row for row in rows}} if all(map(is_picture, rows)) else {}
+    return [{key: column[row] for key, column in (index | content).items()} for row in rows]
 
 
 def _holds_records(key: str, value: Any) -> bool:
@@ -45,38 +42,20 @@ def _holds_records(key: str, value: Any) -> bool:
 
 def _has_fields(document: Document, content: Record) -> bool:
     """Whether the keys are fields' names and not photos', although a photo may be called image.jpg or photo."""
-    if any(map(is_picture, content)):
+    if any(map(is_picture, content)) or all(isinstance(v, dict) and any(map(is_caption, v)) for v in content.values()):
         return False
-    if all(isinstance(value, dict) and any(map(is_caption, value)) for value in content.values()):
-        return False
-    if document.column in content or document.photo_column in content or any(map(is_caption, content)):
+    if {document.column, document.photo_column, "annotations"} & content.keys() or any(map(is_caption, content)):
         return True
     return len(content) > 1 and any(map(names_photos, content))
 
 
-def _from_columns(document: Document, content: Record) -> list[Any] | None:
-    """{"image": [...], "caption": [...]}, or the same with each column keyed by its rows' numbers."""
-    columns = {key: dict(enumerate(value)) if isinstance(value, list) else value for key, value in content.items()}
-    if not all(isinstance(column, dict) for column in columns.values()):
-        return None
-    rows = list(next(iter(columns.values())))
-    if any(list(column) != rows for column in columns.values()):
-        return None
-    index = {"file_name": {row: row for row in rows}} if all(is_picture(str(row)) for row in rows) else {}
-    return [{key: column[row] for key, column in (index | columns).items()} for row in rows]
-
-
-def _keyed_by_photo(document: Document, content: Record) -> list[Any]:
+def _with_name(document: Document, key: str, value: Any) -> Record:
     """A record that names its own photo is keyed by something else, such as its row's number."""
-    records = []
-    for key, value in content.items():
-        if not isinstance(value, dict):
-            records.append({"file_name": key, document.column or "caption": document.texts(value, f"'{key}'")})
-        elif not is_picture(key) and _has_own_name(value, ids_count=key.isdigit()):
-            records.append(value)
-        elif value:
-            records.append(value | {"file_name": key})
-    return records
+    if not isinstance(value, dict):
+        return {"file_name": key, document.column or "caption": document.texts(value, f"'{key}'")}
+    if not value or (not is_picture(key) and _has_own_name(value, ids_count=key.isdigit())):
+        return value
+    return value | {"file_name": key}
 
 
 def _has_own_name(record: Record, ids_count: bool) -> bool:

@@ -11,7 +11,7 @@ def recognises(document: Document) -> bool:
 def read(document: Document) -> Captioned:
     for number, image in enumerate(document.sections["images"], start=1):
         place = f"image {number}"
-        name = document.name(document.field(image, "filename", place), place)
+        name = document.name(image, "filename", place)
         folder, sentences = str(image.get("filepath") or "").strip(), image.get("sentences") or []
         for sentence in sentences if isinstance(sentences, list) else [sentences]:
             for caption in document.texts(document.field(sentence, "raw", f"a sentence of {name}"), place):
