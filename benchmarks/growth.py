@@ -21,7 +21,7 @@ from PIL import Image
 from benchmarks.reporting import hardware, say, table
 from indexer.embedders import DEFAULT_EMBEDDER
 from indexer.pictures import Picture
-from indexer.sources import fingerprint
+from indexer.sources.files import digest, state_of
 from probe.model import ProbeCard, load_card
 from probe.published import SHIPPED
 from service.datasets.found import find
@@ -122,7 +122,7 @@ def make_collection(directory: Path, photos: int, regions: int) -> Path:
     picture = directory.with_name(f"{directory.name}-pictures") / "picture.jpg"
     picture.parent.mkdir()
     Image.fromarray(rng.integers(0, 256, (_SIDE, _SIDE, 3), np.uint8)).save(picture)
-    stamp = fingerprint(picture)
+    stamp = state_of(str(picture)).stamp + digest(str(picture))
 
     def entry(number: int) -> tuple[Photo, Regions]:
         corners = rng.uniform(0, _SIDE / 2, (regions, 2))

@@ -26,7 +26,7 @@ from benchmarks.reporting import hardware, say, spread, table
 from indexer.detectors.base import DEFAULT_REGIONS
 from indexer.embedders import DEFAULT_EMBEDDER
 from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
-from indexer.sources import Source
+from indexer.sources.files import Source
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from service.pictures.crops import as_jpeg, crop
 from store import Collection
@@ -103,7 +103,7 @@ def measure(kinds: dict[str, list[str]], rounds: int, cpu_time: bool) -> dict[st
 
     def ours(files: Sequence[Path], collection: Collection) -> None:
         with collection.writer("benchmark") as writer:
-            sources = [Source(writer.add_root(file.parent), file.name, file) for file in files]
+            sources = [Source(writer.add_root(file.parent), file.name, str(file)) for file in files]
             writer.put([outcome for outcome in detect_sources(extractor, sources) if isinstance(outcome, tuple)])
 
     for kind, names in kinds.items():

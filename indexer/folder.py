@@ -2,21 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from indexer.extractor import Outcome
-from indexer.library.plan import Plan, Scan, Update, plan_folder, scan_folder
+from indexer.library.plan import Plan, Scan, Update
 from indexer.library.report import IndexReport, by_kind, report_of
-from indexer.pictures import SUFFIXES, open_picture
-from indexer.sources import Skipped, Source
+from indexer.pictures import SUFFIXES
+from indexer.sources.files import Skipped, Source, state_of
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import BusyError, InvalidInputError
 from store.progress import Progress, silent
-
-__all__ = ["Detect", "IndexReport", "Writing", "carry_out", "index_folder", "require_photos", "skip_broken_start"]
 
 SECONDS_PER_COMMIT = 2.0
 
@@ -25,36 +23,12 @@ Writing = Callable[[], AbstractContextManager[Writer]]
 """Lends the writer for one step. A watch takes the lock each time, and a single run holds it throughout."""
 
 
-def index_folder(
-    writer: Writer,
-    target: Path,
-    detect: Detect,
-    root: str | None = None,
-    prune: bool = False,
-    redo: bool = False,
-    progress: Progress = silent,
-    after_commit: Callable[[], None] = lambda: None,
-) -> IndexReport:
-    """Store the new and changed photos under `target`, which may also be one photo, and follow those that moved.
-
-    `prune` removes photos whose files were deleted, and `redo` detects unchanged ones again.
-    """
-
-    @contextmanager
-    def writing() -> Iterator[Writer]:
-        yield writer
-        after_commit()
-
-    plan = plan_folder(writer.collection, scan_folder(writer.collection.directory, target), root, prune, redo)
-    return carry_out(plan, writing, detect, prune, progress)
-
-
 def require_photos(scan: Scan) -> None:
     target, listing = scan.target, scan.listing
-    if not target.exists():
+    if not listing.exists:
         raise InvalidInputError(f"There is no folder or photo at {target}. Nothing was changed.")
-    if str(target) in listing.faults:
-        raise InvalidInputError(f"{target}: {listing.faults[str(target)]}. Nothing was changed.")
+    if target in listing.faults:
+        raise InvalidInputError(f"{target}: {listing.faults[target]}. Nothing was changed.")
     if not listing.files:
         others = "; ".join(f"{each.kind}: {each.files}" for each in by_kind(listing.other_files))
         raise InvalidInputError(
@@ -68,7 +42,7 @@ def skip_broken_start(plan: Plan) -> None:
     broken = []
     for source in plan.sources:
         try:
-            open_picture(source.file, enough=1)
+            source.read()
             break
         except Exception as error:  # No single file may stop a run.
             broken.append(Skipped(source.path, str(error)))
@@ -157,7 +131,7 @@ def _remove_gone(writer: Writer, plan: Plan) -> int:
     collection, names, inherited = writer.collection, [], []
     for photo_id, copy_id in plan.gone.items():
         photo = collection.photo(photo_id)
-        if photo and not (collection.root_folder(photo.root) / photo.file).is_file():
+        if photo and not state_of(f"{collection.root_folder(photo.root)}/{photo.file}"):
             names.append((photo.root, photo.path))
             if copy_id is not None and (copy := collection.photo(copy_id)):
                 inherited.append((copy, collection.captions(photo)))

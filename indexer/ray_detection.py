@@ -14,7 +14,7 @@ from indexer.extractor import Extractor, Outcome
 from indexer.folder import Detect
 from indexer.ray.cluster import LOCAL, connected, require_cluster
 from indexer.ray.recovery import WorkerLostError, with_recovery
-from indexer.sources import Source
+from indexer.sources.files import Source
 from store.errors import InvalidInputError
 
 _CPUS_PER_ACTOR = 4

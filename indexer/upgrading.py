@@ -13,10 +13,10 @@ from indexer.extractor.models import as_shares
 from indexer.extractor.options import revision_in_use
 from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
 from indexer.folder import SECONDS_PER_COMMIT
-from indexer.originals import open_original, require_unchanged
 from indexer.pictures import Picture, read_taken
 from indexer.pictures.previews import make_preview, needs_preview
-from indexer.sources import Skipped
+from indexer.sources.files import Skipped
+from indexer.sources.originals import original_of
 from store import Collection, StoredPhoto, Writer, previews
 from store.errors import WordpatchError
 from store.machine.devices import usable_cpus
@@ -116,13 +116,14 @@ def _read(collection: Collection, lacking: set[int], photo: StoredPhoto) -> _Rea
     if photo.taken and not (preview or embed):
         return _Reading(photo, photo.taken)
     try:
-        file = collection.photo_file(photo)
-        require_unchanged(collection, photo)
+        original = original_of(collection, photo)
         if not (preview or embed):
-            return _Reading(photo, read_taken(file))
-        picture = open_original(file, photo, enough=None if preview else _ENOUGH_PIXELS)
+            original.require_unchanged()
+            with original.open() as stream:
+                return _Reading(photo, read_taken(stream, original.file))
+        picture = original.picture(enough=None if preview else _ENOUGH_PIXELS)
     except (WordpatchError, OSError) as error:
-        return Skipped(photo.path, str(error))
+        return Skipped(photo.path, str(error.__cause__ or error))
     boxes = collection.regions(photo).boxes
     previewed = preview and previews.save(collection.directory, photo, make_preview(picture, boxes))
     if not embed:

@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from indexer.sources.originals import has_changed
 from probe import QueryEncoder, probe_in_use
 from probe.retrieval.base import Example, no_pause
 from probe.text.mentions import Mention
-from service.pictures.crops import has_changed
 from service.schemas import Hit, PatchDetails
 from service.search.queries import SearchOptions, SearchQuery, WordQuery
 from service.search.results import Patches, SearchResult

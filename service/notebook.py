@@ -50,7 +50,8 @@ class Pictured(BaseModel):
         """The photo's file, or None if it is missing or was never linked."""
         try:
             with self._stored() as (collection, patch):
-                return collection.photo_file(patch.photo).resolve()
+                file = collection.local_file(patch.photo)
+                return file.resolve() if file else None
         except NotFoundError:
             return None
 

@@ -180,16 +180,10 @@ class Reader:
         folder = self.manifest.roots.get(root)
         return None if folder is None else self.directory / folder
 
-    def photo_file(self, photo: Photo) -> Path:
+    def local_file(self, photo: Photo) -> Path | None:
+        """Its path on this machine, if the file is there. To read a photo, use `indexer.sources`."""
         folder = self.root_folder(photo.root)
-        if folder is None or photo.file is None:
-            raise NotFoundError(f"{photo.path} was imported without its picture. Import it with --images DIR.")
-        if (file := find_file(folder, photo.file)) is None:
-            raise NotFoundError(
-                f"The photo {photo.file} is missing from the root '{photo.root}'. "
-                f"If its folder has moved, run: wordpatch relocate {photo.root} NEW_FOLDER"
-            )
-        return file
+        return find_file(folder, photo.file) if folder and photo.file else None
 
 
 def _read_patch(tables: Tables, patch_id: int) -> Patch | None:

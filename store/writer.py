@@ -59,9 +59,9 @@ class Writer:
         stored = self._reader.find(photo.root, photo.path)
         if stored is None or (stored.root, stored.path) == (photo.root, photo.path):
             return photo.root, photo.path
-        with suppress(NotFoundError):
-            if not self._reader.photo_file(stored).samefile(self._reader.photo_file(photo)):
-                return photo.root, photo.path
+        old, new = self._reader.local_file(stored), self._reader.local_file(photo)
+        if old and new and not old.samefile(new):
+            return photo.root, photo.path
         return stored.root, stored.path
 
     def amend(self, photos: Iterable[StoredPhoto]) -> None:

@@ -1,5 +1,6 @@
 """Small random models and made-up collections, built offline."""
 
+import hashlib
 import string
 
 import numpy as np
@@ -109,3 +110,9 @@ def make_toy_collection(directory, pictures, photos=160, labelled=True):
         writer.put(entries)
         writer.add_captions(captions)
     return directory
+
+
+def fingerprint(file):
+    """As every release has stored it."""
+    status = file.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}:{hashlib.sha256(file.read_bytes()).hexdigest()[:32]}"

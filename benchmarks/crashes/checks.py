@@ -68,7 +68,7 @@ def require_sound(directory: Path) -> None:
         for photo in photos:
             if photo.root == UPLOADS:
                 (sent,) = collection.captions(photo)
-                assert collection.photo_file(photo).read_bytes() == Path(sent).read_bytes(), photo.path
+                assert collection.local_file(photo).read_bytes() == Path(sent).read_bytes(), photo.path
         if publication := collection.manifest.publication:
             probe = load_published(collection)
             (hits,) = LiveIndex(collection, probe, publication.index, "cpu").search(probe.sample_queries[:1], 10_000)

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from indexer.captions.names import is_picture, is_url, split_name
-from indexer.sources import digest, root_folders, split_fingerprint
+from indexer.sources.files import digest, root_folders, split_fingerprint
 from store import Collection, StoredPhoto
 
 
@@ -66,10 +66,7 @@ class Locations:
 
     def copies_of(self, file: Path) -> list[StoredPhoto]:
         """The photos that were indexed from the same bytes, wherever that was."""
-        try:
-            return self._by_digest.get(digest(file), []) if self._by_digest else []
-        except OSError:
-            return []
+        return self._by_digest.get(digest(str(file)) or "", []) if self._by_digest else []
 
     def could_be(self, photo: StoredPhoto, file: Path) -> bool:
         """For a file that is none of `copies_of`. A photo that was imported without its picture could be any file."""

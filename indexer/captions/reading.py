@@ -8,7 +8,7 @@ from pathlib import Path
 from indexer.captions.formats import read_file
 from indexer.captions.formats.document import Document
 from indexer.captions.formats.sidecars import is_numbers, read_sidecars
-from indexer.library.listing import is_passed_over
+from indexer.sources.base import is_passed_over
 from store.errors import InvalidInputError
 from store.inputs.text import clean_text
 

@@ -6,9 +6,9 @@ from functools import partial
 
 from indexer.detectors.base import Detector, Prepared
 from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
-from indexer.pictures import Picture, open_picture
-from indexer.pictures.previews import SOURCE_PIXELS, make_preview
-from indexer.sources import Skipped, Source, fingerprint
+from indexer.pictures import Picture
+from indexer.pictures.previews import make_preview
+from indexer.sources.files import Skipped, Source
 from store import Photo, Regions
 from store.errors import InvalidInputError
 
@@ -39,12 +39,10 @@ def _outcome(detector: Detector, source: Source) -> Outcome:
 
 def _decode(detector: Detector, source: Source) -> _Decoded | Skipped:
     try:
-        stamp = fingerprint(source.file)  # Taken first: a file that changes meanwhile is then read again next time.
-        picture = open_picture(source.file, kept_pixels=SOURCE_PIXELS)
+        photo, picture = source.read()
         prepared = detector.prepare(picture.reduced(detector.longest_input_side))
     except Exception as error:  # No single file may stop a run.
         return Skipped(source.path, str(error) or type(error).__name__)
-    photo = Photo(source.root, source.path, picture.width, picture.height, source.path, stamp, picture.taken)
     return _Decoded(photo, picture, prepared)
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from indexer.importing.npz import NpzFiles
 from indexer.importing.rows import DecodedRow, FeatureRow
 from indexer.importing.tsv import TsvFile
-from indexer.sources import printable
+from indexer.sources.files import printable
 from store.errors import InvalidInputError
 
 

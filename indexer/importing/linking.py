@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from indexer.captions.names import NameIndex
-from indexer.library.listing import list_files
 from indexer.pictures import open_picture
-from indexer.sources import printable
+from indexer.sources.files import printable
+from indexer.sources.local import list_files
 from store import Photo
 from store.errors import InvalidInputError
 
@@ -22,7 +22,7 @@ class Pictures:
         self.folder, self.example = folder, ""
         self._index: NameIndex[str] = NameIndex()
         top = folder.resolve()
-        for file in list_files(top, collection_directory).files:
+        for file in list_files(str(top), collection_directory).files:
             if printable(path := Path(file).relative_to(top).as_posix()) == path:
                 self._index.add(path, path, [top.name])
                 self.example = self.example or path

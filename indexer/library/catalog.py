@@ -1,14 +1,16 @@
 """The stored photos as a comparison with files needs them: without their labels, so that a million fit in memory."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
-from indexer.sources import digest, split_fingerprint
+from indexer.sources.files import split_fingerprint
 from store import StoredPhoto
 from store.reader import UPLOADS
 from store.records import Name
+
+Digests = Callable[[str], str | None]
+"""A cached `digest`, so that a run reads each file at most once."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,22 +45,6 @@ def entries_of(photos: Iterable[StoredPhoto]) -> list[Entry]:
         for photo in photos
         if photo.file and photo.root != UPLOADS
     ]
-
-
-class Digests:
-    """Reads each file at most once."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, str | None] = {}
-
-    def of(self, file: str) -> str | None:
-        """None if the file cannot be read."""
-        if file not in self._known:
-            try:
-                self._known[file] = digest(Path(file))
-            except OSError:
-                self._known[file] = None
-        return self._known[file]
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from indexer.library.absence import EMPTY, Absences, Place
 from indexer.library.catalog import Digests, Entry, is_within
-from indexer.library.listing import FileState
 from indexer.library.pairing import Copy, pair_copies, spelling
 from indexer.library.roots import Folders
+from indexer.sources.base import EMPTY, FileState, Place
+from indexer.sources.files import state_of, storage_of
 from store.records import normal_form
 
 
@@ -39,7 +39,8 @@ class _Matcher:
     def __init__(
         self, entries: Sequence[Entry], folders: Folders, files: Mapping[str, FileState], digests: Digests
     ) -> None:
-        self._folders, self._files, self._digests, self._absences = folders, dict(files), digests, Absences()
+        self._files, self._digests = dict(files), digests
+        self._absences = {root: storage_of(folder).absences(folder) for root, folder in folders.items()}
         self._file_of = {entry: os.path.join(folders[entry.root], entry.file) for entry in entries}
         # An imported photo is named by its key, and its picture is only linked to it.
         self._named = {file: entry for entry, file in self._file_of.items() if entry.path == entry.file}
@@ -58,7 +59,7 @@ class _Matcher:
         missing = {
             entry: self._away(entry)
             for entry, file in self._file_of.items()
-            if entry not in found and file not in self._files and is_within(file, target) and not _state(file)
+            if entry not in found and file not in self._files and is_within(file, target) and not state_of(file)
         }
         for file, entry in self._moved_and_changed(photos, missing).items():
             photos[file] = entry
@@ -73,7 +74,7 @@ class _Matcher:
         for file, entry in list(self._named.items()) if unknown else ():
             # Other drives are slow to ask, so only the likely ones of their photos are looked at.
             likely = is_within(file, target) or entry.stamp in stamps or os.path.basename(file) in names
-            if file not in self._files and likely and (state := _state(file)) and state.identity in first_path:
+            if file not in self._files and likely and (state := state_of(file)) and state.identity in first_path:
                 listed = first_path[state.identity]
                 if spelling(listed) == spelling(file):  # Renamed, on a file system that still answers to the old name.
                     self._named[listed] = self._named.pop(file)
@@ -89,7 +90,7 @@ class _Matcher:
         """A stamp that two different photos share would not show that their names were swapped."""
         if state.stamp == entry.stamp and entry.stamp not in self._shared_stamps:
             return True
-        return state.size == entry.size and self._digests.of(file) == entry.digest
+        return state.size == entry.size and self._digests(file) == entry.digest
 
     def _moved_photos(self, in_place: Mapping[str, Entry]) -> dict[str, Entry]:
         settled = set(in_place.values())
@@ -100,7 +101,7 @@ class _Matcher:
         sizes = {entry.size for copies in by_digest.values() for entry in copies.values()}
         arrivals: dict[str | None, list[Copy]] = defaultdict(list)
         for file, state in self._files.items():
-            if file not in in_place and state.size in sizes and (digest := self._digests.of(file)) in by_digest:
+            if file not in in_place and state.size in sizes and (digest := self._digests(file)) in by_digest:
                 arrivals[digest].append(Copy(file, state.stamp))
         moved: dict[str, Entry] = {}
         for digest, copies in arrivals.items():
@@ -109,7 +110,7 @@ class _Matcher:
         return self._without_copies_of_photos_away(moved)
 
     def _has_left(self, entry: Entry) -> bool:
-        state = _state(self._file_of[entry])
+        state = state_of(self._file_of[entry])
         return state is None or not self._has_bytes(entry, self._file_of[entry], state)
 
     def _without_copies_of_photos_away(self, moved: dict[str, Entry]) -> dict[str, Entry]:
@@ -143,11 +144,4 @@ class _Matcher:
         return found
 
     def _away(self, entry: Entry) -> Place | None:
-        return self._absences.away(self._file_of[entry], self._folders[entry.root])
-
-
-def _state(file: str) -> FileState | None:
-    try:
-        return FileState.of(file)
-    except OSError:
-        return None
+        return self._absences[entry.root](self._file_of[entry])

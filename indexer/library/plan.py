@@ -3,14 +3,23 @@
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 
-from indexer.library.absence import EMPTY, Place
 from indexer.library.catalog import Digests, Entry, entries_of, is_within, size_in
-from indexer.library.listing import FileState, Listing, list_files
 from indexer.library.matching import Matches, match_files
 from indexer.library.roots import Folders, find_moved_roots, name_of, owner_of, resolve_target
-from indexer.sources import Skipped, Source, printable, root_folders, split_fingerprint
+from indexer.sources.base import EMPTY, FileState, Listing, Place
+from indexer.sources.files import (
+    Skipped,
+    Source,
+    digest,
+    printable,
+    root_folders,
+    split_fingerprint,
+    state_of,
+    storage_of,
+)
 from store import Collection
 from store.errors import InvalidInputError
 from store.records import Name, normal_form
@@ -54,7 +63,7 @@ class Scan:
     """A folder or photo, and the files that were found there for the collection in `directory`."""
 
     directory: Path
-    target: Path
+    target: str
     listing: Listing
 
 
@@ -63,15 +72,15 @@ def scan_folder(directory: Path, target: Path) -> Scan:
     if Collection.exists(directory):
         with Collection(directory) as collection:
             folders = _folders_of(collection)
-    target = resolve_target(target, folders)
-    return Scan(directory, target, list_files(target, directory))
+    path = os.path.abspath(resolve_target(target, folders))
+    return Scan(directory, path, storage_of(path).list_files(path, directory))
 
 
 def plan_folder(
     collection: Collection | None, scan: Scan, root: str | None = None, prune: bool = False, redo: bool = False
 ) -> Plan:
     """`collection` is None where there is none yet."""
-    target, files, digests = str(scan.target), scan.listing.files, Digests()
+    target, files, digests = scan.target, scan.listing.files, cache(digest)
     folders = _folders_of(collection) if collection else {}
     root = root and as_stored(folders, root)
     entries = [entry for entry in entries_of(collection.photos()) if entry.root in folders] if collection else []
@@ -110,13 +119,13 @@ def _with_root(
     collection: Collection | None, scan: Scan, folders: dict[str, str], placed: list[str], name: str | None
 ) -> Plan:
     """A folder inside a known root belongs to that root, so that no photo is stored twice."""
-    folder = scan.target.parent if os.path.isfile(scan.target) else scan.target
-    if owner := owner_of(str(folder), folders):
+    folder = os.path.dirname(scan.target) if state_of(scan.target) else scan.target
+    if owner := owner_of(folder, folders):
         if name not in (None, owner):
             raise InvalidInputError(f"{folder} is already part of the root '{owner}'. Leave out --root.")
         return Plan(owner, folders, placed)
-    name = root_name(collection.manifest.roots if collection else {}, scan.directory, folder, name)
-    return Plan(name, folders | {name: str(folder)}, [*placed, name])
+    name = root_name(collection.manifest.roots if collection else {}, scan.directory, Path(folder), name)
+    return Plan(name, folders | {name: folder}, [*placed, name])
 
 
 def _shown(file: str, folders: Folders) -> str:
@@ -129,12 +138,12 @@ def _is_storable(file: str, folders: Folders) -> bool:
 
 def _files_elsewhere(scan: Scan, folders: Folders, sizes: set[int]) -> dict[str, FileState]:
     """Files of these sizes in the rest of the library, to which photos that seem deleted may have moved."""
-    others = (folder for folder in folders.values() if sizes and not is_within(folder, str(scan.target)))
+    others = (folder for folder in folders.values() if sizes and not is_within(folder, scan.target))
     return {
         file: state
         for folder in others
-        for file, state in list_files(Path(folder), scan.directory).files.items()
-        if state.size in sizes and not is_within(file, str(scan.target)) and _is_storable(file, folders)
+        for file, state in storage_of(folder).list_files(folder, scan.directory).files.items()
+        if state.size in sizes and not is_within(file, scan.target) and _is_storable(file, folders)
     }
 
 
@@ -150,7 +159,7 @@ class _Exclusions:
 
     def cover(self, name: Name, file: str, size: int) -> bool:
         by_name = (name[0], normal_form(name[1])) in self._names
-        return by_name or (size in self._sizes and self._digests.of(file) in self._contents)
+        return by_name or (size in self._sizes and self._digests(file) in self._contents)
 
 
 def _plan_file(plan: Plan, file: str, state: FileState, matches: Matches, exclusions: _Exclusions, redo: bool) -> None:
@@ -161,7 +170,7 @@ def _plan_file(plan: Plan, file: str, state: FileState, matches: Matches, exclus
         if exclusions.cover(name, file, state.size):
             plan.excluded += 1
         else:
-            plan.sources.append(Source(*name, Path(file)))
+            plan.sources.append(Source(*name, file))
         return
     # A changed photo keeps its old fingerprint until it has been detected again.
     stamp = entry.stamp if file in matches.changed else state.stamp
@@ -170,7 +179,7 @@ def _plan_file(plan: Plan, file: str, state: FileState, matches: Matches, exclus
     elif stamp != entry.stamp:
         plan.redated.append(Update(entry.id, name, stamp + entry.digest))
     if redo or file in matches.changed:
-        plan.sources.append(Source(*name, Path(file)))
+        plan.sources.append(Source(*name, file))
     elif stays and entry.root not in plan.placed_roots:
         plan.unchanged += 1
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from indexer.library.plan import Plan
 from indexer.pictures import unread_kind
-from indexer.sources import Skipped, printable
+from indexer.sources.files import Skipped, printable
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from indexer.library.absence import shows_files
 from indexer.library.catalog import Digests, Entry, is_within
-from indexer.library.listing import FileState
+from indexer.sources.base import FileState
+from indexer.sources.files import state_of, storage_of
 from store.records import Name
 
 Folders = Mapping[str, str]
@@ -42,7 +42,7 @@ def find_moved_roots(
     entries: Sequence[Entry], folders: Folders, files: Mapping[str, FileState], digests: Digests
 ) -> dict[str, str]:
     """The new folder of each root that is missing or empty, where most of its photos are found under the same paths."""
-    absent = {root for root, folder in folders.items() if not shows_files(folder)}
+    absent = {root for root, folder in folders.items() if not storage_of(folder).shows_files(folder)}
     by_path: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.root in absent and entry.digest:
@@ -62,8 +62,8 @@ def find_moved_roots(
         if root in moved or os.path.realpath(folder) in {*folders.values(), *moved.values()}:
             continue
         sample = sorted(seen, key=lambda entry: entry.id)[:_SAMPLE]
-        same = sum(digests.of(os.path.join(folder, entry.file)) == entry.digest for entry in sample)
-        present = (os.path.isfile(os.path.join(folder, entry.file)) for entry in entries if entry.root == root)
+        same = sum(digests(os.path.join(folder, entry.file)) == entry.digest for entry in sample)
+        present = (bool(state_of(os.path.join(folder, entry.file))) for entry in entries if entry.root == root)
         if 2 * same >= len(sample) and folder == os.path.realpath(folder) and 2 * sum(present) > sizes[root]:
             moved[root] = folder
     return moved

@@ -41,7 +41,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.\w+ImagePl
 
 
 def open_picture(
-    source: Path | BinaryIO,
+    source: Path | bytes | BinaryIO,
     max_pixels: int = MAX_PIXELS,
     enough: int | None = None,
     *,
@@ -51,8 +51,9 @@ def open_picture(
     """Whatever is wrong with the file, this raises only InvalidInputError.
 
     `enough` lets a large picture be decoded at a fraction of its size, keeping both sides that long. A picture of over
-    `kept_pixels` is reduced to fit. A stream needs its `name` if it is camera RAW, which is known by its ending.
+    `kept_pixels` is reduced to fit. Camera RAW is known by its ending, so bytes or a stream need its `name`.
     """
+    source = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
         # Pillow gets a stream. A file that it opens itself it may map, which scrambles a rotated TIFF.
         with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
@@ -69,15 +70,16 @@ def open_picture(
         raise InvalidInputError(f"the picture cannot be read: {str(error) or type(error).__name__}") from error
 
 
-def read_taken(file: Path) -> str | None:
+def read_taken(stream: BinaryIO, name: str) -> str | None:
     """The date that `open_picture` would give, from the header alone where the format allows."""
-    with suppress(Exception), file.open("rb") as stream:
-        if _is_raw(file, stream):
+    with suppress(Exception):
+        if _is_raw(PurePath(name), stream):
             return read_raw_taken(stream)
         image = Image.open(stream, formats=list(FORMATS))
         require_size(*image.size, MAX_PIXELS)
         return date_taken(image, exif_tags(image))
-    return open_picture(file, enough=1).taken
+    stream.seek(0)
+    return open_picture(stream, enough=1, name=name).taken
 
 
 def _is_raw(file: PurePath, stream: BinaryIO) -> bool:

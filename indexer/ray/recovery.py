@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from indexer.extractor import Outcome
-from indexer.sources import Skipped, Source
+from indexer.sources.files import Skipped, Source
 from store.errors import UnavailableError
 
 _FRUITLESS_RUNS = 2

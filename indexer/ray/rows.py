@@ -3,7 +3,6 @@
 import json
 import os
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow as pa
 from safetensors.numpy import load, save
 
 from indexer.extractor import Outcome
-from indexer.sources import Skipped, Source
+from indexer.sources.files import Skipped, Source, digest
 from store import Photo, Regions
 from store.errors import UnavailableError
 from store.records import Embedding
@@ -29,7 +28,7 @@ def row_of(source: Source) -> Row:
 
 
 def source_of(row: Row) -> Source:
-    return Source(row["root"], row["path"], Path(os.fsdecode(row["file"])))
+    return Source(row["root"], row["path"], os.fsdecode(row["file"]))
 
 
 def detected_row(photo: Photo, regions: Regions) -> Row:
@@ -45,7 +44,7 @@ def outcome_of(source: Source, row: Row) -> Outcome:
     """A node that is set up wrongly stops the run, where skipping its photos would hide that."""
     if row["failure"]:
         raise UnavailableError(row["failure"])
-    if row["unseen_on"] and os.access(source.file, os.R_OK):
+    if row["unseen_on"] and digest(source.file):
         raise UnavailableError(
             f"The Ray node {row['unseen_on']} cannot read {source.file}. Every node needs the photos at that path."
         )

@@ -1,6 +1,5 @@
 """What a Ray actor runs."""
 
-import os
 import socket
 
 import pyarrow as pa
@@ -8,7 +7,7 @@ import pyarrow as pa
 from indexer.detectors import DetectorOptions
 from indexer.extractor import Outcome, detect_sources, load_extractor
 from indexer.ray.rows import OUTCOMES, Row, detected_row, source_of
-from indexer.sources import Skipped, Source
+from indexer.sources.files import Skipped, Source, digest
 from store.errors import SpaceMismatchError, WordpatchError
 
 
@@ -38,5 +37,5 @@ class Worker:
 def _answer(source: Source, outcome: Outcome) -> Row:
     if not isinstance(outcome, Skipped):
         return detected_row(*outcome)
-    unseen_on = None if os.access(source.file, os.R_OK) else socket.gethostname()
+    unseen_on = None if digest(source.file) else socket.gethostname()
     return {"skipped": outcome.reason.encode(errors="replace").decode(), "unseen_on": unseen_on}

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from indexer.sources.originals import PhotoChangedError
 from service.operations.uploads import NameTakenError
-from service.pictures.crops import PhotoChangedError
 from service.validation import Fault, InvalidFieldsError
 from store import errors
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer.sources.originals import has_changed
 from probe.evaluation.instances import AnnotatedPhoto, Instances, read_instances
 from probe.retrieval.base import Scope
 from probe.retrieval.galleries import MemoryGallery
@@ -13,7 +14,6 @@ from probe.text.mentions import Mention
 from service.audit.schemas import Audit, Finding
 from service.audit.suspicion import PhotoAudit, Suspect
 from service.engine import Engine, engine_for
-from service.pictures.crops import has_changed
 from service.search.queries import WordQuery
 from service.search.searcher import Searcher
 from service.search.wording import LIKELY, counted

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from indexer.originals import open_original, require_unchanged
 from indexer.pictures import Picture
+from indexer.sources.originals import find_original, original_of
 from service.datasets.matches import Rows, by_photo, clipped, read_matches
 from service.datasets.schemas import FindResult, Match
 from service.search.wording import counted
 from store import Collection, StoredPhoto
-from store.errors import InvalidInputError, NotFoundError
+from store.errors import NotFoundError
 from store.progress import Progress, silent
 from store.reader import UPLOADS
 
@@ -50,8 +50,8 @@ class Export:
         """For formats without pictures."""
         for entry in self._unchanged():
             if not (entry.photo.width and entry.photo.height):  # Imported without a size.
-                with suppress(NotFoundError, InvalidInputError):
-                    picture = open_original(self._collection.photo_file(entry.photo), entry.photo, enough=1)
+                with suppress(NotFoundError):
+                    picture = original_of(self._collection, entry.photo).picture(enough=1)
                     entry = entry.at_size(picture.width, picture.height)
             yield self._counted(entry)
 
@@ -59,11 +59,9 @@ class Export:
         """With what `render` makes of each upright picture. None stays decoded while a slow reader is waited for."""
         for entry in self._unchanged():
             try:
-                picture = open_original(self._collection.photo_file(entry.photo), entry.photo, kept_pixels=None)
+                picture = original_of(self._collection, entry.photo).picture(kept_pixels=None)
             except NotFoundError as error:
                 self.left_out.append(str(error))
-            except InvalidInputError:
-                self.left_out.append(f"The photo {entry.photo.path} can no longer be read.")
             else:
                 entry = entry.at_size(picture.width, picture.height)
                 made = render(picture, entry.matches)
@@ -99,7 +97,8 @@ class Export:
                 self.left_out.append(f"The photo of patch {photo_id} has been removed from the collection.")
                 continue
             try:
-                require_unchanged(self._collection, photo)
+                if original := find_original(self._collection, photo):
+                    original.require_unchanged()
             except NotFoundError as error:
                 self.left_out.append(str(error))
             else:

@@ -7,18 +7,18 @@ from functools import partial
 
 import numpy as np
 
+from indexer.sources.originals import find_original, has_changed
 from probe.text.mentions import Mention
 from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.schemas import ClassCount, FindResult, NamedQuery
 from service.engine import Engine
-from service.pictures.crops import has_changed
 from service.search.queries import SearchQuery
 from service.search.wording import counted, guess_remark
 from service.search.words import how_picked
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
-from store.errors import InvalidInputError, NotFoundError
+from store.errors import InvalidInputError
 from store.inputs.text import clean_text
 from store.progress import Progress, silent
 from store.records import Floats
@@ -135,7 +135,7 @@ def _one_box_each(
         if has_changed(collection, photo):
             noted["changed"] += 1
             continue
-        noted["missing"] += not _has_picture(collection, photo)
+        noted["missing"] += not find_original(collection, photo)
         winners, contested = _settle(photo, rows, boxes[rows["patch"] - photo_id, :4], queries, classes)
         noted["contested"] += contested
         kept[size : size + len(winners)] = rows[winners]
@@ -160,10 +160,3 @@ def _settle(
         if not rivals and min(x2 - x1, y2 - y1) > 0.01:
             winners.append(row)
     return winners, len(contested)
-
-
-def _has_picture(collection: Collection, photo: StoredPhoto) -> bool:
-    try:
-        return bool(collection.photo_file(photo))
-    except NotFoundError:
-        return False

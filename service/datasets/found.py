@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from PIL import Image
 
-from indexer.sources import root_folders
+from indexer.sources.files import root_folders
 from service.datasets.destination import Destination
 from service.datasets.export import Export
 from service.datasets.finding import find_matches

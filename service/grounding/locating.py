@@ -4,8 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
-from indexer.originals import open_original, require_unchanged
 from indexer.pictures import Picture
+from indexer.sources.originals import original_of
 from probe.retrieval.base import Scope, no_pause
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.pipeline import Ranked, Selection, ranking
@@ -96,5 +96,4 @@ def _thing(mention: Mention, hit: Ranked, regions: Regions, min_probability: flo
 
 def _stored_picture(directory: Path, photo: StoredPhoto) -> Picture:
     with Collection(directory) as collection:
-        require_unchanged(collection, photo)
-        return open_original(collection.photo_file(photo), photo, enough=DRAWN_SIDE)
+        return original_of(collection, photo).picture(DRAWN_SIDE)

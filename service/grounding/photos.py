@@ -1,19 +1,18 @@
 """`ground` for Python programs and the command line, which may name a photo in several ways."""
 
-import io
 import weakref
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from indexer.pictures import MAX_PIXELS, Picture, open_picture
-from indexer.sources import root_folders
+from indexer.pictures import MAX_PIXELS, open_picture
+from indexer.sources.files import root_folders
+from indexer.sources.originals import has_changed
 from service.engine import Engine, engine_for
 from service.grounding.locating import DRAWN_SIDE, ground_picture, ground_stored, named_photo
 from service.grounding.schemas import Grounding, GroundQuery
 from service.operations.extraction import LazyExtractor
-from service.pictures.crops import has_changed
 from service.schemas import PatchRecord
 from service.validation import parse
 from store import Collection, StoredPhoto
@@ -36,11 +35,11 @@ def ground(
         source = photo if isinstance(photo, bytes) else _resolved(engine.collection, photo)
         if isinstance(source, StoredPhoto):
             return ground_stored(engine, query, source)
-        picture = _decoded(source)
+        picture = open_picture(source)
         engine.searcher()  # If nothing can be searched yet, say so before a detector is loaded.
         regions = _extractors.setdefault(engine, LazyExtractor(weakref.proxy(engine), MAX_PIXELS)).extract(picture)
         answer = ground_picture(engine, query, (picture.width, picture.height), regions)
-        return answer.showing(partial(_decoded, source, DRAWN_SIDE))
+        return answer.showing(partial(open_picture, source, enough=DRAWN_SIDE))
 
 
 def _resolved(collection: Collection, photo: int | PatchRecord | str | Path) -> StoredPhoto | Path:
@@ -61,7 +60,3 @@ def _resolved(collection: Collection, photo: int | PatchRecord | str | Path) -> 
     if name.isdecimal():
         return collection.patch(int(name)).photo
     raise NotFoundError(f"{photo} is neither a file nor the name of a photo in the collection.")
-
-
-def _decoded(source: Path | bytes, enough: int | None = None) -> Picture:
-    return open_picture(io.BytesIO(source) if isinstance(source, bytes) else source, enough=enough)

@@ -1,6 +1,5 @@
 """Reading the photos that arrive over the API."""
 
-import io
 import threading
 
 from indexer.extractor import Extractor, ExtractorOptions, load_extractor
@@ -22,9 +21,7 @@ class LazyExtractor:
     def decode(self, content: bytes, name: str | None = None, enough: int | None = None) -> Picture:
         """Camera RAW is known only by the ending of its `name`."""
         try:
-            return open_picture(
-                io.BytesIO(content), self._max_pixels, enough, kept_pixels=SOURCE_PIXELS, name=name or ""
-            )
+            return open_picture(content, self._max_pixels, enough, kept_pixels=SOURCE_PIXELS, name=name or "")
         except InvalidInputError as error:
             raise type(error)(f"This file cannot be used: {str(error).rstrip('.')}.") from None
 

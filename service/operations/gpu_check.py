@@ -1,6 +1,7 @@
 """Comparing a GPU's results with the CPU's, on a collection's own data."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -9,12 +10,13 @@ import numpy as np
 from indexer.detectors import DetectorOptions, load_detector
 from indexer.embedders import load_embedder
 from indexer.extractor.options import revision_in_use
-from indexer.pictures import Picture, open_picture
+from indexer.pictures import Picture
+from indexer.sources.originals import original_of
 from probe import QueryEncoder, probe_in_use
 from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps
-from store.errors import InvalidInputError, NotFoundError
+from store.errors import NotFoundError
 from store.index import Filter, LiveIndex
 from store.vectors import unit
 
@@ -61,10 +63,8 @@ def compare_with_cpu(collection: Collection, device: str = "cuda") -> list[Agree
 
 def _pictures(collection: Collection) -> Iterator[Picture]:
     for photo in collection.photos():
-        try:
-            yield open_picture(collection.photo_file(photo), enough=_LONGEST_SIDE)
-        except (NotFoundError, InvalidInputError):
-            continue
+        with suppress(NotFoundError):
+            yield original_of(collection, photo).picture(_LONGEST_SIDE)
 
 
 def _detector_cosines(collection: Collection, pictures: list[Picture], device: str) -> list[float]:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from indexer.pictures import SUFFIXES
+from indexer.sources.originals import original_of
 from service.engine import Engine
 from service.operations.editing import tidy_captions
 from service.operations.extraction import LazyExtractor
@@ -69,7 +70,8 @@ class Uploads:
 
     def _content_of(self, photo: StoredPhoto) -> bytes | None:
         try:
-            return self._engine.collection.photo_file(photo).read_bytes()
+            with original_of(self._engine.collection, photo).open() as stream:
+                return stream.read()
         except (NotFoundError, OSError):
             return None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from service.pictures.crops import PhotoChangedError
+from indexer.sources.originals import PhotoChangedError
 from service.pictures.lettering import write
 from store.errors import InvalidInputError, NotFoundError
 from store.files import write_atomically

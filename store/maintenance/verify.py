@@ -7,13 +7,12 @@ from itertools import islice
 
 from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
-from store.files import find_file
 from store.index import verify_index
 from store.lmdb import codec
 from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
-from store.reader import PHOTOS_PER_READ, UPLOADS
+from store.reader import PHOTOS_PER_READ
 from store.records import StoredPhoto
 from store.writer import Writer
 
@@ -36,7 +35,7 @@ def verify(writer: Writer, progress: Progress = silent) -> Findings:
     collection = writer.collection
     if problems := verify_records(collection, progress):
         return Findings(problems)
-    findings = Findings(missing_photos=missing_photos(collection))
+    findings = Findings()
     try:
         findings.derived = verify_published(collection)
     except NewerFormatError as error:
@@ -131,12 +130,3 @@ class _RecordCheck:
             for name, counted, held in expected
             if counted != held
         ]
-
-
-def missing_photos(collection: Collection) -> list[str]:
-    folders = {root: collection.root_folder(root) for root in (UPLOADS, *collection.manifest.roots)}
-    return [
-        f"{photo.root}/{photo.path}"
-        for photo in collection.photos()
-        if photo.file and not ((folder := folders.get(photo.root)) and find_file(folder, photo.file))
-    ]

@@ -91,9 +91,10 @@ class Source:
 
     def picture(self, photo_id: int) -> Path:
         photo = self._collection.photo(photo_id)
-        if photo is None or not kept_inside(photo.root, self._collection.manifest.roots):
+        inside = photo and kept_inside(photo.root, self._collection.manifest.roots)
+        if not (photo and inside and (file := self._collection.local_file(photo))):
             raise NotFoundError(f"The collection's folder holds no picture of photo {photo_id}.")
-        return self._collection.photo_file(photo)
+        return file
 
 
 def _changes(tables: Tables, since: Revision, lineage_start: int) -> Answer:

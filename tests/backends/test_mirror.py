@@ -264,4 +264,4 @@ def test_the_command_with_photos_in_another_place(toy, tmp_path, cli):
         assert cli(*follow, "--root", f"photos={here}").code == 0
     assert "Copying from the primary" in cli(*follow).err
     with Collection(tmp_path / "mirror") as collection:
-        assert collection.photo_file(collection.patch(0).photo) == here / "night/0.png"
+        assert collection.local_file(collection.patch(0).photo) == here / "night/0.png"

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from indexer.sources import fingerprint
 from probe import probe_in_use
 from store import Collection, Photo, Regions
 from store.index.publishing import publish
-from tests.tiny import THINGS
+from tests.tiny import THINGS, fingerprint
 from wordpatch import Engine
 
 RED = (255, 0, 0)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from indexer.captions import match_captions, read_captions, require_some_match
-from indexer.sources import fingerprint
 from store import Collection, Photo
 from store.errors import InvalidInputError
 from tests import tiny
+from tests.tiny import fingerprint
 
 
 def write(name, text):

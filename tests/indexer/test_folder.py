@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from indexer import folder
 from indexer.detectors import DetectorOptions, load_detector
 from indexer.extractor import detect_sources
-from indexer.folder import index_folder
+from indexer.library.plan import plan_folder, scan_folder
 from store import Collection
 from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo
@@ -116,6 +117,10 @@ def test_a_folder_without_photos_is_a_mistake(index, tmp_path):
     assert "holds no photos" in index(tmp_path).err
 
 
+def planned(collection, photos):
+    return plan_folder(collection, scan_folder(collection.directory, photos))
+
+
 def test_an_interrupted_run_keeps_what_it_had_detected(photos, tmp_path, tiny_owlvit):
     detector = load_detector(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu")
 
@@ -124,9 +129,10 @@ def test_an_interrupted_run_keeps_what_it_had_detected(photos, tmp_path, tiny_ow
             raise KeyboardInterrupt
 
     with Collection.create(tmp_path / "c", detector.space) as collection, collection.writer("test") as writer:
+        writing, detect = partial(nullcontext, writer), partial(detect_sources, detector)
         with pytest.raises(KeyboardInterrupt):
-            index_folder(writer, photos, partial(detect_sources, detector), progress=interrupt)
-        report = index_folder(writer, photos, partial(detect_sources, detector))
+            folder.carry_out(planned(collection, photos), writing, detect, prune=False, progress=interrupt)
+        report = folder.carry_out(planned(collection, photos), writing, detect, prune=False)
     assert (report.unchanged, report.added) == (2, 2)
 
 
@@ -148,10 +154,15 @@ def test_another_embedder_is_refused_and_leaves_no_root_or_option(index, photos,
     assert (tmp_path / "c" / "manifest.json").read_bytes() == manifest
 
 
-def test_the_hook_runs_after_each_commit(photos, tmp_path, tiny_owlvit, monkeypatch):
+def test_the_writer_is_borrowed_for_each_commit(photos, tmp_path, tiny_owlvit, monkeypatch):
     monkeypatch.setattr(folder, "SECONDS_PER_COMMIT", -1)
     detector, counts = load_detector(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu"), []
     with Collection.create(tmp_path / "c", detector.space) as collection, collection.writer("test") as writer:
-        detect = partial(detect_sources, detector)
-        index_folder(writer, photos, detect, after_commit=lambda: counts.append(collection.counts().photos))
+
+        @contextmanager
+        def writing():
+            yield writer
+            counts.append(collection.counts().photos)
+
+        folder.carry_out(planned(collection, photos), writing, partial(detect_sources, detector), prune=False)
     assert counts == [0, 1, 2, 3, 4]

@@ -223,7 +223,7 @@ def test_pictures_can_be_given_later_without_new_ids(run):
     photos = [photo for photo, _ in stored("collection").values()]
     assert [(photo.id, photo.width) for photo in photos] == [(0, 96), (3, 96), (6, 96)]
     with Collection("collection") as collection:
-        assert collection.photo_file(photos[1]).samefile("coco/000000000012.jpg")
+        assert collection.local_file(photos[1]).samefile("coco/000000000012.jpg")
     assert "wordpatch relocate imported wrong" in run("a.tsv", "--images", "wrong").err
 
 

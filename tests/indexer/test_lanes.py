@@ -9,7 +9,7 @@ import torch
 
 from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
 from indexer.extractor.threads import map_in_lanes
-from indexer.sources import Skipped, Source
+from indexer.sources.files import Skipped, Source
 from store.records import IMAGE_TEXT
 from tests.tiny import THINGS, draw_photo
 from tests.tiny_siglip import save_siglip
@@ -41,7 +41,7 @@ def test_lanes_give_what_one_photo_at_a_time_does(threads, tiny_owlvit, tmp_path
     options = ExtractorOptions(weights=str(tiny_owlvit), vocabulary=THINGS, embedder=save_siglip(tmp_path / "siglip"))
     extractor, files = load_extractor(options, "cpu"), [draw_photo(tmp_path / f"{n}.png", n) for n in range(8)]
     files[2].write_text("not a picture")
-    sources = [Source("photos", file.name, file) for file in files]
+    sources = [Source("photos", file.name, str(file)) for file in files]
     assert extractor.in_lanes
     torch.set_num_threads(threads)
     in_lanes = list(detect_sources(extractor, sources))

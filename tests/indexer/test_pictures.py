@@ -13,6 +13,11 @@ from store.errors import InvalidInputError, TooLargeError
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")
 
 
+def taken_of(file):
+    with file.open("rb") as stream:
+        return read_taken(stream, file.name)
+
+
 def two_halves(mode="RGB", left=(200, 30, 30), right=(30, 30, 200), size=(64, 32)):
     image = Image.new(mode, size, right)
     image.paste(Image.new(mode, (size[0] // 2, size[1]), left))
@@ -206,7 +211,7 @@ def dated(original=None, **first_directory):
 def test_the_date_taken_in_every_format(format, tmp_path):
     file = tmp_path / "photo"
     two_halves().save(file, format, **dated("2024:07:01 18:30:05", saved="2025:01:01 00:00:00"))
-    assert open_picture(file).taken == read_taken(file) == "2024-07-01T18:30:05"
+    assert open_picture(file).taken == taken_of(file) == "2024-07-01T18:30:05"
 
 
 @pytest.mark.parametrize(
@@ -250,7 +255,7 @@ def test_camera_raw_is_developed_upright_and_dated(tmp_path):
         grey = np.asarray(picture.image.convert("L"))
         assert (picture.width, picture.height, picture.taken) == (64, 128, "2022-03-04T05:06:07")
         assert grey[:8].mean() + 100 < grey[-8:].mean()
-    assert read_taken(file) == "2022-03-04T05:06:07"
+    assert taken_of(file) == "2022-03-04T05:06:07"
     file.write_bytes(b"II*\0" + bytes(2000))
     with pytest.raises(InvalidInputError, match="camera RAW"):
         open_picture(file)
@@ -260,7 +265,7 @@ def test_a_jpeg_under_a_raw_files_name_is_read(tmp_path):
     exif = Image.Exif()
     exif[306] = "2022:03:04 05:06:07"
     Image.new("RGB", (40, 30)).save(tmp_path / "a.CR2", "JPEG", exif=exif)
-    assert (open_picture(tmp_path / "a.CR2").width, read_taken(tmp_path / "a.CR2")) == (40, "2022-03-04T05:06:07")
+    assert (open_picture(tmp_path / "a.CR2").width, taken_of(tmp_path / "a.CR2")) == (40, "2022-03-04T05:06:07")
 
 
 def test_kinds_that_are_not_read_have_names():

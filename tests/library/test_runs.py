@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from indexer.library import catalog
+from indexer.library import plan
 from service.operations.indexing import index, run
 from store import Collection
 from store.errors import InvalidInputError, SpaceMismatchError, UnavailableError
@@ -63,8 +64,8 @@ def test_only_files_that_may_have_moved_are_read_to_compare_them(library, monkey
     library.start("photos/a.png", "photos/b.png", "photos/c.png")
     library.move("photos/a.png", "photos/moved.png")
     library.draw("photos/new.bmp")
-    read, digest = [], catalog.digest
-    monkeypatch.setattr(catalog, "digest", lambda file: read.append(file.name) or digest(file))
+    read, digest = [], plan.digest
+    monkeypatch.setattr(plan, "digest", lambda file: read.append(Path(file).name) or digest(file))
     library.index(prune=True)
     assert read == ["moved.png"]
 

@@ -13,7 +13,7 @@ from indexer.ray import recovery
 from indexer.ray.rows import outcome_of, row_of
 from indexer.ray.worker import Worker
 from indexer.ray_detection import Pool, plan_pool
-from indexer.sources import Skipped, Source
+from indexer.sources.files import Skipped, Source
 from store.errors import InvalidInputError, UnavailableError
 from tests.tiny import THINGS, draw_photo
 from tests.tiny_siglip import save_siglip
@@ -83,7 +83,7 @@ def answer(source, options, spaces):
 
 def test_a_worker_sends_back_all_that_one_process_extracts(options, tmp_path):
     extractor = load_extractor(options, "cpu")
-    source = Source("photos", "a.png", draw_photo(tmp_path / "a.png", size=(900, 600)))
+    source = Source("photos", "a.png", str(draw_photo(tmp_path / "a.png", size=(900, 600))))
     ((photo, regions),) = detect_sources(extractor, [source])
     sent_photo, sent = outcome_of(source, answer(source, options, extractor.spaces))
     assert (sent_photo, sent.labels, sent.preview) == (photo, regions.labels, regions.preview)
@@ -92,10 +92,10 @@ def test_a_worker_sends_back_all_that_one_process_extracts(options, tmp_path):
 
 
 def test_a_node_that_is_set_up_wrongly_stops_the_run(options, tmp_path):
-    spaces, source = load_extractor(options, "cpu").spaces, Source("photos", "a.png", tmp_path / "a.png")
+    spaces, source = load_extractor(options, "cpu").spaces, Source("photos", "a.png", str(tmp_path / "a.png"))
     unseen = answer(source, options, spaces)
     assert isinstance(outcome_of(source, unseen), Skipped)  # Gone for the writer too.
-    draw_photo(source.file)
+    draw_photo(tmp_path / "a.png")
     with pytest.raises(UnavailableError, match="Every node needs the photos"):
         outcome_of(source, unseen)
     for others in ([replace(spaces[0], weights="other"), spaces[1]], [spaces[0], replace(spaces[1], revision="other")]):

@@ -9,8 +9,10 @@ import pytest
 from PIL import Image
 
 from indexer.extractor import detect_sources
-from indexer.sources import Source
-from service.pictures.crops import PhotoChangedError, crop, has_changed, whole_photo
+from indexer.sources import originals
+from indexer.sources.files import Source
+from indexer.sources.originals import PhotoChangedError, has_changed
+from service.pictures.crops import crop, whole_photo
 from store import Collection, previews
 from store.errors import NotFoundError
 from tests.tiny import SPACE, random_regions
@@ -36,17 +38,15 @@ def stored(tmp_path):
     detector = SimpleNamespace(space=SPACE, batch_size=1, longest_input_side=64, prepare=id, detect=lambda _: [regions])
     with Collection.create(tmp_path / "collection", SPACE) as collection:
         with collection.writer("test") as writer:
-            writer.put(list(detect_sources(detector, [Source(writer.add_root(file.parent), file.name, file)])))
+            writer.put(list(detect_sources(detector, [Source(writer.add_root(file.parent), file.name, str(file))])))
         yield collection, collection.patches(range(3)), file
 
 
 @pytest.fixture
 def decoded(monkeypatch):
     """The originals that crops decode."""
-    from service.pictures import crops
-
-    files, open_original = [], crops.open_original
-    monkeypatch.setattr(crops, "open_original", lambda *a, **k: files.append(a[0]) or open_original(*a, **k))
+    files, real = [], originals.open_picture
+    monkeypatch.setattr(originals, "open_picture", lambda stream, **k: files.append(k["name"]) or real(stream, **k))
     return files
 
 
@@ -66,7 +66,7 @@ def test_tiles_need_no_original_and_small_patches_stay_sharp(stored, decoded):
 def test_a_large_crop_is_cut_from_the_original_once(stored, decoded):
     collection, patches, file = stored
     assert [crop(collection, patches[2], 1000).size for _ in range(2)] == [(1000, 700)] * 2
-    assert decoded == [file]
+    assert decoded == [str(file)]
     with Image.open(file) as original:
         assert crop(collection, patches[1]).tobytes() == original.crop(MIDDLE).tobytes()
 

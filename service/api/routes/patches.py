@@ -2,7 +2,6 @@
 
 import mimetypes
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -12,6 +11,7 @@ from fastapi.responses import FileResponse
 from PIL import Image
 from pydantic_core import to_json
 
+from indexer.sources.originals import find_original, original_of
 from service.api.errors import documented
 from service.api.routes.parameters import FlatOptions
 from service.api.routes.responses import binary, json_response
@@ -22,7 +22,6 @@ from service.schemas import PatchDetails
 from service.search.results import Patches
 from service.search.searcher import Pause
 from store import Collection, Patch
-from store.errors import NotFoundError
 
 router = APIRouter(tags=["patches"], responses=documented(404))
 Render = Callable[[Collection, Patch, int | None], Image.Image]
@@ -58,9 +57,9 @@ def get_original(id: int, server: Server) -> Response:
     if not server.settings.originals:
         raise HTTPException(403, "Downloads of original files are off. Start the server with WORDPATCH_ORIGINALS=true.")
     collection = server.engine.collection
-    photo = collection.patch(id).photo
-    file, name = collection.photo_file(photo), PurePosixPath(photo.path)
-    file.open("rb").close()  # Once the headers are sent, an unreadable file can no longer be reported.
+    original = original_of(collection, collection.patch(id).photo)
+    file, name = PurePosixPath(original.file), PurePosixPath(original.photo.path)
+    original.open().close()  # Once the headers are sent, an unreadable file can no longer be reported.
     media_type = mimetypes.guess_type(file)[0] or "application/octet-stream"
     filename = name.name if name.suffix.lower() == file.suffix.lower() else name.name + file.suffix
     return FileResponse(file, headers=_REVALIDATE, media_type=media_type, filename=filename)
@@ -79,10 +78,8 @@ async def get_similar(id: int, flat: Annotated[FlatOptions, Query()], request: R
 def _picture(render: Render, patch_id: int, size: int | None, request: Request, server: State) -> Response:
     collection = server.engine.collection
     patch = collection.patch(patch_id)
-    changed = 0
-    with suppress(NotFoundError):  # While its drive is away, the preview still serves.
-        changed = collection.photo_file(patch.photo).stat().st_mtime_ns
-    headers = {"ETag": f'"{collection.manifest.id}-{patch.id}-{changed}"', **_REVALIDATE}
+    original = find_original(collection, patch.photo)  # While its drive is away, the preview still serves.
+    headers = {"ETag": f'"{collection.manifest.id}-{patch.id}-{original.stamp if original else 0}"', **_REVALIDATE}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
     with server.metrics.timed("crop"):

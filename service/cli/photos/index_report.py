@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from service.cli import common
 
 if TYPE_CHECKING:
-    from indexer.folder import IndexReport
+    from indexer.library.report import IndexReport
     from service.operations.indexing import Indexed
 
 _SUFFIXES_SHOWN = 5

@@ -9,7 +9,7 @@ from indexer.detectors import Detector, DetectorOptions
 from indexer.extractor import Extractor, ExtractorOptions, Outcome, detect_sources, load_extractor
 from indexer.folder import Detect, skip_broken_start
 from indexer.library.plan import Plan
-from indexer.sources import Source
+from indexer.sources.files import Source
 from store import Collection, Writer
 from store.index import faiss_device
 

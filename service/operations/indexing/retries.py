@@ -4,8 +4,8 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from indexer.library.listing import FileState
-from indexer.sources import Skipped, Source
+from indexer.sources.base import FileState
+from indexer.sources.files import Skipped, Source
 
 # A network mount may have failed only for a moment. After the last try, a file has to change to be read again.
 SECONDS_BEFORE_RETRIES = (60.0, 600.0)
@@ -37,6 +37,6 @@ class Retries:
     def note(self, tried: Sequence[Source], skipped: Sequence[Skipped], files: Mapping[str, FileState]) -> None:
         paths = {each.path for each in skipped}
         for source in tried:
-            earlier = self._failures.pop(file := str(source.file), None)
+            earlier = self._failures.pop(file := source.file, None)
             if source.path in paths and file in files:
                 self._failures[file] = _Failure(files[file], earlier.tries + 1 if earlier else 1, time.monotonic())

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from indexer.captions import CaptionReport, attach_captions, read_captions, require_some_match
 from indexer.captions.attaching import Captions
-from indexer.folder import IndexReport, Writing, carry_out, require_photos
+from indexer.folder import Writing, carry_out, require_photos
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
+from indexer.library.report import IndexReport
 from indexer.library.roots import name_of
 from service.operations.indexing.models import Distribute, Models
 from service.operations.publishing import Refresher, refresh_index, refresh_or_warn, require_usable_probe
@@ -111,7 +112,7 @@ def run_plan(
 
 def give_captions(writer: Writer, texts: Captions, scan: Scan, plan: Plan) -> CaptionReport:
     """Names that match nothing are reported, not refused, since the photos are stored by now."""
-    return attach_captions(writer, texts, plan.root, within=scan.target, required=False)
+    return attach_captions(writer, texts, plan.root, within=Path(scan.target), required=False)
 
 
 def _require_match(texts: Captions | None, scan: Scan, plan: Plan, stored: list[tuple[int, str, str]]) -> None:

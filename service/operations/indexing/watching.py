@@ -14,8 +14,9 @@ from typing import Any
 
 from indexer.captions import CaptionReport, read_captions
 from indexer.folder import Writing
-from indexer.library.listing import FileState, Listing
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
+from indexer.sources.base import FileState
+from indexer.sources.files import state_of
 from service.operations.indexing.models import Distribute, Models
 from service.operations.indexing.retries import Retries
 from service.operations.indexing.run import Indexed, give_captions, run_plan
@@ -143,12 +144,9 @@ class Watcher:
             return Indexed(report, captioned, collection.manifest.publication is not None, warning)
 
     def _caption_files(self) -> Files:
-        listing = Listing()
-        if self._captions:
-            for file in [self._captions, *self._captions.absolute().rglob("*")]:
-                if not file.is_relative_to(self._directory.absolute()):
-                    listing.add(str(file))
-        return listing.files
+        files = [self._captions, *self._captions.absolute().rglob("*")] if self._captions else []
+        outside = (str(file) for file in files if not file.is_relative_to(self._directory.absolute()))
+        return {file: state for file in outside if (state := state_of(file))}
 
     def _captions_are_due(self) -> bool:
         """They are when photos have arrived, or their own files have changed."""

@@ -5,13 +5,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.sources.originals import find_original
 from probe.published import load_published, shipped_for
 from service.operations.gpu_check import Agreement, compare_with_cpu
 from store import Collection, Writer
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import faiss_device, publish
 from store.index.publishing import refuse_newer
-from store.maintenance.verify import Findings, missing_photos, verify_published, verify_records
+from store.maintenance.verify import Findings, verify_published, verify_records
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
 from store.reader import UPLOADS
@@ -39,7 +40,8 @@ def check(
         with nullcontext(Writer(opened)) if lockless else opened.writer("check", wait) as writer:
             findings, repaired = Findings(verify_records(opened, progress)), None
             if not findings.records:
-                findings.missing_photos = missing_photos(opened)
+                missing = (photo for photo in opened.photos() if photo.file and not find_original(opened, photo))
+                findings.missing_photos = [f"{photo.root}/{photo.path}" for photo in missing]
                 try:
                     repaired = _repair(writer, device, progress) if repair else None
                     findings.derived = _faults_of_published(opened)

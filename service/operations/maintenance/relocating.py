@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from indexer.sources.files import storage_of
 from store import Collection
 from store.errors import InvalidInputError
-from store.files import find_file
 from store.roots import as_stored
 
 
@@ -13,7 +13,7 @@ def relocate(collection: str | Path, root: str, folder: Path, wait: float = 10.0
     with Collection(collection) as opened, opened.writer("relocate", wait) as writer:
         root = as_stored(opened.manifest.roots, root)
         files = [photo.file for photo in opened.photos() if photo.root == root and photo.file]
-        found = sum(find_file(folder, file) is not None for file in files)
+        found = sum(storage_of(str(folder)).find(str(folder), file) is not None for file in files)
         if files and not found:
             raise InvalidInputError(f"{folder} holds none of the photos of '{root}', such as {files[0]}.")
         writer.relocate(root, folder)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from indexer.sources import root_folders
+from indexer.sources.files import root_folders
 from store import Collection
 from store.errors import InvalidInputError, NotFoundError, WordpatchError
 from store.progress import Progress, silent
