@@ -22,7 +22,7 @@ from benchmarks.reporting import hardware, say, table
 from indexer.embedders import DEFAULT_EMBEDDER
 from indexer.pictures import Picture
 from indexer.sources.files import digest, state_of
-from probe.model import ProbeCard, load_card
+from probe.card import ProbeCard, load_card
 from probe.published import SHIPPED
 from service.datasets.found import find
 from service.evaluation.recall import evaluate

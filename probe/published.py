@@ -3,14 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from probe.model import Probe, ProbeCard, load_card, load_probe, load_tensors
+from probe.card import ProbeCard, load_card
+from probe.model import Probe, load_probe, load_tensors
 from store import Collection, FeatureSpace
 from store.errors import NotReadyError, SpaceMismatchError
 from store.manifest import Publication
 from store.parts import verified_folder
 from store.records import IMAGE_TEXT, EmbeddingSpace
 
-# One folder for each default that was ever released; none may be taken away.
+# A folder for each detector and embedder that was ever a default; none may be taken away.
 SHIPPED = Path(__file__).parent / "shipped"
 ANY_DETECTOR = "any-detector.safetensors"
 """Beside a shipped probe that reads embeddings: the tensors that differ for any other detector than its own."""
@@ -24,17 +25,19 @@ TRAINING_NEEDED = (
 
 
 def shipped_probe(space: FeatureSpace, embeddings: EmbeddingSpace | None = None) -> Probe | None:
-    """One that reads those embeddings, or else one for the detector's features alone."""
-    cards = _cards()
-    for folder, card in cards.items():
-        if embeddings and card.embeddings == embeddings:
-            return load_probe(folder) if card.space == space else _for_any_detector(folder, space)
-    return next((load_probe(at) for at, card in cards.items() if card.space == space and not card.embeddings), None)
+    """The one for that detector and embedder, or else for the embedder alone, or else for the detector alone."""
+    folders = {(card.space, card.embeddings): folder for folder, card in _cards().items()}
+    if folder := folders.get((space, embeddings)):
+        return load_probe(folder)
+    if embeddings and (folder := next((at for (_, read), at in folders.items() if read == embeddings), None)):
+        return _for_any_detector(folder, space)
+    return load_probe(folder) if (folder := folders.get((space, None))) else None
 
 
-def shipped_for_embedder(space: FeatureSpace) -> Probe:
-    """The newest shipped probe that reads embeddings, of whichever model: where training on them starts."""
-    probe = shipped_probe(space, [card.embeddings for card in _cards().values() if card.embeddings][-1])
+def shipped_for_embedder(space: FeatureSpace, embeddings: EmbeddingSpace) -> Probe:
+    """Where training starts: a shipped probe that reads those embeddings, or else any that reads some."""
+    known = [card.embeddings for card in _cards().values() if card.embeddings]
+    probe = shipped_probe(space, embeddings if embeddings in known else known[-1])
     assert probe
     return probe
 
@@ -47,7 +50,7 @@ def shipped_for(collection: Collection) -> Probe | None:
 def is_outdated(card: ProbeCard) -> bool:
     """Whether this is a shipped probe that has since been fitted again."""
     alike = [each for each in _cards().values() if card.embeddings and each.embeddings == card.embeddings]
-    return card.shipped and any(each.versions.get(WEIGHTS) != card.versions.get(WEIGHTS) for each in alike)
+    return card.shipped and bool(alike) and card.versions.get(WEIGHTS) not in {c.versions.get(WEIGHTS) for c in alike}
 
 
 def probe_in_use(collection: Collection, publication: Publication | None) -> Probe:

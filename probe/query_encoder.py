@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.model import Probe
-from probe.retrieval.base import WordScorer
+from probe.retrieval.stages import Term
 from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats
@@ -30,11 +30,11 @@ class QueryEncoder:
     def require_readable(self, mention: Mention) -> None:
         self.reader.require_readable(mention)
 
-    def scorers(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[WordScorer]:
+    def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
         """Encoded a few at a time, as they are asked for."""
         for start in range(0, len(mentions), _MENTIONS_PER_STEP):
             step = mentions[start : start + _MENTIONS_PER_STEP]
-            yield from self.probe.scorers(self.reader.read(step), [context] * len(step))
+            yield from self.probe.terms(self.reader.read(step), [context] * len(step))
 
     def encode(
         self, mentions: Sequence[Mention], context: Sequence[float] | None = None, progress: Progress = silent

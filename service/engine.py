@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from indexer.sources.originals import has_changed
 from probe import QueryEncoder, probe_in_use
-from probe.retrieval.base import Example, no_pause
+from probe.retrieval.scope import Example, no_pause
 from probe.text.mentions import Mention
 from service.schemas import Hit, PatchDetails
 from service.search.queries import SearchOptions, SearchQuery, WordQuery

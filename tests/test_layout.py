@@ -22,8 +22,8 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    """Imports inside functions count too."""
-    graph = grimp.build_graph(*PACKAGES, exclude_type_checking_imports=True, cache_dir=None)
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    graph = grimp.build_graph(*PACKAGES, cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports)
 

@@ -1,6 +1,15 @@
 """Small random image-text models, with both towers, an image processor and a tokenizer."""
 
-from tests.tiny import save_tokenizer
+from dataclasses import replace
+
+import numpy as np
+
+from probe.encoders.image_text.tower import load_tower
+from probe.text.mentions import Mention
+from store import Collection
+from store.records import IMAGE_TEXT, Embedding, EmbeddingSpace
+from store.vectors import unit
+from tests.tiny import THINGS, save_tokenizer
 
 SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 VISION = SIZES | {"image_size": 64, "patch_size": 16}
@@ -37,3 +46,24 @@ def _save(model, processor, folder):
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return str(folder)
+
+
+def embedded_copy(toy_template, siglip, directory, space=None):
+    """A region's embedding is its label's vector and a photo's its first caption's. Neighbouring boxes overlap."""
+    tower = load_tower(siglip, "cpu", "auto")
+
+    def vectors(*texts):
+        return np.array([each.vector for each in tower.read([tower.window(Mention.alone(text)) for text in texts])])
+
+    mean, boxes = vectors(*THINGS).mean(axis=0), np.array([[6 * n, 0, 6 * n + 50, 60] for n in (0, 1, 5, 7)], "f4")
+    with (
+        Collection(toy_template) as toy,
+        Collection.create(directory, space or toy.space, {"embedder": siglip}) as collection,
+        collection.writer("test") as writer,
+    ):
+        writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace(siglip, "", "", 32))
+        for photo, regions in toy.scan():
+            whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
+            embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
+            writer.put([(photo, embedded)], [toy.captions(photo)])
+    return directory

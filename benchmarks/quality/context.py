@@ -15,10 +15,11 @@ from probe.evaluation.selection import pair_recall
 from probe.evaluation.suites import FIGURES, SuiteQuery, Wording
 from probe.model import recipe_module
 from probe.recipes.base import TrainingOptions
-from probe.recipes.context.fitting import shipping
+from probe.recipes.class_head import ClassHead
 from store import Collection
 from store.boxes import overlaps
 from store.progress import silent
+from tools.fitting import shipping
 
 WORDNET = Path("/usr/share/wordnet/index.sense")  # From Debian's wordnet-sense-index.
 # None of these words is in the standard suites or in the tasks that the probe was fitted on.
@@ -95,7 +96,7 @@ def other_detectors(bench: Bench) -> None:
     space, rows = replace(bench.source.space, detector="another"), []
     for name, change in (("With labels", None), ("Without labels", shipping.without_labels)):
         with copy_of(bench.source, lambda photo: not is_unseen(photo), change, space) as training:
-            trained = recipe_module("context").fit(training, TrainingOptions("context"), silent)
+            trained = recipe_module("context").fit(training, TrainingOptions(), silent)
         for when, probe in (("before `train`", None), ("after `train`", trained)):
             with held_out(bench.source, bench.instances, probe, change, space) as other:
                 rows.append([f"{name}, {when}", *other.figures(other.search())])
@@ -109,7 +110,9 @@ def unseen_names(bench: Bench) -> None:
     card, shipped = shipping.new_card(bench.source, corpus), bench.engine.searcher().probe
     texts = shipping.Texts(corpus, read_vocabulary(DEFAULT_VOCABULARY), WORDNET, card, silent)
     queries = [query for query in bench.queries("kind") if query.name in withheld]
-    with held_out(bench.source, bench.instances, shipping.fit_model(card, corpus, texts, shipped.coder.head)) as other:
+    with held_out(
+        bench.source, bench.instances, shipping.fit_model(card, corpus, texts, ClassHead.load(shipped.tensors))
+    ) as other:
         searches = {
             "OWL-ViT, the word alone": TwoModelScript(bench.engine.collection).search(0),
             "wordpatch, fitted without them": other.search(),

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from probe.evaluation.instances import read_instances
-from probe.retrieval.base import Gallery, Scope, Scorer
 from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Gallery, Scope
+from probe.retrieval.stages import Term
 from probe.text.mentions import Mention
 from probe.text.naming import Names
 from store import Collection, StoredPhoto
@@ -84,9 +85,10 @@ def box_queries(collection: Collection, photos: Iterable[StoredPhoto], truth: Tr
     return list(queries.values())
 
 
-def found_boxes(scorer: Scorer, gallery: Gallery, k: int) -> Found:
+def found_boxes(term: Term, gallery: Gallery, k: int) -> Found:
     """What a search with the default options shows."""
-    hits = ((hit, gallery.boxes(hit.photo)) for hit in islice(ranking(scorer, Scope(gallery)), k))
+    scope = Scope(gallery)
+    hits = ((hit, gallery.boxes(hit.photo)) for hit in islice(ranking(term.stages(scope), scope), k))
     return [(hit.photo, tuple(boxes[hit.id - hit.photo].tolist())) for hit, boxes in hits if boxes is not None]
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from probe.model import Probe
-from probe.retrieval.base import Scope, Scorer
 from probe.retrieval.galleries import MemoryGallery
-from probe.retrieval.pipeline import Selection, ranking
+from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Scope
+from probe.retrieval.selection import Selection
+from probe.retrieval.stages import Term
 from store import Collection
 
 
@@ -51,6 +53,7 @@ class TargetGallery:
     def __len__(self) -> int:
         return len(self._gallery.ids)
 
-    def places(self, scorer: Scorer, target: Target) -> Places:
-        hits = ranking(scorer, Scope(self._gallery), Selection(max_overlap=1))
+    def places(self, term: Term, target: Target) -> Places:
+        scope = Scope(self._gallery)
+        hits = ranking(term.stages(scope), scope, Selection(max_overlap=1))
         return places_in(((hit.id, self._labels[hit.id]) for hit in hits), target.id, target.label)

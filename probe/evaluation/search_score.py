@@ -76,8 +76,8 @@ def search_score(encoder: QueryEncoder, photos: Photos, cases: Sequence[Case]) -
     """From 0 to 1: the mean of the reciprocal rank of the first right hit in the caption's own photo, and of the
     share of right photos among the first ten hits, as far as there are any."""
     gallery, figures = MemoryGallery(encoder.probe, photos), []
-    for case, scorer in zip(cases, encoder.scorers([case.mention for case in cases]), strict=True):
-        right = [photo if _is_right(case, photo, box) else None for photo, box in found_boxes(scorer, gallery, _DEPTH)]
+    for case, term in zip(cases, encoder.terms([case.mention for case in cases]), strict=True):
+        right = [photo if _is_right(case, photo, box) else None for photo, box in found_boxes(term, gallery, _DEPTH)]
         figures.append(1 / (right.index(case.photo) + 1) if case.photo in right else 0)
         figures.append(len(set(right[:10]) - {None}) / min(len(case.boxes), 10))
     return float(np.mean(figures))

@@ -37,8 +37,8 @@ def pair_recall(
     """IR@k and CR@k among the pairs' own regions."""
     targets = {pair.patch_id: Target(pair.patch_id, pair.photo.id, pair.category) for pair in pairs}
     among = TargetGallery(collection, encoder.probe, targets.values())
-    scorers = encoder.scorers([pair.mention for pair in pairs])
-    places = [among.places(scorer, targets[pair.patch_id]) for scorer, pair in zip(scorers, pairs, strict=True)]
+    terms = encoder.terms([pair.mention for pair in pairs])
+    places = [among.places(term, targets[pair.patch_id]) for term, pair in zip(terms, pairs, strict=True)]
     instance, category = (np.array([getattr(each, name) or MISS for each in places]) for name in ("own", "category"))
     return {
         "instance_recall": {str(k): share for k, share in recall_at(instance, ks).items()},

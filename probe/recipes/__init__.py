@@ -1,1 +1,1 @@
-"""Ways to train a probe. Each module offers `Model` and `fit`, and has a line in `probe.model.RECIPES`."""
+"""Ways to train a probe. Each module offers `Model` and `fit`, and has a line in `probe.card.RECIPES`."""

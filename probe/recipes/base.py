@@ -20,7 +20,6 @@ _APPEARANCE_WIDTH = 256
 class TrainingOptions:
     """`withheld` names are kept out of training altogether, to measure how the probe does on unseen words."""
 
-    recipe: str = "default"
     encoder: str = DEFAULT_ENCODER
     seed: int = 0
     device: str = "auto"

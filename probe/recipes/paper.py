@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import torch
 
+from probe.card import ProbeCard
 from probe.data.pairs import find_pairs
 from probe.data.splits import split_of
 from probe.encoders.text_features import TextEncoders, TextFeatures
 from probe.encoders.torch_network import torch_device
-from probe.model import Probe, ProbeCard
+from probe.model import DotProductProbe
 from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.training.linear import low_rank_projection
 from probe.training.lstm import PAPER_SCHEDULE, LstmProbe, fit_lstm
@@ -21,7 +22,7 @@ from store.records import Floats
 _SAMPLE = 20_000
 
 
-class Model(Probe):
+class Model(DotProductProbe):
     """The last layer is folded into the index: (Wh + b).v = h.(W'v) + b.v, in 257 numbers whatever v's width."""
 
     @cached_property
@@ -33,8 +34,8 @@ class Model(Probe):
         network.lstm.load_state_dict(weights)
         return network
 
-    def queries(self, reading: TextFeatures, context: Floats | float = 1.0) -> Floats:
-        vectors: Floats = _hidden(self._network, [e.sequence for e in reading.encoded]) @ self.tensors["query_basis"]
+    def queries(self, text: TextFeatures, context: Floats | float = 1.0) -> Floats:
+        vectors: Floats = _hidden(self._network, [e.sequence for e in text.encoded]) @ self.tensors["query_basis"]
         return vectors
 
     def project(self, regions: Regions) -> Floats:

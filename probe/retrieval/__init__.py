@@ -1,1 +1,1 @@
-"""The one retrieval pipeline: retrieve, rescore, calibrate, de-duplicate, page."""
+"""The one retrieval pipeline, and the stages that it composes."""

@@ -21,3 +21,14 @@ class Calibration:
 def sigmoid(logits: Floats) -> Floats:
     chances: Floats = np.exp(-np.logaddexp(0, -logits))
     return chances
+
+
+def log_sigmoid(logits: Floats) -> Floats:
+    logs: Floats = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
+    return logs
+
+
+def softmax(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
+    return shares

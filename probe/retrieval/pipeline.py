@@ -1,50 +1,28 @@
-"""From a scorer to the patches in the order in which users see them."""
+"""Retrieve, rescore, inspect, calibrate, de-duplicate and page: from a query's stages to the hits that users see."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import heapq
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, repeat, takewhile
-from typing import NamedTuple
 
 import numpy as np
 
-from probe.retrieval.base import Scope, Scorer
-from store.boxes import overlaps
+from probe.retrieval.galleries import top
+from probe.retrieval.scope import Scope
+from probe.retrieval.selection import Ranked, Selection, deduplicated
+from probe.retrieval.stages import FIRST_DEPTH, Candidates, Stages
 from store.index import Hits
 
-FIRST_DEPTH = 64
 _HITS_PER_STEP = 512
+_HITS_FED_BACK = 256  # The retriever chooses further candidates by this many of the best.
 
 
-class Ranked(NamedTuple):
-    id: int
-    photo: int
-    score: float
-    probability: float | None
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which hits are shown. `right` come first and `wrong` last, whatever their scores.
-
-    `left_out` are ids that the scorer may not bring, which includes those two.
-    """
-
-    per_photo: int | None = None
-    max_overlap: float = 0.5
-    min_probability: float = 0.0
-    right: Sequence[Ranked] = ()
-    wrong: Sequence[Ranked] = ()
-    left_out: frozenset[int] = frozenset()
-
-
-def ranking(scorer: Scorer, scope: Scope, selection: Selection | None = None) -> Iterator[Ranked]:
+def ranking(stages: Stages, scope: Scope, selection: Selection | None = None) -> Iterator[Ranked]:
     """Every match, computed only as far as it is read. The order never depends on how far that is."""
     selection = selection or Selection()
-    hits: Iterable[Ranked] = (hit for hit in _calibrated(scorer, scope) if hit.id not in selection.left_out)
+    hits: Iterable[Ranked] = (hit for hit in _inspected(stages, scope) if hit.id not in selection.left_out)
     if least := selection.min_probability:
         hits = takewhile(lambda hit: hit.probability is None or hit.probability >= least, hits)
-    return _deduplicated(chain(selection.right, hits), scope, selection)
+    return deduplicated(chain(selection.right, hits), scope, selection)
 
 
 def page(hits: Iterable[Ranked], offset: int, k: int) -> tuple[list[Ranked], bool]:
@@ -53,15 +31,35 @@ def page(hits: Iterable[Ranked], offset: int, k: int) -> tuple[list[Ranked], boo
     return found[:k], len(found) > k
 
 
-def _tiers(scorer: Scorer, scope: Scope) -> Iterator[Hits]:
+def best_hits(stages: Stages, scope: Scope, depth: int) -> Hits:
+    """The best `depth` patches with their photos, or fewer if no more match."""
+    return top(_rescored(stages, scope, stages.retrieve(scope, depth), depth), depth)
+
+
+def _rescored(stages: Stages, scope: Scope, candidates: Candidates | None, depth: int) -> Hits:
+    if stages.rescore is None:
+        assert candidates
+        return candidates.hits
+    hits = stages.rescore(scope, candidates, depth)
+    while candidates and (candidates := candidates.more(top(hits, _HITS_FED_BACK))):
+        hits = Hits.best([hits, stages.rescore(scope, candidates, depth - len(hits))], max(depth, _HITS_FED_BACK))
+    return hits
+
+
+def _tiers(stages: Stages, scope: Scope) -> Iterator[Hits]:
     """Searches of fixed, growing depths, each without the hits of those before.
 
     A deeper approximate search may find a better hit than a shallow one. It goes into the later tier, so that
     pages join up.
     """
     depth, seen = FIRST_DEPTH, np.empty(0, np.int64)
+    everything: Hits | None = None
     while True:
-        hits = scorer.best(scope, depth)
+        if everything is None:
+            candidates = stages.retrieve(scope, depth)
+            scored = _rescored(stages, scope, candidates, depth)
+            everything = None if candidates else scored
+        hits = top(scored, depth)
         new = ~np.isin(hits.ids, seen)
         assert hits.photos is not None
         yield Hits(hits.ids[new], hits.scores[new], hits.photos[new])
@@ -71,44 +69,25 @@ def _tiers(scorer: Scorer, scope: Scope) -> Iterator[Hits]:
         scope.pause()
 
 
-def _calibrated(scorer: Scorer, scope: Scope) -> Iterator[Ranked]:
-    for tier in _tiers(scorer, scope):
+def _inspected(stages: Stages, scope: Scope) -> Iterator[Ranked]:
+    """Only the first tier is inspected, which bounds the cost. Its hits may then fall among the later ones."""
+    tiers = _tiers(stages, scope)
+    if stages.inspect is None:
+        yield from _calibrated(stages, scope, tiers)
+        return
+    first = top(stages.inspect(scope, next(tiers)), FIRST_DEPTH)
+    yield from heapq.merge(
+        _calibrated(stages, scope, [first]), _calibrated(stages, scope, tiers), key=lambda hit: -hit.score
+    )
+
+
+def _calibrated(stages: Stages, scope: Scope, tiers: Iterable[Hits]) -> Iterator[Ranked]:
+    for tier in tiers:
         assert tier.photos is not None
         for start in range(0, len(tier), _HITS_PER_STEP):
             if start:
                 scope.pause()
             step = slice(start, start + _HITS_PER_STEP)
-            chances = scorer.probabilities(tier.scores[step])
+            chances = stages.calibrate(tier.scores[step]).tolist() if stages.calibrate else repeat(None)
             columns = (tier.ids[step].tolist(), tier.photos[step].tolist(), tier.scores[step].tolist())
-            yield from map(Ranked, *columns, repeat(None) if chances is None else chances.tolist())
-
-
-def _deduplicated(hits: Iterable[Ranked], scope: Scope, selection: Selection) -> Iterator[Ranked]:
-    """A box that overlaps a better hit, or a wrong one, goes after all others, and so past any cut by probability."""
-    taken: dict[int, list[int]] = defaultdict(list)
-    duplicates: list[Ranked] = []
-    rejected: dict[int, list[int]] = defaultdict(list)
-    for hit in selection.wrong:
-        rejected[hit.photo].append(hit.id)
-    cap, right = selection.per_photo or np.inf, {hit.id for hit in selection.right}
-    for hit in hits:
-        better = taken[hit.photo]
-        if len(better) >= cap:
-            continue
-        rivals = better + rejected.get(hit.photo, []) if selection.max_overlap < 1 and hit.id not in right else []
-        if rivals and _overlap(scope, hit, rivals) > selection.max_overlap:
-            duplicates += [] if selection.min_probability else [hit]
-        else:
-            better.append(hit.id)
-            yield hit
-    for hit in () if selection.min_probability else chain(duplicates, selection.wrong):
-        if len(taken[hit.photo]) < cap:
-            taken[hit.photo].append(hit.id)
-            yield hit
-
-
-def _overlap(scope: Scope, hit: Ranked, others: list[int]) -> float:
-    boxes = scope.gallery.boxes(hit.photo)
-    if boxes is None:
-        return 0.0
-    return float(overlaps(boxes[hit.id - hit.photo], boxes[np.subtract(others, hit.photo)]).max())
+            yield from map(Ranked, *columns, chances)

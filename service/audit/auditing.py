@@ -8,8 +8,9 @@ import numpy as np
 
 from indexer.sources.originals import has_changed
 from probe.evaluation.instances import AnnotatedPhoto, Instances, read_instances
-from probe.retrieval.base import Scope
 from probe.retrieval.galleries import MemoryGallery
+from probe.retrieval.pipeline import best_hits
+from probe.retrieval.scope import Scope
 from probe.text.mentions import Mention
 from service.audit.schemas import Audit, Finding
 from service.audit.suspicion import PhotoAudit, Suspect
@@ -89,9 +90,11 @@ def class_chances(
         step = photos[start : start + _PHOTOS_PER_STEP]
         gallery = MemoryGallery(searcher.probe, _with_regions(searcher.collection, step))
         chances = np.zeros((len(mentions), len(gallery.ids)), np.float32)
-        for row, scorer in enumerate(searcher.probe.scorers(text, contexts) if len(gallery.ids) else ()):
-            hits = scorer.best(Scope(gallery, exact=True), len(gallery.ids))
-            chances[row, np.searchsorted(gallery.ids, hits.ids)] = scorer.probabilities(hits.scores)
+        for row, term in enumerate(searcher.probe.terms(text, contexts) if len(gallery.ids) else ()):
+            stages = term.stages(scope := Scope(gallery, exact=True))
+            hits = best_hits(stages, scope, len(gallery.ids))
+            assert stages.calibrate
+            chances[row, np.searchsorted(gallery.ids, hits.ids)] = stages.calibrate(hits.scores)
         for entry in step:
             if (boxes := gallery.boxes(entry.photo.id)) is not None:
                 first = np.searchsorted(gallery.ids, entry.photo.id)

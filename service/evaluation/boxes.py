@@ -53,4 +53,4 @@ def _on_test_photos(searcher: Searcher, photos: list[StoredPhoto], truth: TrueBo
 def _search_among(searcher: Searcher, photos: list[StoredPhoto]) -> Callable[[Mention, int], Found]:
     """What an exact search would show if the collection held only those photos."""
     gallery = MemoryGallery(searcher.probe, ((photo, searcher.collection.regions(photo)) for photo in photos))
-    return lambda mention, k: box_precision.found_boxes(next(searcher.encoder.scorers([mention])), gallery, k)
+    return lambda mention, k: box_precision.found_boxes(next(searcher.encoder.terms([mention])), gallery, k)

@@ -10,8 +10,9 @@ import numpy as np
 from probe import held_out_pairs
 from probe.evaluation.places import Places, Target, TargetGallery, places_in
 from probe.evaluation.recall import MISS, recall_at
-from probe.retrieval.base import Scope, Scorer
 from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import Term
 from probe.text.mentions import Mention
 from service.engine import Engine
 from service.evaluation.schemas import EvaluationQuery, EvaluationRequest, EvaluationResult, Outcome
@@ -105,8 +106,8 @@ def _target(collection: Collection, query: EvaluationQuery) -> Patch:
 def _rank_among_targets(searcher: Searcher, cases: Sequence[_Case], progress: Progress) -> int:
     targets = [Target(case.target.id, case.target.photo.id, case.target.label) for case in cases]
     among = TargetGallery(searcher.collection, searcher.probe, targets)
-    for (case, scorer), target in zip(_scored(searcher, cases, progress), targets, strict=True):
-        _record(case.outcome, among.places(scorer, target))
+    for (case, term), target in zip(_scored(searcher, cases, progress), targets, strict=True):
+        _record(case.outcome, among.places(term, target))
         if case.outcome.rank is None:
             case.outcome.problem = "Its photo was removed during the evaluation."
     return len(among)
@@ -116,17 +117,17 @@ def _rank_in_collection(
     searcher: Searcher, cases: Sequence[_Case], progress: Progress, request: EvaluationRequest
 ) -> int:
     scope, depth = Scope(searcher.gallery, exact=request.exact), max(_COLLECTION_DEPTH, *request.ks)
-    for case, scorer in _scored(searcher, cases, progress):
-        patches = searcher.collection.patches(hit.id for hit in islice(ranking(scorer, scope), depth))
+    for case, term in _scored(searcher, cases, progress):
+        patches = searcher.collection.patches(hit.id for hit in islice(ranking(term.stages(scope), scope), depth))
         found = ((patch.id, patch.label) for patch in patches if patch)
         _record(case.outcome, places_in(found, case.target.id, case.target.label))
     return searcher.collection.counts().regions
 
 
-def _scored(searcher: Searcher, cases: Sequence[_Case], progress: Progress) -> Iterator[tuple[_Case, Scorer]]:
+def _scored(searcher: Searcher, cases: Sequence[_Case], progress: Progress) -> Iterator[tuple[_Case, Term]]:
     """Reports often, which lets a job be cancelled and give way to searches."""
-    scorers = searcher.encoder.scorers([case.mention for case in cases])
-    for done, entry in enumerate(zip(cases, scorers, strict=True), start=1):
+    terms = searcher.encoder.terms([case.mention for case in cases])
+    for done, entry in enumerate(zip(cases, terms, strict=True), start=1):
         yield entry
         if done % _QUERIES_PER_STEP == 0 or done == len(cases):
             progress("Evaluating", done, len(cases))

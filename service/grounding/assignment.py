@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from probe.retrieval.pipeline import Ranked
+from probe.retrieval.selection import Ranked
 from store import Regions
 from store.boxes import overlaps
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from indexer.pictures import Picture
 from indexer.sources.originals import original_of
-from probe.retrieval.base import Scope, no_pause
 from probe.retrieval.galleries import MemoryGallery
-from probe.retrieval.pipeline import Ranked, Selection, ranking
+from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Scope, no_pause
+from probe.retrieval.selection import Ranked, Selection
 from probe.text.mentions import Mention
 from service import limits
 from service.engine import Engine
@@ -60,8 +61,8 @@ def _ground(
     if not len(regions):
         return mentions[0].caption, [Thing(word=mention.word, span=mention.span) for mention in mentions]
     scope, rankings = Scope(MemoryGallery(searcher.probe, [(photo, regions)]), exact=True, pause=pause), []
-    for scorer in searcher.encoder.scorers(mentions, query.context):
-        rankings.append(list(ranking(scorer, scope, Selection(max_overlap=1))))
+    for term in searcher.encoder.terms(mentions, query.context):
+        rankings.append(list(ranking(term.stages(scope), scope, Selection(max_overlap=1))))
         pause()
     hits = assign([mention.word for mention in mentions], rankings, regions)
     things = [_thing(mention, hit, regions, query.min_probability) for mention, hit in zip(mentions, hits, strict=True)]

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from probe import Probe, QueryEncoder, held_out_pairs, load_published
+from probe.card import ProbeCard
 from probe.encoders import DEFAULT_ENCODER
 from probe.evaluation.selection import Comparison, compare, pair_recall
-from probe.model import ProbeCard, recipe_module
+from probe.model import recipe_module
 from probe.recipes.base import TrainingOptions
 from store import Collection
 from store.errors import InvalidInputError, NewerFormatError, NotReadyError, WordpatchError
@@ -60,10 +61,10 @@ def train(
         raise InvalidInputError(f"There is no file of boxes at {boxes}.")
     name = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder or DEFAULT_ENCODER
     with Collection(collection) as opened:
-        if recipe == "default" and encoder is None and IMAGE_TEXT in opened.manifest.embeddings:
-            recipe = "context"
+        if recipe == "default":
+            recipe = "context" if encoder is None and IMAGE_TEXT in opened.manifest.embeddings else "linear"
         in_use = _encoder_in_use(opened, device, wanted=not force)
-        probe: Probe = recipe_module(recipe).fit(opened, TrainingOptions(recipe, name, seed, device), progress)
+        probe: Probe = recipe_module(recipe).fit(opened, TrainingOptions(name, seed, device), progress)
         new = QueryEncoder(probe, device)
         progress("Measuring", 0, 0)
         with suppress(NotReadyError):

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from probe.retrieval.base import Example, Scope, WordScorer
-from probe.retrieval.pipeline import Ranked, Selection
+from probe.retrieval.scope import Example, Scope
+from probe.retrieval.selection import Ranked, Selection
+from probe.retrieval.stages import Term
 from service.search.queries import SearchQuery
 from store import Collection, Patch, Regions
 from store.errors import NotFoundError
@@ -16,15 +17,15 @@ from store.records import normal_form
 
 
 def apply_marks(
-    collection: Collection, query: SearchQuery, scorer: WordScorer, scope: Scope, selection: Selection
-) -> tuple[WordScorer, Selection]:
-    """Every mark teaches the scorer, but only those that pass the filter are hits. Removed patches are ignored."""
+    collection: Collection, query: SearchQuery, term: Term, scope: Scope, selection: Selection
+) -> tuple[Term, Selection]:
+    """Every mark teaches the term, but only those that pass the filter are hits. Removed patches are ignored."""
     right, wrong = (_read(collection, ids, scope) for ids in (query.right, query.wrong))
-    refined = scorer.refined([example for _, example in right], [example for _, example in wrong])
+    refined = term.refined([example for _, example in right], [example for _, example in wrong])
 
     def judged(marked: list[tuple[Patch, Example]], probability: float) -> list[Ranked]:
         shown = [(patch, example) for patch, example in marked if _matches(patch, scope.where)]
-        scores = refined.score(scope, [example for _, example in shown]) if shown else np.empty(0)
+        scores = refined.scores(scope, [example for _, example in shown]) if shown else np.empty(0)
         hits = (Ranked(p.id, p.photo.id, s, probability) for (p, _), s in zip(shown, scores.tolist(), strict=True))
         return sorted(hits, key=lambda hit: (-hit.score, hit.id))
 

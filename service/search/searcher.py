@@ -8,9 +8,10 @@ from itertools import islice
 
 from probe import Probe, QueryEncoder
 from probe.encoders.text_features import TextFeatures
-from probe.retrieval.base import Example, Scope, no_pause
 from probe.retrieval.galleries import IndexedGallery
-from probe.retrieval.pipeline import Ranked, Selection, page, ranking
+from probe.retrieval.pipeline import page, ranking
+from probe.retrieval.scope import Example, Scope, no_pause
+from probe.retrieval.selection import Ranked, Selection
 from probe.text.mentions import Mention
 from probe.text.naming import Names
 from probe.text.words import heads, last_word
@@ -97,7 +98,7 @@ class Searcher:
     ) -> Patches:
         with self._timed("similar"):
             selection = Selection(options.per_photo, options.max_overlap, left_out=frozenset([leave_out]))
-            hits = ranking(self.probe.similar_scorer(example), self._scope(options, pause), selection)
+            hits = ranking(self.probe.similar_stages(example), self._scope(options, pause), selection)
             shown, more = page(hits, options.offset, options.k)
         return Patches(patches=list(self.hits(shown)), exact=False, next_offset=_following(options, more))
 
@@ -131,13 +132,13 @@ class Searcher:
         if query.whole_photos:
             if query.right or query.wrong or query.min_probability:
                 raise InvalidInputError("Marks and min_probability apply to patches, not to whole photos.")
-            return ranking(self.probe.photo_scorers(text)[0], scope, selection)
+            return ranking(self.probe.photo_stages(text), scope, selection)
         if query.min_probability:
             self.require_calibration()
-        (scorer,) = self.probe.scorers(text, [query.context])
+        (term,) = self.probe.terms(text, [query.context])
         if query.right or query.wrong:
-            scorer, selection = apply_marks(self.collection, query, scorer, scope, selection)
-        return ranking(scorer, scope, selection)
+            term, selection = apply_marks(self.collection, query, term, scope, selection)
+        return ranking(term.stages(scope), scope, selection)
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
         where = options.filter

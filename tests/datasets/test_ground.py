@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wordpatch
-from probe.retrieval.pipeline import Ranked
+from probe.retrieval.selection import Ranked
 from service.grounding.assignment import assign
 from store import Regions
 from store.errors import InvalidInputError, NotFoundError, TooLargeError

@@ -9,9 +9,8 @@ import pytest
 
 from probe import Mention, load_published
 from probe.encoders.image_text.tower import load_tower
-from probe.recipes.context.model import Breadth, Model
-from probe.recipes.context.photos import Photos
-from probe.recipes.context.scoring import Evidence
+from probe.recipes.context.features import Evidence
+from probe.recipes.context.visual.photos import Photos
 from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
 from service.search.queries import SearchOptions, SearchQuery
 from store import Collection, Photo
@@ -31,23 +30,7 @@ def siglip(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def template(toy_template, siglip, tmp_path_factory):
-    """A region's embedding is its label's vector and a photo's its first caption's. Neighbouring boxes overlap."""
-    tower, directory = load_tower(siglip, "cpu", "auto"), tmp_path_factory.mktemp("context") / "collection"
-
-    def vectors(*texts):
-        return np.array([each.vector for each in tower.read([tower.window(Mention.alone(text)) for text in texts])])
-
-    mean, boxes = vectors(*tiny.THINGS).mean(axis=0), np.array([[6 * n, 0, 6 * n + 50, 60] for n in (0, 1, 5, 7)], "f4")
-    with (
-        Collection(toy_template) as toy,
-        Collection.create(directory, toy.space, {"embedder": siglip}) as collection,
-        collection.writer("test") as writer,
-    ):
-        writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace("tiny", "", "", 32))
-        for photo, regions in toy.scan():
-            whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
-            embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
-            writer.put([(photo, embedded)], [toy.captions(photo)])
+    directory = tiny_siglip.embedded_copy(toy_template, siglip, tmp_path_factory.mktemp("context") / "collection")
     trained = train(directory)
     assert (trained.recipe, trained.published) == ("context", True)
     assert "not calibrated" in trained.message
@@ -89,7 +72,10 @@ def test_pages_join_up_and_end(engine, options):
 @pytest.mark.parametrize("thingness", [1, 0.3])
 def test_a_shortlist_gets_the_scores_that_all_regions_do(engine, thingness):
     searcher, rng = engine.searcher(), np.random.default_rng(0)
-    model, (reading,) = searcher.probe, searcher.encoder.reader.read([Mention("a kite near a bus", (2, 6))]).readings
+    model, (reading,) = (
+        searcher.probe.parts,
+        searcher.encoder.reader.read([Mention("a kite near a bus", (2, 6))]).mentions,
+    )
     word = replace(reading.word, thingness=np.array([thingness], "f4"))
     query = model.query(replace(reading, word=word, others=searcher.encoder.reader.word("bus")), 1, searcher.index)
     photos = Photos(next(searcher.index.blocks()))
@@ -102,7 +88,7 @@ def test_a_shortlist_gets_the_scores_that_all_regions_do(engine, thingness):
 
 
 def test_a_shortlist_that_is_too_short_loses_no_hit(engine, monkeypatch):
-    monkeypatch.setattr(Model, "breadth", Breadth(margin=0))
+    monkeypatch.setattr("probe.recipes.context.term.MARGIN", 0)
     assert len(engine.search("a red [dog]", k=1000, filter={"folder": "night"}).patches) == 160
 
 

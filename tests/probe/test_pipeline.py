@@ -1,26 +1,28 @@
-"""De-duplication, cuts and paging, with scorers whose answers are known."""
+"""De-duplication, cuts and paging, with stages whose answers are known."""
 
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from probe.retrieval.base import Scope
 from probe.retrieval.galleries import top
-from probe.retrieval.pipeline import Ranked, Selection, page, ranking
+from probe.retrieval.pipeline import page, ranking
+from probe.retrieval.scope import Scope
+from probe.retrieval.selection import Ranked, Selection
+from probe.retrieval.stages import Candidates, Stages
 from store.index import Hits
 
 # Patches 0 to 19 are nearly one box, 20 is another box of the same photo, and 21 is in another photo.
 BOXES = np.array([[0, 0, 50 + n, 50] for n in range(20)] + [[60, 60, 90, 90]], np.float32)
 SCOPE = Scope(SimpleNamespace(boxes=lambda photo: BOXES))
-IN_ORDER = SimpleNamespace(
-    best=lambda scope, depth: top(Hits(np.arange(22), -np.arange(22.0), np.arange(22) // 21 * 21), depth),
-    probabilities=lambda scores: 1 + scores / 25,
+IN_ORDER = Stages(
+    lambda scope, depth: Candidates(Hits(np.arange(22), -np.arange(22.0), np.arange(22) // 21 * 21)),
+    calibrate=lambda scores: 1 + scores / 25,
 )
 
 
-def shown(k, offset=0, scorer=IN_ORDER, scope=SCOPE, **selection):
-    hits, more = page(ranking(scorer, scope, Selection(**selection)), offset, k)
+def shown(k, offset=0, stages=IN_ORDER, scope=SCOPE, **selection):
+    hits, more = page(ranking(stages, scope, Selection(**selection)), offset, k)
     return [hit.id for hit in hits], more
 
 
@@ -55,9 +57,32 @@ def test_pages_join_up_though_each_depth_misses_other_hits():
 
     def best(scope, depth):
         found = np.flatnonzero(np.random.default_rng(depth).random(3000) < (0.7 if depth < 2000 else 1))
-        return top(Hits(found, scores[found], found), depth)
+        return Candidates(top(Hits(found, scores[found], found), depth))
 
-    scorer = SimpleNamespace(best=best, probabilities=lambda scores: None)
-    paged = [patch for offset in range(0, 3000, 70) for patch in shown(70, offset, scorer)[0]]
-    assert paged == shown(3000, scorer=scorer)[0]
+    stages = Stages(best)
+    paged = [patch for offset in range(0, 3000, 70) for patch in shown(70, offset, stages)[0]]
+    assert paged == shown(3000, stages=stages)[0]
     assert sorted(paged) == list(range(3000))
+
+
+def test_every_photo_is_rescored_once_however_deep_the_pages_go():
+    passes, ids = [], np.arange(3000)
+
+    def rescore(scope, candidates, needed):
+        passes.append(candidates)
+        return Hits(ids, -ids.astype("f4"), ids)
+
+    assert shown(3000, stages=Stages(lambda scope, depth: None, rescore))[0] == ids.tolist()
+    assert passes == [None]
+
+
+def test_an_inspected_hit_falls_to_its_place_among_those_that_were_not_inspected():
+    ids, seen = np.arange(300), []
+
+    def inspect(scope, best):
+        seen.append(len(best))
+        return Hits(best.ids, np.where(best.ids == 0, -100.5, best.scores), best.photos)
+
+    stages = Stages(lambda scope, depth: Candidates(Hits(ids, -ids.astype("f4"), ids)), inspect=inspect)
+    assert shown(300, stages=stages)[0] == [*range(1, 101), 0, *range(101, 300)]
+    assert seen == [64]

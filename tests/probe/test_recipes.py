@@ -9,7 +9,7 @@ from probe import QueryEncoder, held_out_pairs, load_probe, load_published, loca
 from probe.data.examples import gather
 from probe.data.splits import split_of
 from probe.evaluation.selection import pair_recall
-from probe.recipes import default, paper
+from probe.recipes import linear, paper
 from probe.recipes.base import TrainingOptions
 from probe.training.fitting import Schedule, fit
 from probe.training.linear import low_rank_projection
@@ -20,7 +20,7 @@ from store.progress import silent
 from tests import tiny
 
 
-def test_the_default_probe_learns_the_kind_and_uses_the_context(trained_template):
+def test_the_linear_probe_learns_the_kind_and_uses_the_context(trained_template):
     with Collection(trained_template) as collection:
         encoder = QueryEncoder(load_published(collection))
         pairs = held_out_pairs(collection, encoder.probe)
@@ -44,7 +44,7 @@ def test_no_held_out_photo_was_learned_from(trained_template):
 def test_captions_and_photos_alone_are_enough(toy_template, tiny_bert, tmp_path):
     unlabelled = tiny.make_toy_collection(tmp_path / "c", tmp_path / "photos", labelled=False)
     with Collection(unlabelled) as collection, Collection(toy_template) as labelled:
-        probe = default.fit(collection, TrainingOptions(encoder=tiny_bert), silent)
+        probe = linear.fit(collection, TrainingOptions(encoder=tiny_bert), silent)
         recall = pair_recall(labelled, QueryEncoder(probe), held_out_pairs(labelled, probe))
     assert not probe.card.metrics["labelled"]
     assert recall["category_recall"]["1"] > 0.9
@@ -65,7 +65,7 @@ def test_the_papers_last_layer_is_folded_into_the_index(tiny_bert, tmp_path, mon
         with collection.writer("test") as writer:
             writer.put(entries)
             writer.add_captions([(photo, [" and ".join(regions.labels)]) for photo, regions in entries])
-        paper.fit(collection, TrainingOptions("paper", tiny_bert), silent).save(tmp_path)
+        paper.fit(collection, TrainingOptions(tiny_bert), silent).save(tmp_path)
     encoder, regions, mention = (
         QueryEncoder(load_probe(tmp_path), "cpu", "torch"),
         entries[0][1],
@@ -90,7 +90,7 @@ def test_folding_drops_only_what_queries_never_ask():
     )
 
 
-@pytest.mark.parametrize("recipe", [default, paper])
+@pytest.mark.parametrize("recipe", [linear, paper])
 @pytest.mark.parametrize(("captioned", "advice"), [(False, "wordpatch captions"), (True, "Add more captioned photos")])
 def test_too_few_pairs_says_what_to_do(tmp_path, tiny_bert, recipe, captioned, advice):
     with Collection.create(tmp_path / "c", tiny.SPACE) as collection:

@@ -10,7 +10,7 @@ from indexer.datasets.samples import sample_photos
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from indexer.embedders import DEFAULT_EMBEDDER
 from probe.published import SHIPPED
-from probe.recipes.context.fitting.words import detector_vectors
+from probe.recipes.context.training.words import detector_vectors
 from service.operations.overview import describe
 from service.operations.upgrade import upgrade
 from store import Collection

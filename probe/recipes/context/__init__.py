@@ -10,6 +10,6 @@ __all__ = ["Model", "fit"]
 
 
 def fit(collection: Collection, options: TrainingOptions, progress: Progress) -> Probe:
-    from probe.recipes.context.fitting.adapting import adapt  # Searching needs no torch.
+    from probe.recipes.context.training.adapting import adapt  # Searching needs no torch.
 
     return adapt(collection, options, progress)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe.recipes.context.lexicon import Words
+from probe.recipes.context.text.lexicon import Words
 from probe.recipes.weights import Weights
 from store.records import Floats
 from store.vectors import unit

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe.recipes.context.codes import Coder, Meanings
-from probe.recipes.context.lexicon import Words
-from probe.recipes.context.network import Network, softmax
-from probe.recipes.context.photos import Photos
-from probe.recipes.context.reading import CaptionReading
-from probe.recipes.context.scoring import FirstStage
-from probe.retrieval.calibration import sigmoid
+from probe.recipes.context.perceptron import FeatureNetwork, Features
+from probe.recipes.context.query import FirstStage, Sense
+from probe.recipes.context.text.encoder import EncodedMention
+from probe.recipes.context.text.lexicon import Words
+from probe.recipes.context.visual.codes import Coder, Prompts
+from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.calibration import sigmoid, softmax
 from probe.text.naming import WORD, plurals
 from store.index import PhotoBlock
 from store.records import Floats, Ids
@@ -22,24 +22,17 @@ from store.vectors import unit
 
 CANDIDATES = 96
 FEEDBACK_PHOTOS = 16
-_LEAST_CHANCE, _WRONG_FOR_ITS_KIND = 0.01, 0.8
+_NEAREST = 12  # The mean likeness to this many names says how crowded a word's neighbourhood is.
+_LEAST_CHANCE = 0.01
+_WRONG_FOR_ITS_KIND = 0.8  # The share of wrong marks that are of another kind, and not in the wrong company.
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
-    """The word itself, and then the names with these `rows` of the lexicon. `features` has a column for each."""
+class SenseCandidates:
+    """The word itself, and then the names with these `rows` of the lexicon. `features` has a value for each."""
 
     rows: Ids
-    features: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Sense:
-    """The mean of the candidates by their shares, with the word's own share and the largest."""
-
-    word: Words
-    own_share: float = 1.0
-    top_share: float = 1.0
+    features: Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +47,8 @@ class Marked:
 class Senses:
     def __init__(self, coder: Coder, first_stage: FirstStage) -> None:
         self._coder, self._first_stage = coder, first_stage
-        self._names = coder.lexicon.words[: int(coder.lexicon.name_count[0])]
-        self._meanings = coder.meanings(self._names)
+        self._names = coder.lexicon.name_words
+        self._prompts = coder.prompts(self._names)
         self._directions = unit(self._names.embedder), unit(self._names.detector)
         # "Wine glass" is listed under "glass" and "glasses", with the word that tells it from other glasses.
         self._compounds: dict[str, dict[int, set[str]]] = defaultdict(dict)
@@ -64,36 +57,50 @@ class Senses:
             for form in (head, *plurals(head)) if modifiers else ():
                 self._compounds[form][row] = set(modifiers)
 
-    def candidates(self, reading: CaptionReading, predicted: Meanings, block: PhotoBlock) -> Candidates:
+    def candidates(self, encoded: EncodedMention, predicted: Prompts, block: PhotoBlock) -> SenseCandidates:
         """`predicted` is the token probe's region. `block` has the caption's best photos."""
-        word = unit(reading.word.embedder[0]), unit(reading.word.detector[0])
+        word = unit(encoded.word.embedder[0]), unit(encoded.word.detector[0])
         likeness = [names @ own for names, own in zip(self._directions, word, strict=True)]
-        compounds, compound = self._compounds.get(reading.mention.word.casefold(), {}), np.zeros((2, len(self._names)))
-        said = set(WORD.findall(reading.mention.caption.casefold())) if compounds else set()
+        compounds, compound = self._compounds.get(encoded.mention.word.casefold(), {}), np.zeros((2, len(self._names)))
+        said = set(WORD.findall(encoded.mention.caption.casefold())) if compounds else set()
         for row, modifiers in compounds.items():
             compound[:, row] = 1, modifiers <= said
-        in_context = self._directions[0] @ reading.in_context
+        in_context = self._directions[0] @ encoded.in_context
         order = np.argsort(-np.maximum(likeness[0] + likeness[1], 2 * in_context) - compound[0])[: CANDIDATES + 1]
-        rows = order[order != reading.row][:CANDIDATES]
+        rows = order[order != encoded.row][:CANDIDATES]
         directions = [np.vstack([own, names[rows]]) for names, own in zip(self._directions, word, strict=True)]
-        meanings = Meanings.join(self._coder.meanings(reading.word), self._meanings[rows])
-        caption = unit(reading.caption)
-        presence = self._presence(meanings, block, reading.caption)
-        tokens = np.array([meanings.detector @ predicted.detector[0], meanings.region @ predicted.region[0]])
-        fits = np.array([directions[0] @ caption, directions[0] @ reading.in_context, *tokens])
-        each = [
-            np.arange(len(rows) + 1) == 0,
-            *(side @ own for side, own in zip(directions, word, strict=True)),
-            (directions[1] @ unit(reading.others.detector).T).max(axis=1, initial=0),
-            *np.pad(compound[:, rows], ((0, 0), (1, 0))),
-            *(fits - fits[:, :1]),
-            *presence,
-        ]
-        shared = [*presence[:, 0], *fits[:2, 0], *(side[rows[:12]].mean() for side in likeness)]
-        return Candidates(rows, np.vstack([*each, np.outer(shared, np.ones(len(rows) + 1))], dtype=np.float32))
+        prompts = Prompts.join(self._coder.prompts(encoded.word), self._prompts[rows])
+        presence = self._presence(prompts, block, encoded.caption)
+        fits = {
+            "caption": directions[0] @ unit(encoded.caption),
+            "tokens": directions[0] @ encoded.in_context,
+            "predicted_detector": prompts.detector @ predicted.detector[0],
+            "predicted_region": prompts.region @ predicted.region[0],
+        }
+        features: dict[str, Floats | float] = {
+            "is_word": np.eye(1, len(rows) + 1, dtype=np.float32)[0],
+            "embedder_likeness": directions[0] @ word[0],
+            "detector_likeness": directions[1] @ word[1],
+            "other_likeness": (directions[1] @ unit(encoded.others.detector).T).max(axis=1, initial=0),
+            "compound": np.pad(compound[0, rows], (1, 0)),
+            "compound_said": np.pad(compound[1, rows], (1, 0)),
+            **{f"{name}_gain": values - values[0] for name, values in fits.items()},
+            **presence,
+            **{f"word_{name}": values[0] for name, values in presence.items()},
+            "word_caption": fits["caption"][0],
+            "word_tokens": fits["tokens"][0],
+            "embedder_crowding": likeness[0][rows[:_NEAREST]].mean(),
+            "detector_crowding": likeness[1][rows[:_NEAREST]].mean(),
+        }
+        return SenseCandidates(rows, features)
 
     def choose(
-        self, word: Words, candidates: Candidates, network: Network, context: float, marked: Marked | None = None
+        self,
+        word: Words,
+        candidates: SenseCandidates,
+        network: FeatureNetwork,
+        context: float,
+        marked: Marked | None = None,
     ) -> Sense:
         """A word that names no thing keeps its meaning.
 
@@ -111,18 +118,19 @@ class Senses:
     def _support(self, names: Ids, marked: Marked) -> Floats:
         """For each name, the log-likelihood that it fits the right marks and not the wrong ones."""
         photos = Photos(marked.block)
-        logits = self._first_stage(photos, *photos.fits(self._meanings[names]))[:, marked.rows]
+        logits = self._first_stage(photos, *photos.fits(self._prompts[names]))[:, marked.rows]
         chances = np.where(marked.right, sigmoid(logits) + _LEAST_CHANCE, 1 - _WRONG_FOR_ITS_KIND * sigmoid(logits))
         support: Floats = np.log(chances).sum(axis=1)
         return support
 
-    def _presence(self, meanings: Meanings, block: PhotoBlock, caption: Floats) -> Floats:
-        """How far each meaning is in the best photo, in the best few, and in all of them."""
+    def _presence(self, prompts: Prompts, block: PhotoBlock, caption: Floats) -> dict[str, Floats]:
+        """How far each prompt's thing is in the best photo, in the best few, and in all of them."""
+        counts = {"in_best_photo": 1, "in_few_photos": 4, "in_all_photos": FEEDBACK_PHOTOS}
         if not len(block):
-            return np.zeros((4, len(meanings.offset)), np.float32)
+            return dict.fromkeys([*counts, "mean_logit"], 0 * prompts.offset)
         photos = Photos(block)
         order = np.argsort(-photos.photo_fits(caption), kind="stable")
-        logits = photos.highest(self._first_stage(photos, *photos.fits(meanings)))[:, order]
+        logits = photos.highest(self._first_stage(photos, *photos.fits(prompts)))[:, order]
         chances = sigmoid(logits)
-        few, every = (np.log(chances[:, :count].mean(axis=1) + 0.01) for count in (4, FEEDBACK_PHOTOS))
-        return np.array([np.log(chances[:, 0] + 0.01), few, every, logits.mean(axis=1)])
+        found = {name: np.log(chances[:, :count].mean(axis=1) + _LEAST_CHANCE) for name, count in counts.items()}
+        return found | {"mean_logit": logits.mean(axis=1)}

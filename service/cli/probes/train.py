@@ -17,7 +17,7 @@ def register(app: typer.Typer) -> None:
 
 def train(
     collection: CollectionOption = common.DEFAULT_COLLECTION,
-    recipe: Annotated[str, typer.Option(help="default, made for search, or paper, the method's own.")] = "default",
+    recipe: Annotated[str, typer.Option(help="default suits the collection. Or context, linear or paper.")] = "default",
     encoder: Annotated[
         str | None,
         typer.Option(help="A Hugging Face name or folder, in place of the embedder's text tower or BERT base."),

@@ -1,0 +1,77 @@
+"""The vectors that the index holds, and the queries with which it proposes photos to rescore.
+
+A wide vector is the detector's side, the embedder's region, its whole photo, and a prior, one after the other.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe.recipes.context.query import FirstStage, Query
+from probe.recipes.context.visual.codes import Prompts, RegionVectors
+from probe.recipes.context.visual.photos import Photos
+from probe.recipes.weights import Weights
+from store.records import Floats
+
+# The caption's weight beside the first stage's logit. The final score weighs it more where the kind is sure, so
+# one query cannot stand for it.
+_LIGHT_CAPTION, _HEAVY_CAPTION = 15.0, 60.0
+_CAPTION_IN_REGION = 0.3  # Its weight in the region's vector, against 1 in the photo's.
+_SENSE_IN_CAPTION = 0.5  # About this much of a caption's vector is its word's.
+_RIDGE = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class IndexBasis(Weights):
+    """From wide vectors to the index's. `usual_lengths` are those of the detector's side and of the region's."""
+
+    query_basis: Floats
+    region_basis: Floats
+    usual_lengths: Floats
+
+    def likeness_query(self, detector: Floats, region: Floats) -> Floats:
+        """For a sum of cosines. The index's vectors are not unit ones, so each side is divided by its usual length."""
+        wide = np.concatenate([detector / self.usual_lengths[0], region / self.usual_lengths[1]])
+        query: Floats = wide @ self.query_basis[: len(wide)]
+        return query
+
+
+def wide_regions(vectors: RegionVectors, first_stage: FirstStage) -> Floats:
+    prior = first_stage.fit_weights[0] * vectors.shift + vectors.priors @ first_stage.prior_weights + first_stage.bias
+    photo = np.broadcast_to(vectors.photo, (len(prior), len(vectors.photo)))
+    return np.column_stack([vectors.detector, vectors.region, photo, prior]).astype(np.float32)
+
+
+def wide_queries(query: Query, first_stage: FirstStage, all_weights: bool = False) -> Floats:
+    """The word's sense with a little of the caption, and then the nearest other thing.
+
+    `all_weights` adds the sense with much of the caption, which is what learned queries are often like.
+    """
+    sense, caption, (of_detector, of_region) = query.prompts.sense, query.prompts.caption, first_stage.fit_weights
+    rest = caption.photo[0] - _SENSE_IN_CAPTION * sense.photo[0]
+    rest_in_region = caption.region[0] - _SENSE_IN_CAPTION * sense.region[0]
+    scene = (1 - query.thingness) * _HEAVY_CAPTION * sense.photo[0]
+
+    def looking_for(thing: Prompts, weight: float) -> Floats:
+        region = of_region * thing.region[0] + _CAPTION_IN_REGION * weight * rest_in_region
+        return np.concatenate([of_detector * thing.detector[0], region, weight * rest + scene, [1]])
+
+    asked = [(sense, _LIGHT_CAPTION)]
+    if query.context and all_weights:
+        asked.append((sense, _HEAVY_CAPTION))
+    if query.context and len(query.others):
+        asked.append((query.prompts.others, _HEAVY_CAPTION))
+    return np.array([looking_for(thing, query.context * weight) for thing, weight in asked], np.float32)
+
+
+def learned_query(prompts: Prompts, first_stage: FirstStage, photos: Photos, scores: Floats) -> Floats:
+    """The wide query that best predicts the final `scores` of the regions, as a mixture of the prompts' vectors."""
+    products = zip(photos.products(prompts.detector, prompts.region), photos.scalars.steps, strict=True)
+    prior = first_stage.fit_weights[0] * photos.scalars.shift + first_stage.prior_weights @ photos.scalars.priors
+    in_photo = photos.photo_fits(prompts.photo)[:, photos.owner]
+    fits = np.vstack([*(side * steps for side, steps in products), in_photo, prior]).T
+    spread = fits.std(axis=0) + 1e-6
+    inputs = (fits - fits.mean(axis=0)) / spread
+    weights = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(spread)), inputs.T @ scores) / spread
+    sides = zip(np.split(weights[:-1], 3), (prompts.detector, prompts.region, prompts.photo), strict=True)
+    return np.concatenate([*(shares @ vectors for shares, vectors in sides), weights[-1:]], dtype=np.float32)

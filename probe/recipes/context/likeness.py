@@ -1,0 +1,80 @@
+"""Searching by example."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probe.recipes.context.visual.codes import RegionVectors
+from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.codes import CodeRescorer, proposed
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import Candidates
+from store.index import Hits, PhotoBlock
+from store.records import Floats
+from store.vectors import cosines, unit
+
+_REGIONS_PER_HIT, _EFFORT = 6, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A weighted sum of cosines to some regions, in the detector's and in the embedder's vectors."""
+
+    detector: Floats
+    region: Floats
+    offset: float = 0.0
+
+    @classmethod
+    def to(
+        cls, regions: Sequence[tuple[RegionVectors, int]], weights: Sequence[float], offset: float = 0
+    ) -> "Likeness":
+        """Each region is a photo and a row of it."""
+        sides = [unit(np.array([getattr(of, side)[row] for of, row in regions])) for side in ("detector", "region")]
+        shares = np.divide(np.array(weights, np.float32), np.maximum(sum(side.any(axis=1) for side in sides), 1))
+        return cls(shares @ sides[0], shares @ sides[1], offset)
+
+    def __call__(self, photos: Photos) -> Floats:
+        products = np.vstack(photos.products(self.detector[None], self.region[None]))
+        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0) + np.float32(self.offset)
+        return likeness
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourRetriever:
+    """`projected` is the example's own vector in the index, and `photo` the id of its photo, if that is stored."""
+
+    query: Floats
+    projected: Floats
+    photo: int | None
+    photo_vector: Floats
+
+    def __call__(self, scope: Scope, depth: int) -> Candidates | None:
+        if not scope.approximate:
+            return None
+        count, near = _REGIONS_PER_HIT * depth, self.projected[None]
+        (hits,) = scope.index.search(self.query[None], count, scope.where, effort=_EFFORT, rescore=False, near=near)
+        # The index ranks by products, in which longer vectors can crowd out the region's own copy.
+        (alike,) = scope.index.search_photos(self.photo_vector[None], depth // 4, scope.where)
+        assert hits.photos is not None
+        return Candidates(
+            proposed(np.concatenate([hits.photos, alike.ids, [] if self.photo is None else [self.photo]]))
+        )
+
+
+def every_photo(scope: Scope, depth: int) -> None:
+    """The retriever for an example that has no whole vector, without which the index cannot find its neighbours."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRescorer:
+    """By the cosine to a feature that the codes do not hold. It reads every photo's record."""
+
+    feature: np.ndarray
+
+    def __call__(self, scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
+        def scores(block: PhotoBlock) -> Floats:
+            stored = zip(map(scope.gallery.regions, block.photos.tolist()), block.counts.tolist(), strict=True)
+            return np.concatenate([cosines(r.features, self.feature) if r else -np.ones(n, "f4") for r, n in stored])
+
+        return CodeRescorer(scores)(scope, candidates, needed)

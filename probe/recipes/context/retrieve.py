@@ -1,0 +1,88 @@
+"""Proposing the photos that may hold a query's best hits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from probe.recipes.context.index_vectors import IndexBasis, learned_query
+from probe.recipes.context.query import FirstStage
+from probe.recipes.context.visual.codes import Prompts
+from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.codes import proposed
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import FIRST_DEPTH, Candidates
+from store.index import Hits
+from store.records import Floats, Ids
+
+# For each hit that is wanted: the regions that a query asks of the index, and the photos that are kept of those.
+REGIONS_PER_HIT, PHOTOS_PER_HIT = 8, 1.25
+EFFORT = 1.5  # Multiplies the number of lists that the index was tuned to visit.
+WIDENINGS = (3, 8, 16)  # Multiply the depth, in the further rounds that an unsettled first page gets.
+_PAGE = 10
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoRetriever:
+    """Proposes the photos of each query's best regions, and those that fit the `caption`, if there is one.
+
+    Where the best hits came late in the proposals, better ones may have been missed. The index is then asked again,
+    with a mixture of `prompts` that is fitted to the scores so far, until the first page has only early hits.
+    """
+
+    queries: Floats
+    caption: Floats | None
+    prompts: Prompts
+    first_stage: FirstStage
+    basis: IndexBasis
+
+    def __call__(self, scope: Scope, depth: int) -> Candidates | None:
+        if not scope.approximate:
+            return None
+        first = depth <= FIRST_DEPTH
+        return self._round(scope, self.queries, depth, np.empty(0, np.int64), first, WIDENINGS if first else ())
+
+    def _round(
+        self, scope: Scope, queries: Floats, depth: int, scored: Ids, shortlist: bool, widenings: Sequence[int]
+    ) -> Candidates:
+        lists = self._proposals(scope, queries, depth)
+        early = np.concatenate([scored, *(each[: len(each) // 2] for each in lists)])
+        new = np.setdiff1d(np.concatenate(lists), scored)
+        more = partial(self._more, scope, np.concatenate([scored, new]), early, widenings)
+        return Candidates(proposed(new), shortlist, more)
+
+    def _more(self, scope: Scope, scored: Ids, early: Ids, widenings: Sequence[int], best: Hits) -> Candidates | None:
+        if not widenings or np.isin(_photos(best)[:_PAGE], early).all():
+            return None
+        scope.pause()
+        return self._round(scope, self._learned(scope, best), widenings[0] * FIRST_DEPTH, scored, True, widenings[1:])
+
+    def _learned(self, scope: Scope, best: Hits) -> Floats:
+        """One query, or none if all the hits' photos have just been removed."""
+        block = scope.index.gather(_photos(best))
+        if not (live := np.isin(best.ids, block.ids)).any():
+            return self.queries[:0]
+        regions = Photos(block.only(np.searchsorted(block.ids, best.ids[live])))
+        return (learned_query(self.prompts, self.first_stage, regions, best.scores[live]) @ self.basis.query_basis)[
+            None
+        ]
+
+    def _proposals(self, scope: Scope, queries: Floats, depth: int) -> list[Ids]:
+        """Lists of photos, each with its most promising first."""
+        effort = EFFORT * math.sqrt(depth / FIRST_DEPTH)
+        found = scope.index.search(queries, REGIONS_PER_HIT * depth, scope.where, effort=effort, rescore=False)
+        lists = [_first_distinct(_photos(hits), math.ceil(PHOTOS_PER_HIT * depth)) for hits in found]
+        if self.caption is None:
+            return [*lists, np.empty(0, np.int64)]
+        return [*lists, scope.index.search_photos(self.caption[None], depth, scope.where)[0].ids]
+
+
+def _photos(hits: Hits) -> Ids:
+    assert hits.photos is not None
+    return hits.photos
+
+
+def _first_distinct(values: Ids, count: int) -> Ids:
+    return values[np.sort(np.unique(values, return_index=True)[1])[:count]]

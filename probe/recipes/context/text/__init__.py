@@ -1,0 +1,1 @@
+"""The text side: the lexicon, and a word read in its caption."""

@@ -1,0 +1,181 @@
+"""One pass of the embedder's text tower over the caption, and the probe over its tokens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import regex
+
+from probe.encoders import Encoded
+from probe.encoders.image_text.tokens import Window
+from probe.encoders.image_text.tower import ImageTextTower, TowerOutput
+from probe.encoders.text_features import TextFeatures
+from probe.recipes.context.perceptron import Perceptron
+from probe.recipes.context.text.lexicon import Lexicon, Words
+from probe.recipes.context.text.rare_words import RareWords
+from probe.recipes.weights import Weights
+from probe.retrieval.calibration import sigmoid
+from probe.text.mentions import LETTER, UNSPACED, Mention
+from probe.text.words import heads, telling_words
+from store.progress import Progress, silent
+from store.records import Floats
+from store.vectors import unit
+
+MOST_OTHERS = 4
+_LEAST_THINGNESS = 0.5
+_MOST_WORDS_READ = 4
+_WORD_BEFORE = regex.compile(r"(?r)(\w{1,30}) \Z")
+_MENTIONS_PER_STEP = 64
+_WORD = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}+", regex.V1)
+
+
+@dataclass(frozen=True, eq=False)
+class TokenProbe(Weights):
+    """A linear map from the mean of a word's token states."""
+
+    state_mean: Floats
+    weights: Floats
+
+    def __call__(self, states: Floats) -> Floats:
+        predicted: Floats = (states - self.state_mean) @ self.weights
+        return predicted
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedMention:
+    """`row` is the word's in the lexicon, and `in_context` the direction of its vector as its tokens predict it.
+
+    `caption` is the whole caption's vector less the mean word, and `others` are its other things, nearest first.
+    `words_beside` counts its other content words.
+    """
+
+    mention: Mention
+    word: Words
+    row: int | None
+    states: Floats
+    in_context: Floats
+    caption: Floats
+    others: Words
+    described: bool
+    words_beside: int
+
+    @property
+    def alone(self) -> bool:
+        """As in "a photo of a dog"."""
+        return not (self.words_beside or len(self.others))
+
+    @property
+    def detail(self) -> int:
+        """What the caption says besides the word: nothing (0), a word before it, one other thing, or several (3)."""
+        return 1 + min(len(self.others), 2) if len(self.others) else int(self.described)
+
+
+@dataclass(frozen=True, eq=False)
+class CaptionFeatures(TextFeatures):
+    mentions: Sequence[EncodedMention] = field(default=())
+
+    def only(self, row: int) -> Self:
+        return replace(super().only(row), mentions=self.mentions[row : row + 1])
+
+
+@dataclass(frozen=True)
+class MentionEncoder:
+    """From a word's tokens, `word_probe` predicts its own vector, and `slot_probe` whether it stands for a thing."""
+
+    tower: ImageTextTower
+    lexicon: Lexicon
+    word_probe: TokenProbe
+    slot_probe: Perceptron
+    rare_words: RareWords | None = None
+
+    def require_readable(self, mention: Mention) -> None:
+        self.tower.window(mention)
+
+    def read(self, mentions: Sequence[Mention], progress: Progress = silent) -> CaptionFeatures:
+        encoded, found = [], []
+        for start in range(0, len(mentions), _MENTIONS_PER_STEP):
+            step = mentions[start : start + _MENTIONS_PER_STEP]
+            windows = [self.tower.window(mention) for mention in step]
+            for mention, window, output in zip(step, windows, self.tower.read(windows), strict=True):
+                positions = window.positions(mention.span)
+                states = output.states[positions].astype(np.float32)
+                tokens = tuple(mention.caption[slice(*window.spans[at])].strip() for at in positions)
+                encoded.append(Encoded(tokens, states, states.mean(axis=0), output.vector))
+                found.append(self._encoded(mention, window, output, states.mean(axis=0)))
+            progress("Encoding captions", len(found), len(mentions))
+        return CaptionFeatures(encoded, mentions=found)
+
+    def things(self, caption: str) -> list[Mention]:
+        window = self.tower.window(Mention.alone(caption))
+        return [mention for mention, _ in self._things(caption, window, self.tower.read([window])[0])]
+
+    def word(self, text: str) -> Words:
+        """Only a word that the lexicon lacks costs a pass of its own."""
+        if (row := self.lexicon.row_of(text)) is not None:
+            return self.lexicon.words[row : row + 1]
+        interpolated = self._read_alone([text])
+        return self.rare_words.sharpened(text, interpolated) if self.rare_words else interpolated
+
+    def _read_alone(self, texts: Sequence[str]) -> Words:
+        outputs = self.tower.read([self.tower.window(Mention.alone(text.strip())) for text in texts])
+        return self.lexicon.interpolate(np.array([each.vector for each in outputs]) - self.lexicon.embedder_mean)
+
+    def _encoded(self, mention: Mention, window: Window, output: TowerOutput, states: Floats) -> EncodedMention:
+        (start, stop), word = mention.span, self.word(mention.word)
+        things = self._things(mention.caption, window, output)
+        # A thing that touches the word is part of its name, as in "baseball [bat]".
+        apart = [(max(at.span[0] - stop, start - at.span[1]), thing) for at, thing in things]
+        gap = 0 if UNSPACED.search(mention.word) else 2
+        nearest = [thing for distance, thing in sorted(apart, key=lambda entry: entry[0]) if distance >= gap]
+        others = Words.join([word[:0], *nearest[:MOST_OTHERS]])
+        caption = output.vector - self.lexicon.embedder_mean
+        row, in_context = self.lexicon.row_of(mention.word), unit(self.word_probe(states))
+        before = _WORD_BEFORE.search(mention.caption, 0, start)
+        described = bool(before and any(telling_words(before[1])) and before[1].casefold() in self.lexicon.rows)
+        beside = len(list(telling_words(f"{mention.caption[:start]} {mention.caption[stop:]}")))
+        if beside or len(others):
+            in_slot = np.clip((sigmoid(self.slot_probe(states[:, None])) - 0.4) / 0.2, 0, 1)
+            word = replace(word, thingness=np.maximum(word.thingness, in_slot))
+        return EncodedMention(mention, word, row, states, in_context, caption, others, described, beside)
+
+    def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
+        first, last = min(low for low, high in window.spans if high), max(high for _, high in window.spans)
+        rows = {
+            (first + at.span[0], first + at.span[1]): self.lexicon.rows[name]
+            for at, name in self.lexicon.names.find(caption[first:last])
+        }
+        unknown, named = [], list(rows)
+        for span in _word_spans(caption, first, last, window):
+            if not any(low < span[1] and high > span[0] for low, high in named):
+                if (row := self.lexicon.rows.get(caption[slice(*span)].casefold())) is not None:
+                    rows[span] = row
+                elif window.positions(span):
+                    unknown.append(span)
+        found = {span: self.lexicon.words[row : row + 1] for span, row in rows.items()}
+        if len(unknown) > len(rows):  # The word probe learned from English, and guesses other languages badly.
+            unknown = sorted(unknown, key=lambda span: span[0] - span[1])[:_MOST_WORDS_READ]
+            guessed = self._read_alone([caption[slice(*span)] for span in unknown])
+        elif unknown:
+            states = [output.states[window.positions(span)].mean(axis=0, dtype=np.float32) for span in unknown]
+            guessed = self._guessed(np.array(states))
+        found |= {span: guessed[row : row + 1] for row, span in enumerate(unknown)}
+        things = [Mention(caption, span) for span in sorted(found) if found[span].thingness[0] >= _LEAST_THINGNESS]
+        return [(mention, found[mention.span]) for mention in heads(things)]
+
+    def _guessed(self, states: Floats) -> Words:
+        """Ridge regression shrinks what it predicts, so each vector gets a typical word's length back."""
+        length = np.linalg.norm(self.lexicon.words.embedder[:256], axis=1).mean()
+        return self.lexicon.interpolate(length * unit(self.word_probe(states)))
+
+
+def _word_spans(caption: str, first: int, last: int, window: Window) -> list[tuple[int, int]]:
+    """In a script without spaces, the tokens are the words."""
+    spans: list[tuple[int, int]] = []
+    for word in _WORD.finditer(caption, first, last):
+        if UNSPACED.match(word[0]):
+            tokens = (window.spans[at] for at in window.positions(word.span()))
+            spans += dict.fromkeys((max(low, word.start()), min(high, word.end())) for low, high in tokens)
+        else:
+            spans.append(word.span())
+    return spans

@@ -1,0 +1,1 @@
+"""What `wordpatch train` learns of a collection. tools/fitting/ fits the rest."""

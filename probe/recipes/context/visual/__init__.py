@@ -1,0 +1,1 @@
+"""The visual side: regions as codes, and those codes opened for scoring."""

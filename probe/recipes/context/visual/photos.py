@@ -1,0 +1,121 @@
+"""The codes of some whole photos, opened for scoring."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from probe.recipes.context.visual.codes import SCALAR_COUNTS, Priors, Prompts, Scalars
+from store.index import PhotoBlock
+from store.records import Floats, Ids
+
+_SCALAR_BYTES = 4 * sum(SCALAR_COUNTS)
+_SCALAR_ENDS = np.cumsum(SCALAR_COUNTS).tolist()
+_ROWS_PER_PRODUCT = 256  # Their floats stay in the processor's cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """The regions that get a score: `rows` of the block, in order, of which each photo has `counts`."""
+
+    rows: Ids | slice
+    counts: Ids
+    all_boxes: Floats
+
+    def __len__(self) -> int:
+        return len(self._areas)
+
+    def of(self, values: Floats) -> Floats:
+        """From a value for each of the block's regions."""
+        return values[..., self.rows]
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each photo."""
+        return values.repeat(self.counts, axis=-1)
+
+    def overlap(self, rows: Ids) -> tuple[Floats, Floats]:
+        """`rows` has a region for each photo. The share of each box that it covers, and the share of it covered."""
+        boxes, own = self.all_boxes.take(rows, axis=1), self._boxes
+        x1, y1, x2, y2 = self.spread(boxes)
+        shared = np.maximum(np.minimum(own[2], x2) - np.maximum(own[0], x1), 0)
+        shared *= np.maximum(np.minimum(own[3], y2) - np.maximum(own[1], y1), 0)
+        return shared / self._areas, shared / self.spread(_areas(boxes))
+
+    @cached_property
+    def _boxes(self) -> Floats:
+        return self.of(self.all_boxes)
+
+    @cached_property
+    def _areas(self) -> Floats:
+        return _areas(self._boxes)
+
+
+def _areas(boxes: Floats) -> Floats:
+    areas: Floats = np.maximum((boxes[2] - boxes[0]) * (boxes[3] - boxes[1]), 1e-6)
+    return areas
+
+
+class Photos:
+    """Arrays over regions have the regions on their last axis."""
+
+    def __init__(self, block: PhotoBlock) -> None:
+        self.block, self.vectors = block, block.regions[:, :-_SCALAR_BYTES].view(np.int8)
+        numbers = np.ascontiguousarray(block.regions[:, -_SCALAR_BYTES:].view("<f4").T)
+        self.scalars = Scalars(*(numbers[end - n : end] for end, n in zip(_SCALAR_ENDS, SCALAR_COUNTS, strict=True)))
+        self.priors = Priors(*self.scalars.priors)
+
+    @cached_property
+    def owner(self) -> Ids:
+        """Each region's place among the photos."""
+        return np.repeat(np.arange(len(self.block)), self.block.counts)
+
+    def shortlist(self, chosen: np.ndarray | None = None) -> Shortlist:
+        """Of the regions that a mask chooses, or of all."""
+        if chosen is None:
+            return Shortlist(slice(None), self.block.counts, self.scalars.boxes)
+        counts = np.add.reduceat(chosen, self.block.starts, dtype=np.int64)
+        return Shortlist(np.flatnonzero(chosen), counts, self.scalars.boxes)
+
+    def products(self, detector: Floats, region: Floats) -> tuple[Floats, Floats]:
+        """Of some queries of each side with the 8-bit vectors, still to be multiplied by the steps."""
+        split, count = detector.shape[1], len(self.vectors)
+        found = np.empty((count, len(detector)), np.float32), np.empty((count, len(region)), np.float32)
+        queries = np.ascontiguousarray(detector.T, np.float32), np.ascontiguousarray(region.T, np.float32)
+        for start in range(0, count, _ROWS_PER_PRODUCT):
+            rows = slice(start, start + _ROWS_PER_PRODUCT)
+            vectors = self.vectors[rows].astype(np.float32)
+            np.matmul(vectors[:, :split], queries[0], out=found[0][rows])
+            np.matmul(vectors[:, split:], queries[1], out=found[1][rows])
+        return np.ascontiguousarray(found[0].T), np.ascontiguousarray(found[1].T)
+
+    def fits(self, prompts: Prompts) -> tuple[Floats, Floats]:
+        """Each prompt's detector logit, and its scaled cosine in the embedder."""
+        detector, region = self.products(prompts.detector, prompts.region)
+        steps = self.scalars.steps
+        return detector * steps[0] + self.scalars.shift + prompts.offset[:, None], region * steps[1]
+
+    def photo_fits(self, vectors: Floats) -> Floats:
+        """(vectors, photos)."""
+        fits: Floats = vectors @ self.block.vectors.T
+        return fits
+
+    def highest(self, values: Floats) -> Floats:
+        """Each photo's highest value."""
+        return np.maximum.reduceat(values, self.block.starts, axis=-1)
+
+    def behind(self, values: Floats) -> Floats:
+        """How far each value is below its photo's highest."""
+        return self.highest(values).repeat(self.block.counts, axis=-1) - values
+
+    def best_rows(self, values: Floats, count: int) -> Ids:
+        """For each row of values, each photo's best regions: (count, rows, photos). Of equals, the first is better.
+
+        A photo with too few regions repeats its first.
+        """
+        left, found, counts = values.flatten(), [], np.tile(self.block.counts, len(values))
+        starts = np.cumsum(counts) - counts
+        for _ in range(count):
+            places = np.flatnonzero(left >= np.maximum.reduceat(left, starts).repeat(counts))
+            found.append(places[np.searchsorted(places, starts)])
+            left[found[-1]] = -np.inf
+        return np.reshape(found, (count, len(values), -1)) % values.shape[1]

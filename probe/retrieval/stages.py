@@ -1,0 +1,62 @@
+"""The stages that a probe supplies for a query, and that the pipeline composes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from probe.retrieval.scope import Example, Scope
+from store.index import Hits
+from store.records import Floats
+
+FIRST_DEPTH = 64
+"""How many hits the first search is for. Later pages search deeper."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What the index proposes. A photo is proposed under the id of its first patch.
+
+    With `shortlist`, the rescorer may pass over regions that are far behind the best of their photo.
+    `more` takes the best hits so far, and gives further candidates, or None when there is no need of any.
+    """
+
+    hits: Hits
+    shortlist: bool = False
+    more: Callable[[Hits], "Candidates | None"] = lambda _: None
+
+
+class Retriever(Protocol):
+    def __call__(self, scope: Scope, depth: int) -> Candidates | None:
+        """Candidates for the best `depth` hits. None has the rescorer go through every photo."""
+
+
+class Rescorer(Protocol):
+    def __call__(self, scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
+        """Final scores, in any order, for at least `needed` patches if the candidates hold as many."""
+
+
+class Inspector(Protocol):
+    def __call__(self, scope: Scope, best: Hits) -> Hits:
+        """The best hits again, in any order, with scores that also weigh their own pixels."""
+
+
+@dataclass(frozen=True)
+class Stages:
+    """Without `rescore`, the index's scores are final. `calibrate` never gives less for a higher score."""
+
+    retrieve: Retriever
+    rescore: Rescorer | None = None
+    inspect: Inspector | None = None
+    calibrate: Callable[[Floats], Floats] | None = None
+
+
+class Term(Protocol):
+    """A word in its caption, as a probe has read it."""
+
+    def stages(self, scope: Scope) -> Stages: ...
+
+    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
+        """Of these stored regions."""
+
+    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "Term":
+        """The same term, drawn towards the right examples and away from the wrong ones."""

@@ -1,0 +1,70 @@
+"""Stages that need only the index's vectors: a dot product with them, and likeness to an example."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from probe.retrieval.calibration import Calibration
+from probe.retrieval.scope import Example, Scope
+from probe.retrieval.stages import Candidates, Stages
+from store import Regions
+from store.index import Hits
+from store.records import Floats
+
+RIGHT_WEIGHT, WRONG_WEIGHT = 8.0, 4.8  # Of the mean cosine to the marked regions, in logits.
+_LEAST_CANDIDATES = 300
+_PHOTOS_PER_STEP = 64
+
+
+@dataclass(frozen=True, eq=False)
+class DotProductTerm:
+    """The index's own score is the final one. The two functions are the probe's."""
+
+    vector: Floats
+    project: Callable[[Regions], Floats]
+    query_like: Callable[[np.ndarray], Floats]
+    calibration: Calibration | None = None
+
+    def stages(self, scope: Scope) -> Stages:
+        return Stages(self._retrieve, calibrate=self.calibration)
+
+    def _retrieve(self, scope: Scope, depth: int) -> Candidates:
+        return Candidates(scope.index.search(self.vector[None], depth, scope.where, scope.exact)[0])
+
+    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
+        return np.array([self.project(each.regions)[each.row] @ self.vector for each in examples])
+
+    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "DotProductTerm":
+        pulls = [
+            weight * np.mean([self.query_like(each.regions.features[each.row]) for each in marked], axis=0)
+            for weight, marked in ((RIGHT_WEIGHT, right), (-WRONG_WEIGHT, wrong))
+            if marked
+        ]
+        return replace(self, vector=self.vector + sum(pulls))
+
+
+def likeness_stages(query: Floats, projected: Floats, likeness: Callable[[np.ndarray], Floats]) -> Stages:
+    """The index proposes with `query`, and the `likeness` of the stored features decides.
+
+    `projected` is the example's own vector in the index, whose neighbours are searched too.
+    """
+
+    def retrieve(scope: Scope, depth: int) -> Candidates:
+        count = max(_LEAST_CANDIDATES, 2 * depth)
+        return Candidates(scope.index.search(query[None], count, scope.where, scope.exact, near=projected[None])[0])
+
+    def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
+        assert candidates and candidates.hits.photos is not None
+        order = np.argsort(candidates.hits.ids)
+        ids, photos = candidates.hits.ids[order], candidates.hits.photos[order]
+        scores, (owners, starts) = np.full(len(ids), -1, np.float32), np.unique(photos, return_index=True)
+        by_photo = zip(owners.tolist(), np.split(np.arange(len(ids)), starts)[1:], strict=True)
+        for done, (photo, rows) in enumerate(by_photo, start=1):
+            if done % _PHOTOS_PER_STEP == 0:
+                scope.pause()
+            if regions := scope.gallery.regions(photo):
+                scores[rows] = likeness(regions.features[ids[rows] - photo])
+        return Hits(ids, scores, photos)
+
+    return Stages(retrieve, rescore)
