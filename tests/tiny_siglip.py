@@ -48,7 +48,7 @@ def _save(model, processor, folder):
     return str(folder)
 
 
-def embedded_copy(toy_template, siglip, directory, space=None):
+def embedded_copy(toy_template, siglip, directory, space=None, overlapping=True):
     """A region's embedding is its label's vector and a photo's its first caption's. Neighbouring boxes overlap."""
     tower = load_tower(siglip, "cpu", "auto")
 
@@ -64,6 +64,10 @@ def embedded_copy(toy_template, siglip, directory, space=None):
         writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace(siglip, "", "", 32))
         for photo, regions in toy.scan():
             whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)
-            embedded = replace(regions, boxes=boxes, embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))})
+            embedded = replace(
+                regions,
+                boxes=boxes if overlapping else regions.boxes,
+                embeddings={IMAGE_TEXT: Embedding(whole, np.array(parts))},
+            )
             writer.put([(photo, embedded)], [toy.captions(photo)])
     return directory

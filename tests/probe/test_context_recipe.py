@@ -17,8 +17,7 @@ from store import Collection, Photo
 from store.errors import InvalidInputError
 from store.index import publish
 from store.index.faiss import tuning
-from store.records import IMAGE_TEXT, Embedding, EmbeddingSpace
-from store.vectors import cosines, unit
+from store.vectors import cosines
 from tests import tiny, tiny_siglip
 from wordpatch import Engine, train
 
