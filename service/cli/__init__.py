@@ -8,7 +8,6 @@ import typer
 
 from service.cli.common import note
 from store.errors import WordpatchError
-from store.machine.bus_errors import explain_bus_errors
 
 _MODULES = (
     "photos.demo",
@@ -45,7 +44,6 @@ for _module in _MODULES:
 
 
 def main() -> None:
-    explain_bus_errors()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.stderr.isatty():

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar
 import lmdb
 
 from store.errors import BusyError, DamagedError, UnavailableError
-from store.lmdb.environment import DAMAGE, DATA, damaged_pages, open_environment, unreadable
+from store.lmdb.environment import DAMAGE, DATA, damaged_pages, open_environment, pad_to_last_page, unreadable
 from store.lmdb.gate import Gate
 
 INITIAL_MAP_BYTES = 1 << 30
@@ -158,6 +158,7 @@ class Database:
             result = self._run(work, write=True)
             with self._gate.exclusive():
                 self._environment.set_mapsize(0)  # Mapping afresh keeps a long import's resident memory flat.
+                pad_to_last_page(self._environment)
             return result
         except DAMAGE as error:
             raise unreadable(error) from error

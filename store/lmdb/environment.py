@@ -3,6 +3,7 @@
 import errno
 import os
 import struct
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ import lmdb
 import lmdb.verify
 
 from store.errors import DamagedError, UnavailableError
-from store.lmdb.pages import is_cut_short, lists_its_tables
 
 DATA = "data.mdb"
 DAMAGE = (
@@ -20,6 +20,7 @@ DAMAGE = (
 )
 _READERS = 1024
 _MOST_TABLES = 16
+_OPEN = f"import lmdb, sys; records = lmdb.open(sys.argv[1], readonly=True, lock=False, max_dbs={_MOST_TABLES})"
 
 
 def open_environment(directory: Path, map_bytes: int, readahead: bool) -> Any:
@@ -42,16 +43,51 @@ def open_environment(directory: Path, map_bytes: int, readahead: bool) -> Any:
         raise UnavailableError(f"The records cannot be opened: {error}") from error
     try:
         environment.reader_check()  # Killed readers would keep their slots and pin old pages.
-        with environment.begin():
-            page_size = environment.stat()["psize"]
-            if is_cut_short(data, page_size):
-                raise DamagedError(f"{data} is cut short. Restore it from a backup.")
-            if not lists_its_tables(data, page_size):
-                raise unreadable("the list of tables is damaged")
+        if _ends_early(environment):
+            with environment.begin():  # So that no writer reuses the pages that are read.
+                if data.stat().st_size % environment.stat()["psize"] or not _can_be_copied(directory):
+                    raise DamagedError(f"{data} is cut short. Restore it from a backup.")
+            if writable:
+                pad_to_last_page(environment)
     except BaseException:
         environment.close()
         raise
     return environment
+
+
+def pad_to_last_page(environment: Any) -> None:
+    """LMDB never writes pages that it frees at once, so a sound file may end early. Padded, its size shows it whole."""
+    if _ends_early(environment):
+        with environment.begin(write=True):  # So that no writer grows the file meanwhile.
+            if _ends_early(environment):
+                os.truncate(Path(environment.path(), DATA), _full_size(environment))
+
+
+def _full_size(environment: Any) -> int:
+    return int((environment.info()["last_pgno"] + 1) * environment.stat()["psize"])
+
+
+def _ends_early(environment: Any) -> bool:
+    return _full_size(environment) > Path(environment.path(), DATA).stat().st_size
+
+
+def _can_be_copied(directory: Path) -> bool:
+    """Reads every page in use."""
+    return _exit_status(directory, "records.copyfd(1, compact=True)") == 0
+
+
+def crashes_on_opening(directory: Path) -> bool:
+    """Opening reads the page that names the tables, before `damaged_pages` could look at it."""
+    return _exit_status(directory, "records.dbs()") < 0
+
+
+def _exit_status(directory: Path, statement: str) -> int:
+    """Runs it on `records` in another process, because LMDB dies of SIGBUS on a missing or garbled page."""
+    command = [sys.executable, "-P", "-c", f"{_OPEN}; {statement}", str(directory)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        while child.stdout and child.stdout.read(1 << 20):  # The null device would not touch the pages it is sent.
+            pass
+    return child.returncode
 
 
 def damaged_pages(directory: Path) -> list[str]:

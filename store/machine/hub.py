@@ -46,12 +46,6 @@ def revision_of(name: str, folder: Path) -> str:
 
 
 def _cached_folder(name: str, revision: str | None) -> Path | None:
-    if name in PINNED and revision == PINNED[name]:
-        # The cache's layout is documented. Importing the client to ask for it would take a tenth of a search command.
-        from huggingface_hub import constants
-
-        folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", PINNED[name])
-        return folder if (folder / "config.json").exists() else None
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(name, "config.json", revision=revision)

@@ -4,15 +4,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import verify_index
 from store.lmdb import codec
+from store.lmdb.environment import crashes_on_opening, unreadable
 from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
-from store.reader import PHOTOS_PER_READ
+from store.reader import PHOTOS_PER_READ, RECORDS
 from store.records import StoredPhoto
 from store.writer import Writer
 
@@ -28,6 +30,13 @@ class Findings:
     @property
     def ok(self) -> bool:
         return not (self.records or self.derived)
+
+
+def open_maybe_damaged(directory: str | Path) -> Collection:
+    """For `check` and `backup`, which must survive any damage. It costs a process, so other commands do without."""
+    if crashes_on_opening(Path(directory, RECORDS)):
+        raise unreadable("the list of tables is damaged")
+    return Collection(directory)
 
 
 def verify(writer: Writer, progress: Progress = silent) -> Findings:

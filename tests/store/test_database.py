@@ -16,6 +16,7 @@ import pytest
 from store import Collection
 from store.errors import DamagedError
 from store.index import publish
+from store.lmdb import database, environment
 from store.lmdb.editing import edit
 from store.maintenance.backup import backup
 from store.maintenance.verify import verify_records
@@ -39,7 +40,8 @@ def test_records_cut_anywhere_are_named_or_whole(tmp_path, compact):
         backup(collection, tmp_path / "compact")
     directory = tmp_path / ("compact" if compact else "used")
     data, refused = directory / "records/data.mdb", 0
-    sizes = range(data.stat().st_size - 1, 0, -2900)
+    whole, page = data.stat().st_size, os.sysconf("SC_PAGE_SIZE")
+    sizes = sorted({*range(whole - 1, 0, -2900), whole - page, *range(whole - 2 * page, 0, -5 * page)}, reverse=True)
     for size in sizes:
         os.truncate(data, size)
         try:
@@ -58,15 +60,16 @@ from pathlib import Path
 from store import Collection
 from store.maintenance.backup import backup
 from store.errors import DamagedError
-from store.maintenance.verify import verify_records
+from store.maintenance.verify import open_maybe_damaged, verify_records
 
 directory, kept, filler = Path(sys.argv[1]), int(sys.argv[2]), bytes.fromhex(sys.argv[3])
 data = directory / "records/data.mdb"
 sound, outcomes = data.read_bytes(), set()
 for start in range(0, len(sound), 4096):
     data.write_bytes(sound[:start] + sound[start : start + kept] + filler * (4096 - kept) + sound[start + 4096 :])
+    opening = open_maybe_damaged if b"counters" in sound[start : start + 4096] else Collection  # The list of tables.
     try:
-        with Collection(directory) as collection:
+        with opening(directory) as collection:
             outcomes.add("named" if verify_records(collection) else "missed")
             backup(collection, directory.with_name(str(start)))
         outcomes.add("copied")
@@ -83,36 +86,35 @@ def test_an_overwritten_page_is_named_and_crashes_neither_check_nor_backup(toy, 
     assert run(OVERWRITING, tmp_path / "compact", header_bytes_kept, filler) == "named\n"
 
 
-CUT_WHILE_READING = """
-import os, sys
-from service import cli
-from store.lmdb.tables import Tables
-
-counter = Tables.counter
-Tables.counter = lambda *given: os.truncate(sys.argv[-1] + "/records/data.mdb", 8192) or counter(*given)
-cli.main()
-"""
-
-
-def test_a_command_that_meets_a_bus_error_says_so(toy):
-    command = [sys.executable, "-c", CUT_WHILE_READING, "info", "-c", toy]
+def test_a_command_names_records_that_are_cut_short(toy):
+    os.truncate(toy / "records/data.mdb", 4 * os.sysconf("SC_PAGE_SIZE"))
+    command = [sys.executable, "-m", "wordpatch", "info", "-c", toy]
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
-    assert (done.returncode, done.stderr.endswith("Run: wordpatch check\n")) == (1, True)
+    assert (done.returncode, done.stderr.endswith("is cut short. Restore it from a backup.\n")) == (1, True)
 
 
-def test_free_pages_that_were_never_written_are_no_damage(tmp_path):
+@pytest.mark.parametrize("writer_pads", [True, False])
+def test_free_pages_that_were_never_written_are_no_damage(tmp_path, monkeypatch, writer_pads):
+    """Only a file that an earlier release left short is read through, and only at its first opening."""
+
     def put_and_delete(editor, size):
         editor.put("features", b"last", bytes(size))
         editor.delete("features", b"last")
 
-    short = 0
-    for seed in range(8):
+    read_through, can_be_copied = [], environment._can_be_copied
+    monkeypatch.setattr(environment, "_can_be_copied", lambda at: read_through.append(at) or can_be_copied(at))
+    if not writer_pads:
+        monkeypatch.setattr(database, "pad_to_last_page", lambda _: None)
+    for seed in range(6):
         with Collection.create(tmp_path / "c", SPACE) as collection, collection.writer("test") as writer:
             writer.put([entry(seed, count=200)])
             edit(collection.database, lambda editor, seed=seed: put_and_delete(editor, 1 << 18 + seed // 2))
-            pages = collection.database._environment.info()["last_pgno"] + 1
-        short += (tmp_path / "c/records/data.mdb").stat().st_size < pages * os.sysconf("SC_PAGE_SIZE")
-    assert short
+        before = len(read_through)
+        for _ in range(2):
+            with Collection(tmp_path / "c") as collection:
+                assert verify_records(collection) == []
+        assert len(read_through) <= before + 1
+    assert bool(read_through) != writer_pads
 
 
 def test_an_open_collection_notices_records_that_are_cut_or_restored(collection, tmp_path):

@@ -45,7 +45,6 @@ def test_only_needed_files_are_fetched_at_the_pinned_revision_and_only_once(hub)
     hub.online = False
     assert model_folder(NAME) == model_folder(str(folder)) == folder
     assert hub.calls.count("listing") == 1
-    assert huggingface_hub.try_to_load_from_cache(NAME, "config.json", revision=COMMIT) == str(folder / "config.json")
 
 
 @pytest.mark.parametrize("name", NEEDED)

@@ -165,10 +165,10 @@ def backup(
     collection: CollectionOption = common.DEFAULT_COLLECTION,
 ) -> None:
     """Copy a collection, even while it is in use, and verify the copy."""
-    from store import Collection
     from store.maintenance.backup import backup as copy
+    from store.maintenance.verify import open_maybe_damaged
 
-    with Collection(collection) as opened, common.progress_bar() as progress:
+    with open_maybe_damaged(collection) as opened, common.progress_bar() as progress:
         left_out = copy(opened, destination, progress)
         if not left_out and opened.manifest.options.get("backend", "faiss") != "faiss":
             left_out = ["The index is on a server and is not copied."]

@@ -12,7 +12,7 @@ from store import Collection, Writer
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import faiss_device, publish
 from store.index.publishing import refuse_newer
-from store.maintenance.verify import Findings, verify_published, verify_records
+from store.maintenance.verify import Findings, open_maybe_damaged, verify_published, verify_records
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
 from store.reader import UPLOADS
@@ -34,7 +34,7 @@ def check(
 ) -> Checked:
     """Nothing is repaired over damaged records, or over a probe or an index that a later release made."""
     faiss_device(device)
-    with Collection(collection) as opened:
+    with open_maybe_damaged(collection) as opened:
         # The lock keeps the counts still. A read-only collection has none to take.
         lockless = opened.database.read_only and not repair
         with nullcontext(Writer(opened)) if lockless else opened.writer("check", wait) as writer:
