@@ -14,20 +14,18 @@ class Change:
     ids: range
     name: str = ""
 
+    @property
+    def removed(self) -> range:
+        """The patch ids that it took away."""
+        return self.ids if self.kind == "removed" else range(0)
+
 
 @dataclass(frozen=True)
 class Revision:
-    """Ids are handed out in order and changes to stored photos are logged, so two numbers say what is new.
-
-    `removals` is the length of the change log, under the name that it has in format 1.
-    """
+    """Ids are handed out in order and changes to stored photos are logged, so two numbers say what is new."""
 
     next_id: int
-    removals: int
-
-    @property
-    def changes(self) -> int:
-        return self.removals
+    changes: int  # The length of the change log.
 
     @property
     def position(self) -> int:

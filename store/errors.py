@@ -30,10 +30,7 @@ class DamagedError(WordpatchError):
 
 
 class NewerFormatError(DamagedError):
-    """Sound files that a later release wrote. Nothing may repair or replace them.
-
-    It derives from DamagedError because released programs catch that for these files.
-    """
+    """Sound files that a later release wrote. Nothing may repair or replace them."""
 
 
 class BusyError(WordpatchError):

@@ -9,7 +9,7 @@ from store.errors import DamagedError, NewerFormatError
 from store.files import parse_versioned, write_atomically
 from store.records import EmbeddingSpace, FeatureSpace
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 _CURE = "Restore it from a backup."
 
@@ -28,9 +28,9 @@ class Part:
 
 @dataclass(frozen=True)
 class IndexState:
-    """An index of the patches with ids below `stop`, less the first `removals` removals.
+    """An index of the patches with ids below `stop`. `details` belongs to the back end.
 
-    `details` belongs to the back end.
+    It may still hold patches that were removed, so readers replay the change log from entry `removals` on.
     """
 
     backend: str
@@ -55,7 +55,7 @@ class Publication:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`format` stays 1, which every release opens, until the collection holds something that needs 2."""
+    """An older `format` stays until the collection is first written to."""
 
     id: str
     space: FeatureSpace
@@ -63,12 +63,10 @@ class Manifest:
     roots: dict[str, str | None] = field(default_factory=dict)
     publication: Publication | None = None
     embeddings: dict[str, EmbeddingSpace] = field(default_factory=dict)
-    format: int = 1
+    format: int = FORMAT
 
     def save(self, directory: Path) -> None:
         fields = {"format": self.format, **asdict(self)}
-        if self.format == 1:
-            del fields["embeddings"]
         write_atomically(directory / MANIFEST, json.dumps(fields, indent=1).encode())
 
     @classmethod

@@ -71,8 +71,8 @@ class Reader:
         return self.read(lambda tables: tables.changes(start, stop))
 
     def removals(self, start: int, stop: int) -> list[range]:
-        """The patch ids that each of those changes took away."""
-        return [change.ids if change.kind == "removed" else range(0) for change in self.changes(start, stop)]
+        """The patch ids of each photo with regions that those entries of the change log removed."""
+        return [change.removed for change in self.changes(start, stop) if change.removed]
 
     def lineage(self, revision: Revision) -> str | None:
         """A token of the writes that led to `revision`, which later writes leave alone.

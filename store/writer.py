@@ -13,6 +13,7 @@ from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
 from store.lmdb import codec, mutations
 from store.lmdb.editing import Editor, edit
 from store.lmdb.spellings import normal_name
+from store.manifest import FORMAT
 from store.reader import UPLOADS, Reader
 from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
 from store.roots import location_of, root_name
@@ -78,7 +79,6 @@ class Writer:
             if held or owners.setdefault(name, photo.id) != photo.id:
                 raise InvalidInputError(f"Another photo has the name {photo.root}/{photo.path}. Nothing was moved.")
         if moving:
-            self.require_format_2()
             self._write(partial(mutations.update, list(moving.values()), (*_AMENDED, "root", "path")))
 
     def declare_embedding(self, name: str, space: EmbeddingSpace) -> None:
@@ -92,7 +92,6 @@ class Writer:
                 f"not by {space} at {space.revision}. Use that model, or another collection (-c DIR)."
             )
         if spaces.get(name) != space:
-            self.require_format_2()
             self.update_manifest(embeddings=spaces | {name: space})
 
     def attach(self, name: str, embeddings: Iterable[tuple[StoredPhoto, Embedding]]) -> int:
@@ -119,9 +118,7 @@ class Writer:
 
     def exclude(self, names: Iterable[Name]) -> int:
         """As `remove`, and list the photos in `Collection.excluded` until they are readmitted."""
-        if photos := self._stored(names):
-            self.require_format_2()
-        return self._forget(photos, exclude=True)
+        return self._forget(self._stored(names), exclude=True)
 
     def readmit(self, names: Iterable[Name]) -> int:
         """Let indexing add those photos again. Returns how many had been excluded."""
@@ -168,13 +165,10 @@ class Writer:
 
         return self._write(work)
 
-    def require_format_2(self) -> None:
-        """Call this before storing anything that a format-1 program would misread. It then refuses the collection."""
-        if self._reader.manifest.format < 2:
-            self.update_manifest(format=2)
-        self._write(Editor.mark_format_2)
-
     def _write(self, work: Callable[[Editor], Result]) -> Result:
+        if self._reader.manifest.format < FORMAT:  # Ahead of the records, so that an older release never misreads them.
+            self.update_manifest()
+
         def tracked(editor: Editor) -> Result:
             before = editor.revision()
             result = work(editor)
@@ -185,7 +179,7 @@ class Writer:
         return edit(self._reader.database, tracked)
 
     def update_manifest(self, **changes: Any) -> None:
-        replace(self._reader.manifest, **changes).save(self._reader.directory)
+        replace(self._reader.manifest, **changes, format=FORMAT).save(self._reader.directory)
 
     def add_root(self, folder: Path | None, name: str | None = None) -> str:
         """Name a folder of photos; a known folder keeps its name. None is a root without pictures."""

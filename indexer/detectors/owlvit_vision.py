@@ -3,15 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 from transformers.utils.constants import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from indexer.towers.encoder import Encoder
 from indexer.towers.patches import PatchEmbedding
 from indexer.towers.precision import Precision
-
-PIXEL_MEAN, PIXEL_DEVIATION = torch.tensor(OPENAI_CLIP_MEAN), torch.tensor(OPENAI_CLIP_STD)
 
 
 class VisionTower:

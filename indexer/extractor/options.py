@@ -57,7 +57,7 @@ class ExtractorOptions(DetectorOptions):
         return cls(**detector_options.to_json(), embedder=chosen, revision=revision_in_use(manifest, chosen))
 
     def to_json(self) -> dict[str, Any]:
-        """The revision is part of the embeddings' own identity. Without an embedder, the options are format 1's."""
+        """The revision is part of the embeddings' own identity. A missing embedder must not erase a stored one."""
         unstored = ("revision",) if self.embedder else ("revision", "embedder")
         return {name: value for name, value in super().to_json().items() if name not in unstored}
 

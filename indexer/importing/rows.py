@@ -41,9 +41,6 @@ class FeatureRow:
     decode: Callable[[], DecodedRow]
 
 
-Row, Decoded = FeatureRow, DecodedRow  # Their released names.
-
-
 def unpack(field: bytes | str, dtype: str, rows: int, name: str, columns: int | None = None) -> Array:
     """A base64 field as `rows` rows. With the standard library, decoding would be a third of an import's time."""
     if field[:2] == b"b'":  # The original writers, run under Python 3.

@@ -21,7 +21,7 @@ def index_is_behind(collection: Collection, slack: int = 0) -> bool:
     lag, logged = index_lag(collection), collection.revision().changes
     if lag.foreign or lag.patches > slack:
         return True
-    return not slack and any(collection.removals(logged - lag.removals, logged))
+    return not slack and bool(collection.removals(logged - lag.changes, logged))
 
 
 def refresh_index(writer: Writer, device: str = "auto", progress: Progress = silent, slack: int = 0) -> None:

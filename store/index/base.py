@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
 from typing import Protocol, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from store.changes import Revision
 from store.collection import Collection
 from store.errors import InvalidInputError
+from store.index.building import Build
 from store.manifest import IndexState
-from store.progress import Progress
-from store.records import FeatureSpace, Floats, Ids, Regions
+from store.records import Floats, Ids
 
 # Each module offers the functions of `Backend`.
 BACKENDS = {"faiss": "store.index.faiss.backend", "milvus": "store.index.milvus.backend"}
@@ -63,34 +60,16 @@ class Hits:
 
 
 @dataclass(frozen=True, eq=False)
-class PhotoCodes:
-    """What a probe needs to rescore one photo. The store searches `photo`, and never looks into `regions`."""
+class Search:
+    """The arguments of `LiveIndex.search`, which explains them."""
 
-    photo: Floats  # (photo_width,)
-    regions: NDArray[np.uint8]  # (regions, row_bytes)
-
-
-class Projection(Protocol):
-    """A probe, as the store needs it: the map from features to the vectors that are searched.
-
-    It may also have any of these:
-
-    - `reads_embeddings`, the names of the embeddings that it reads. A photo that gains one is projected again.
-    - `codes(regions) -> PhotoCodes`, which are then stored with the index.
-    - `project_with_codes(regions) -> (Floats, PhotoCodes)`, if the two share their work.
-    """
-
-    @property
-    def space(self) -> FeatureSpace: ...
-
-    @property
-    def sample_queries(self) -> Floats:
-        """Real query vectors, to tune on. Text lies off the regions' distribution, so regions will not do."""
-
-    def project(self, regions: Regions) -> Floats:
-        """One vector for each of a photo's regions."""
-
-    def save(self, directory: Path) -> None: ...
+    queries: Floats
+    k: int
+    where: Filter
+    exact: bool = False
+    effort: float | None = None
+    rescore: bool = True
+    near: Floats | None = None
 
 
 class Segment(Protocol):
@@ -99,38 +78,21 @@ class Segment(Protocol):
     @property
     def approximate(self) -> bool: ...
 
-    def search(self, queries: Floats, k: int, where: Filter, exact: bool) -> list[Hits]:
-        """For each query, min(k, matches) hits, all of them matching."""
+    def search(self, search: Search) -> list[Hits]:
+        """For each query, min(k, matches) hits with their photos."""
 
-    def forget(self, removed: Sequence[range]) -> None:
-        """Never return these ids again."""
+    def without(self, removed: Sequence[range]) -> "Segment":
+        """A segment that never returns those ids. This one stays as it is, for searches that are under way."""
 
     def ping(self) -> None:
         """Raise UnavailableError if a search would."""
 
 
 class Backend(Protocol):
-    """A module with these functions. It may also have any of these:
+    """A module with these functions."""
 
-    - `UPDATES_PHOTOS = True`, to be given a `previous` index even when `freshness.stale_since` names photos in it
-      that must be projected again. Otherwise such an index is built from nothing.
-    - `check_format(collection, state)`, which raises NewerFormatError for an index that must not be replaced.
-    - `sample_differs(collection, state) -> bool`, a quick, local test for an index of other records.
-    """
-
-    def build(
-        self,
-        collection: Collection,
-        projection: Projection,
-        revision: Revision,
-        previous: IndexState | None,
-        device: str,
-        progress: Progress,
-    ) -> IndexState:
-        """Index the collection up to `revision`, without disturbing searches on the published index.
-
-        `previous` was made with the same projection and may be built upon.
-        """
+    def build(self, build: Build) -> IndexState:
+        """Must not disturb searches on the published index."""
 
     def open_segments(self, collection: Collection, state: IndexState, device: str) -> list[Segment]: ...
 
@@ -139,6 +101,12 @@ class Backend(Protocol):
 
     def verify(self, collection: Collection, state: IndexState) -> list[str]:
         """Each way in which the index disagrees with the records."""
+
+    def check_format(self, collection: Collection, state: IndexState) -> None:
+        """Raise NewerFormatError for an index that a later release made, which must not be replaced."""
+
+    def sample_differs(self, collection: Collection, state: IndexState) -> bool:
+        """Whether a few of the index's local rows describe other patches than the records do."""
 
 
 def load_backend(name: str) -> Backend:

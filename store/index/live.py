@@ -12,15 +12,14 @@ from numpy.typing import ArrayLike
 from store.changes import Revision
 from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError
-from store.index.base import Filter, Hits, Projection
+from store.index.base import Filter, Hits, Search, Segment
 from store.index.codes.files import open_codes
 from store.index.codes.table import CodeTable, PhotoBlock
 from store.index.freshness import FOREIGN, is_foreign, read_photos, stale_ranges
-from store.index.projecting import embeddings_read, offers_codes
+from store.index.projection import CodingProjection, Projection, embeddings_read
 from store.index.publishing import backend_of
-from store.index.recent import Batch, appended, project_batch
+from store.index.recent import RecentBatch, appended, project_batch
 from store.index.rows import Mask
-from store.index.segments import AdaptedSegment, FullSegment, Search
 from store.index.stored import backend_state, stamp_of
 from store.manifest import IndexState
 from store.parts import REPAIR
@@ -34,12 +33,12 @@ class _Snapshot:
     """The index at one revision. It is replaced as a whole, so neither a failure nor a search sees half a change."""
 
     revision: Revision
-    published: Sequence[FullSegment] = ()
+    published: Sequence[Segment] = ()
     published_codes: Sequence[CodeTable] = ()
-    recent: Sequence[Batch] = ()
+    recent: Sequence[RecentBatch] = ()
 
     @cached_property
-    def segments(self) -> list[FullSegment]:
+    def segments(self) -> list[Segment]:
         return [*self.published, *(batch.segment for batch in self.recent)]
 
     @cached_property
@@ -69,7 +68,7 @@ class LiveIndex:
 
     @property
     def has_codes(self) -> bool:
-        return offers_codes(self._projection)
+        return isinstance(self._projection, CodingProjection)
 
     @property
     def version(self) -> Hashable:
@@ -78,7 +77,7 @@ class LiveIndex:
 
     def ping(self) -> None:
         snapshot = self._snapshot
-        _require_no_earlier(self._collection.revision(), snapshot.revision)
+        _refuse_rewound(self._collection.revision(), snapshot.revision)
         for segment in snapshot.published:
             segment.ping()
 
@@ -105,7 +104,7 @@ class LiveIndex:
             raise InvalidInputError("A search needs an effort above 0, and as many vectors in `near` as queries.")
         search = Search(queries, k, where or _EVERYTHING, exact, effort, rescore, near)
         segments = self._catch_up().segments if len(queries) else []
-        return _merged([segment.find(search) for segment in segments], len(queries), k)
+        return _merged([segment.search(search) for segment in segments], len(queries), k)
 
     def search_photos(self, queries: Floats, k: int, where: Filter | None = None) -> list[Hits]:
         """Exact search on the codes' photo vectors, among the photos that have an allowed region."""
@@ -139,35 +138,32 @@ class LiveIndex:
         if self._collection.revision() != self._snapshot.revision:
             with self._catching_up:
                 if (now := self._collection.revision()) != self._snapshot.revision:
-                    self._snapshot = self._advanced(self._snapshot, now)
+                    self._snapshot = self._caught_up(self._snapshot, now)
         return self._snapshot
 
-    def _advanced(self, old: _Snapshot, now: Revision) -> _Snapshot:
+    def _caught_up(self, old: _Snapshot, now: Revision) -> _Snapshot:
         collection, seen = self._collection, old.revision
-        _require_no_earlier(now, seen)
+        _refuse_rewound(now, seen)
         changes = collection.changes(seen.changes, now.changes)
         stale = stale_ranges(changes, embeddings_read(self._projection), seen.next_id)
         photos = chain(read_photos(collection, stale), collection.scan(seen.next_id, now.next_id))
         batch = project_batch(collection, self._projection, photos)
         published, codes, recent = old.published, old.published_codes, old.recent
-        if gone := [change.ids for change in changes if change.kind == "removed" and change.ids] + stale:
+        if gone := [change.removed for change in changes if change.removed] + stale:
             published = [segment.without(gone) for segment in published]
             codes = [table.without(gone) for table in codes]
             recent = [each.without(gone) for each in recent]
         return _Snapshot(now, published, codes, appended(collection, recent, batch) if batch else recent)
 
 
-def open_published(collection: Collection, state: IndexState, device: str) -> list[FullSegment]:
+def open_published(collection: Collection, state: IndexState, device: str) -> list[Segment]:
     """The index's segments, less the photos that had been removed when it was published."""
     backend = backend_of(state)
     collection.space.require(state.space, "The index", REPAIR)
     if is_foreign(collection, state):
         raise DamagedError(f"{FOREIGN} {REPAIR}")
-    removed = [ids for ids in collection.removals(state.removals, stamp_of(collection, state).changes) if ids]
-    return [
-        (segment if isinstance(segment, FullSegment) else AdaptedSegment(collection, segment)).without(removed)
-        for segment in backend.open_segments(collection, backend_state(state), device)
-    ]
+    removed = collection.removals(state.removals, stamp_of(collection, state).changes)
+    return [segment.without(removed) for segment in backend.open_segments(collection, backend_state(state), device)]
 
 
 def _checked(vectors: Floats, k: int, width: int) -> Floats:
@@ -184,6 +180,7 @@ def _merged(found: Sequence[list[Hits]], queries: int, k: int) -> list[Hits]:
     return [Hits.best([hits[row] for hits in found], k) for row in range(queries)]
 
 
-def _require_no_earlier(now: Revision, seen: Revision) -> None:
+def _refuse_rewound(now: Revision, seen: Revision) -> None:
+    """Records that have gone back were restored from a backup, so their ids may now mean other patches."""
     if now.next_id < seen.next_id or now.changes < seen.changes:
         raise DamagedError(f"{FOREIGN} {REPAIR}")

@@ -7,11 +7,12 @@ from functools import partial
 from store import parts
 from store.collection import Collection
 from store.errors import DamagedError, NewerFormatError, UnavailableError
-from store.index.base import BACKENDS, Backend, Projection, load_backend
+from store.index.base import BACKENDS, Backend, load_backend
+from store.index.building import Build
 from store.index.codes.files import CodeFolder, CodeWriter
-from store.index.freshness import FOREIGN, is_foreign, stale_since
-from store.index.projecting import ProjectionKeepingCodes, offers_codes
-from store.index.rows import parts_unlike_records
+from store.index.freshness import FOREIGN, is_foreign, stale_ranges
+from store.index.projection import CodingProjection, Projection, embeddings_read
+from store.index.rows import verify_rows
 from store.index.stored import Stamp, backend_state, code_parts, stamp_of, with_codes_and_stamp
 from store.manifest import IndexState, Part, Publication
 from store.progress import Progress, silent
@@ -55,7 +56,7 @@ def publish(
 
 
 def update_index(writer: Writer, projection: Projection, device: str = "auto", progress: Progress = silent) -> None:
-    """Bring the published index level with the records. `projection` must be the published probe."""
+    """Bring the published index up to date. `projection` must be the published probe."""
     collection, backend = writer.collection, _backend_name(writer)
     publication = collection.manifest.publication
     if publication is None or publication.index.backend != backend:
@@ -78,7 +79,7 @@ def verify_index(collection: Collection, state: IndexState) -> list[str]:
         return [FOREIGN]
     problems = backend.verify(collection, backend_state(state))
     if codes := {part.name: CodeFolder.read(collection, part).rows for part in code_parts(state)}:
-        problems += parts_unlike_records(collection, codes, state.stop)
+        problems += verify_rows(collection, codes, state.stop)
     return problems
 
 
@@ -94,8 +95,7 @@ def refuse_newer(collection: Collection, state: IndexState) -> None:
     """Raise NewerFormatError if a later release made any of this index. Mere damage passes, so it can be repaired."""
     checks: list[Callable[[], object]] = [partial(stamp_of, collection, state)]
     checks += [partial(CodeFolder.read, collection, part) for part in code_parts(state)]
-    if check_format := getattr(backend_of(state), "check_format", None):
-        checks.append(partial(check_format, collection, backend_state(state)))
+    checks.append(partial(backend_of(state).check_format, collection, backend_state(state)))
     for check in checks:
         try:
             check()
@@ -125,22 +125,25 @@ def _build(
     device: str,
     progress: Progress,
 ) -> IndexState:
-    backend, revision = load_backend(name), collection.revision()
-    stale = stale_since(collection, projection, previous, revision) if previous else []
-    codes = CodeWriter(collection, projection, revision, previous, stale) if offers_codes(projection) else None
-    if previous and not getattr(backend, "UPDATES_PHOTOS", False):
-        previous = None if stale else backend_state(previous)
-    if codes:
-        projection = ProjectionKeepingCodes(projection, codes.add)
-    state = backend.build(collection, projection, revision, previous, device, progress)
+    revision = collection.revision()
+    stale: list[range] = []
+    if previous and (names := embeddings_read(projection)):
+        changes = collection.changes(stamp_of(collection, previous).changes, revision.changes)
+        stale = stale_ranges(changes, names, previous.stop)
+    codes = None
+    if isinstance(projection, CodingProjection):
+        codes = CodeWriter(collection, projection, revision, previous, stale)
+    project = codes.project if codes else lambda _, regions: projection.project(regions)
+    build = Build(
+        collection, projection, revision, previous and backend_state(previous), stale, project, device, progress
+    )
+    state = load_backend(name).build(build)
     stamp = Stamp(revision.changes, collection.lineage(revision), codes.replay_from if codes else revision.changes)
-    return with_codes_and_stamp(collection, state, codes.finish() if codes else (), stamp)
+    return with_codes_and_stamp(state, codes.finish() if codes else (), stamp)
 
 
 def _switch(writer: Writer, new: Publication) -> None:
     old = writer.collection.manifest.publication
-    if code_parts(new.index):
-        writer.require_format_2()
     writer.update_manifest(publication=new)
     if old:
         load_backend(old.index.backend).retire(writer.collection, backend_state(old.index), backend_state(new.index))

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from store.collection import Collection
-from store.index.base import Projection
 from store.index.codes.table import CodeTable
 from store.index.faiss.segment import LocalSegment
 from store.index.faiss.vectors import Halves, VectorsInMemory
-from store.index.projecting import offers_codes, project_with_codes
+from store.index.projection import CodingProjection, Projection
 from store.index.rows import LiveRows, PatchRows, PatchRowsBuilder
 from store.records import Regions, StoredPhoto
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class RecentBatch:
     rows: LiveRows
     vectors: Halves  # (rows, width)
     codes: CodeTable | None
@@ -25,20 +24,21 @@ class Batch:
     def segment(self) -> LocalSegment:
         return LocalSegment(self.rows, VectorsInMemory(self.vectors))
 
-    def without(self, removed: Sequence[range]) -> "Batch":
-        return Batch(self.rows.without(removed), self.vectors, self.codes and self.codes.without(removed))
+    def without(self, removed: Sequence[range]) -> "RecentBatch":
+        return RecentBatch(self.rows.without(removed), self.vectors, self.codes and self.codes.without(removed))
 
 
 def project_batch(
     collection: Collection, projection: Projection, photos: Iterable[tuple[StoredPhoto, Regions]]
-) -> Batch | None:
+) -> RecentBatch | None:
     """The photos ascend by id. None if they have no regions."""
     builder, vectors, codes = PatchRowsBuilder(), [], []
+    coding = projection if isinstance(projection, CodingProjection) else None
     for photo, regions in photos:
         if not len(regions):
             continue
-        if offers_codes(projection):
-            projected, photo_codes = project_with_codes(projection, regions)
+        if coding:
+            projected, photo_codes = coding.project_with_codes(regions)
             codes.append(photo_codes)
         else:
             projected = projection.project(regions)
@@ -50,10 +50,10 @@ def project_batch(
     if codes:
         photo_vectors = np.array([each.photo for each in codes], np.float16)
         table = CodeTable(rows, photo_vectors, np.concatenate([each.regions for each in codes]))
-    return Batch(rows, np.concatenate(vectors), table)
+    return RecentBatch(rows, np.concatenate(vectors), table)
 
 
-def appended(collection: Collection, batches: Sequence[Batch], new: Batch) -> list[Batch]:
+def appended(collection: Collection, batches: Sequence[RecentBatch], new: RecentBatch) -> list[RecentBatch]:
     """Each batch stays at least twice as large as the next, so there are few, and a row is seldom copied."""
     kept, merging = list(batches), [new]
     while kept and len(kept[-1].vectors) < 2 * sum(len(batch.vectors) for batch in merging):
@@ -61,7 +61,7 @@ def appended(collection: Collection, batches: Sequence[Batch], new: Batch) -> li
     return [*kept, _merged(collection, merging) if len(merging) > 1 else new]
 
 
-def _merged(collection: Collection, batches: Sequence[Batch]) -> Batch:
+def _merged(collection: Collection, batches: Sequence[RecentBatch]) -> RecentBatch:
     """The live rows of all, in order of id."""
     every = PatchRows.concatenate([batch.rows.rows for batch in batches])
     live = np.flatnonzero(np.concatenate([batch.rows.alive for batch in batches]))
@@ -72,4 +72,4 @@ def _merged(collection: Collection, batches: Sequence[Batch]) -> Batch:
         live_photos = (np.cumsum(first) - 1)[live[first[live]]]
         photo_vectors = np.concatenate([each.vectors for each in tables])[live_photos]
         table = CodeTable(rows, photo_vectors, np.concatenate([each.regions for each in tables])[live])
-    return Batch(rows, np.concatenate([batch.vectors for batch in batches])[live], table)
+    return RecentBatch(rows, np.concatenate([batch.vectors for batch in batches])[live], table)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from store.changes import Change
 from store.collection import Collection
 from store.index.base import Filter
 from store.index.selection import selected_photos
@@ -87,9 +88,9 @@ class PatchRows:
                 return True
         return False
 
-    def count_unlike_records(self, collection: Collection, start: int) -> int:
+    def count_mismatches(self, collection: Collection, start: int) -> int:
         """How many of the records' patches, from that id to the last row's, are missing here or differ."""
-        unlike = 0
+        mismatches = 0
         for photo in collection.photos(start, self.stop):
             rows, boxes = self.table[self.positions(photo.patch_ids)], collection.boxes(photo.id)
             labels = [self.labels[label] for label in rows["label"].tolist()]
@@ -98,8 +99,8 @@ class PatchRows:
                 and np.array_equal(rows["confidence"], boxes[:, 4])
                 and (rows["photo"] == photo.id).all()
             ):
-                unlike += len(photo.labels)
-        return unlike
+                mismatches += len(photo.labels)
+        return mismatches
 
 
 class PatchRowsBuilder:
@@ -127,14 +128,15 @@ class LiveRows:
     def __init__(self, collection: Collection, rows: PatchRows, alive: Mask | None = None) -> None:
         self.rows, self._collection = rows, collection
         self.alive = np.ones(len(rows), dtype=bool) if alive is None else alive
+        # For each filter: the photos that it selected, the mask of allowed rows, and their number.
         self._remembered: dict[Filter, tuple[Ids | None, Mask, int]] = {}
 
     def without(self, removed: Sequence[range]) -> "LiveRows":
         first, stop = int(self.rows.table["id"][0]), self.rows.stop
-        if not (ours := [ids for ids in removed if first <= ids.start < stop]):
+        if not (inside := [ids for ids in removed if first <= ids.start < stop]):
             return self
         alive = self.alive.copy()
-        for ids in ours:
+        for ids in inside:
             alive[self.rows.positions(ids)] = False
         return LiveRows(self._collection, self.rows, alive)
 
@@ -150,7 +152,7 @@ class LiveRows:
 
 
 def parts_to_keep(
-    parts: Sequence[PatchRows], removed: Sequence[range], stale: Sequence[range], next_id: int, max_rows: int
+    parts: Sequence[PatchRows], changes: Sequence[Change], stale: Sequence[range], next_id: int, max_rows: int
 ) -> int:
     """How many of an index's oldest parts an update leaves as they are. It writes the rest again.
 
@@ -158,7 +160,7 @@ def parts_to_keep(
     that are less than twice as large as all that follows them. Sizes therefore halve from one part to the next,
     so there are few parts, and a patch is rewritten a logarithmic number of times.
     """
-    kept = []
+    kept, removed = [], [change.removed for change in changes]
     for rows in parts:
         if rows.count_among(stale) or rows.count_among(removed) > len(rows) / 4:
             break
@@ -169,12 +171,12 @@ def parts_to_keep(
     return len(kept)
 
 
-def parts_unlike_records(collection: Collection, parts: dict[str, PatchRows], stop: int) -> list[str]:
+def verify_rows(collection: Collection, parts: dict[str, PatchRows], stop: int) -> list[str]:
     """A sentence for each way in which those parts, by name, fail to hold the records' patches below `stop`."""
     problems, start = [], 0
     for name, rows in parts.items():
-        if unlike := rows.count_unlike_records(collection, start):
-            problems.append(f"{name} lacks {unlike} patches that are in the records, or holds others in their place.")
+        if wrong := rows.count_mismatches(collection, start):
+            problems.append(f"{name} lacks {wrong} patches that are in the records, or holds others in their place.")
         start = rows.stop
     if any(photo.labels for photo in collection.photos(start, stop)):
         problems.append("The index ends before the records that it claims to cover.")

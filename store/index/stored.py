@@ -1,4 +1,4 @@
-"""How an index is described in the manifest, in a way that every release can read.
+"""How an index is described in the manifest.
 
 Beside what its back end returned, an IndexState holds the folders of codes, and a stamp of the records.
 """
@@ -12,7 +12,7 @@ from store.collection import Collection
 from store.errors import DamagedError, NewerFormatError
 from store.files import parse_versioned
 from store.manifest import IndexState, Part
-from store.parts import REPAIR, new_folder, seal, verified_folder
+from store.parts import REPAIR, verified_folder
 
 CODES = "codes"
 _STAMP = "stamp"
@@ -34,19 +34,14 @@ class Stamp:
     codes_replay_from: int = 0
 
 
-def with_codes_and_stamp(collection: Collection, state: IndexState, codes: Sequence[Part], stamp: Stamp) -> IndexState:
-    """The first release allows FAISS further details but no further parts, and Milvus the reverse."""
+def with_codes_and_stamp(state: IndexState, codes: Sequence[Part], stamp: Stamp) -> IndexState:
     stored = {"format": _STAMP_FORMAT, **asdict(stamp)}
-    if state.backend == "faiss":
-        return replace(state, parts=(*state.parts, *codes), details=state.details | {_STAMP: stored})
-    folder = new_folder(collection, _STAMP)
-    (folder / "stamp.json").write_text(json.dumps(stored))
-    return replace(state, parts=(*state.parts, *codes, seal(folder)))
+    return replace(state, parts=(*state.parts, *codes), details=state.details | {_STAMP: stored})
 
 
 def stamp_of(collection: Collection, state: IndexState) -> Stamp:
     """An index without one has no known lineage."""
-    if parts := _parts_of_kind(state, _STAMP):
+    if parts := _parts_of_kind(state, _STAMP):  # Where format 2 has it for Milvus.
         path = verified_folder(collection, parts[0]) / "stamp.json"
         content = path.read_bytes()
     elif _STAMP in state.details:

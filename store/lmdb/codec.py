@@ -15,8 +15,8 @@ from store.records import Embedding, Exclusion, Floats, Photo, Regions, StoredPh
 BOX_BYTES = 20
 # LMDB keys end at 511 bytes. Starting with the path makes a folder one run of keys.
 _PATH_PREFIX_BYTES = 440
-# Format 1 reads the first 16 bytes of a log entry as a removed range. This one is empty, and is no photo's.
-_NOTHING_REMOVED = ((1 << 63) - 1).to_bytes(8, "big") * 2
+# In format 2, this empty range stands before each log entry that is no removal.
+_FORMAT_2_PREFIX = ((1 << 63) - 1).to_bytes(8, "big") * 2
 
 
 def number_key(number: int) -> bytes:
@@ -127,17 +127,17 @@ def embedding_is_sound(value: bytes) -> bool:
 
 def encode_change(change: Change) -> bytes:
     ids = number_key(change.ids.start) + number_key(change.ids.stop)
-    return ids if change.kind == "removed" else _NOTHING_REMOVED + ids + f"{change.kind} {change.name}".encode()
+    return ids if change.kind == "removed" else ids + f"{change.kind} {change.name}".encode()
 
 
 def decode_change(value: bytes) -> Change:
-    value = value.removeprefix(_NOTHING_REMOVED)
+    value = value.removeprefix(_FORMAT_2_PREFIX)
     kind, _, name = value[16:].decode().partition(" ")
     return Change(cast(ChangeKind, kind or "removed"), range(key_number(value), key_number(value[8:])), name)
 
 
 def change_is_sound(value: bytes) -> bool:
-    entry = value.removeprefix(_NOTHING_REMOVED)
+    entry = value.removeprefix(_FORMAT_2_PREFIX)
     return len(entry) >= 16 and entry[:8] <= entry[8:16] and entry[16:].partition(b" ")[0].isascii()
 
 

@@ -15,7 +15,8 @@ from store.lmdb.environment import DAMAGE, DATA, damaged_pages, open_environment
 from store.lmdb.gate import Gate
 
 INITIAL_MAP_BYTES = 1 << 30
-_FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions", "removals")
+CHANGE_LOG = "removals"  # The stored name of its table and of its counter. It holds changes of every kind.
+_FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions", CHANGE_LOG)
 # Made at the first write, so that reading leaves an older collection as it is.
 _LATER_TABLES = ("dates", "lineage", "embeddings", "excluded")
 _UNLOCKED_ATTEMPTS = 10

@@ -7,11 +7,9 @@ from typing import TypeVar
 
 from store.changes import Change
 from store.lmdb import codec
-from store.lmdb.database import Database
+from store.lmdb.database import CHANGE_LOG, Database
 from store.lmdb.tables import EMBEDDED, PHOTO_TABLES, Tables
 from store.records import Name, StoredPhoto
-
-_FORMAT_2_MARK = b"(format 2: upgrade wordpatch)"
 
 Result = TypeVar("Result")
 
@@ -27,20 +25,12 @@ class Editor(Tables):
 
     def count(self, name: str, step: int) -> int:
         """Move a counter and return where it stood."""
-        number, space, mark = (self.get("counters", name.encode()) or b"0").partition(b" ")
-        self.put("counters", name.encode(), b"%d%b%b" % (int(number) + step, space, mark))
-        return int(number)
-
-    def mark_format_2(self) -> None:
-        """Stops a format-1 program that opened the collection earlier, and so never saw the new manifest.
-
-        It must parse one of these counters to add or remove a photo or a caption, and now cannot.
-        """
-        for name in ("photos", "captions"):
-            self.put("counters", name.encode(), b"%d %b" % (self.counter(name), _FORMAT_2_MARK))
+        before = self.counter(name)
+        self.put("counters", name.encode(), b"%d" % (before + step))
+        return before
 
     def log(self, change: Change) -> None:
-        self.put("removals", codec.number_key(self.count("removals", 1)), codec.encode_change(change))
+        self.put(CHANGE_LOG, codec.number_key(self.count(CHANGE_LOG, 1)), codec.encode_change(change))
 
     def extend_lineage(self, position: int) -> None:
         """Give a random token to what was written from `position` on. Records that part ways get different ones."""

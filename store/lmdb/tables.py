@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from store.changes import Change, Revision
 from store.errors import DamagedError
 from store.lmdb import codec
-from store.lmdb.database import Database, Transaction
+from store.lmdb.database import CHANGE_LOG, Database, Transaction
 from store.records import Name, StoredPhoto
 
 Result = TypeVar("Result")
@@ -47,13 +47,14 @@ class Tables:
         return cursor.item() if (cursor.prev() if cursor.set_range(key) else cursor.last()) else None
 
     def counter(self, name: str) -> int:
+        """In format 2, a space and a remark may follow the number."""
         return int((self.get("counters", name.encode()) or b"0").partition(b" ")[0])
 
     def revision(self) -> Revision:
-        return Revision(self.counter("next_id"), self.counter("removals"))
+        return Revision(self.counter("next_id"), self.counter(CHANGE_LOG))
 
     def changes(self, start: int, stop: int) -> list[Change]:
-        values = [self.get("removals", codec.number_key(number)) for number in range(start, stop)]
+        values = [self.get(CHANGE_LOG, codec.number_key(number)) for number in range(start, stop)]
         if not all(values):
             raise DamagedError("The records are older than what was made from them. Run: wordpatch check --repair")
         return [codec.decode_change(value) for value in values if value]

@@ -10,6 +10,7 @@ from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import verify_index
 from store.lmdb import codec
+from store.lmdb.database import CHANGE_LOG
 from store.lmdb.environment import crashes_on_opening, unreadable
 from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
@@ -88,7 +89,7 @@ def _unreadable_lists(tables: Tables) -> list[str]:
             codec.decode_exclusion(value)
     except DamagedError as error:
         problems.append(str(error))
-    if not all(codec.change_is_sound(value) for _, value in tables.rows("removals")):
+    if not all(codec.change_is_sound(value) for _, value in tables.rows(CHANGE_LOG)):
         problems.append("The log of changes is unreadable. Restore a backup.")
     return problems
 
@@ -133,7 +134,7 @@ class _RecordCheck:
         counters = ["photos", "regions", "captions", *(EMBEDDED + name for name in tables.embedding_names())]
         expected = [(name, tables.counter(name), self.counted[name]) for name in counters]
         expected += [(table, self.counted["photos"], tables.size(table)) for table in ("names", "boxes", "features")]
-        expected.append(("changes", tables.revision().changes, tables.size("removals")))
+        expected.append(("changes", tables.revision().changes, tables.size(CHANGE_LOG)))
         return [
             f"The records count {counted} {name} but hold {held}. Restore a backup."
             for name, counted, held in expected

@@ -20,7 +20,7 @@ from store.errors import DamagedError, InvalidInputError, NotFoundError
 from store.files import parse_versioned, sync, write_atomically
 from store.lmdb import codec
 from store.lmdb.database import Database
-from store.lmdb.editing import Editor, edit
+from store.lmdb.editing import edit
 from store.lmdb.tables import Tables, read
 from store.lock import writer_lock
 from store.manifest import MANIFEST, Manifest, Part
@@ -59,7 +59,7 @@ def open_mirror(directory: Path, primary: Primary, folders: dict[str, Path], wai
 
 
 def _identity(state: Answer) -> Answer:
-    if state["format"] != FORMAT:
+    if state["format"] != FORMAT or "compared" not in state:
         raise InvalidInputError("The primary runs a release of wordpatch that this one cannot follow. Upgrade both.")
     return {"format": FORMAT, "id": json.loads(state["manifest"])["id"], "home": state["home"]}
 
@@ -94,8 +94,7 @@ class Mirror:
         self._adopt(replace(manifest, roots=manifest.roots | self._folders))
         try:
             if not list(islice(self._comparing, pages)) and self._compared_version != state["version"]:
-                offered = state.get("compared", ("captions", "photos"))  # An older primary has only these.
-                self._compared_version, self._comparing = state["version"], self._compare(offered)
+                self._compared_version, self._comparing = state["version"], self._compare(state["compared"])
                 list(islice(self._comparing, pages))
         except BaseException:
             self._compared_version = None
@@ -127,7 +126,7 @@ class Mirror:
             format=self._format,
         )
         update = Update(answer)
-        parted = token and "lineage" in answer and token not in update.lineage[:1]
+        parted = token and token not in update.lineage[:1]
         if parted or update.reached.next_id < before.next_id or update.reached.changes < before.changes:
             raise DamagedError(f"The primary has gone back to an earlier state. {START_AGAIN}")
         if update.reached != before or len(update.lineage) > bool(token):
@@ -164,8 +163,6 @@ class Mirror:
         if (path := self._directory / MANIFEST).exists():
             ours = Manifest.parse(path.read_bytes(), path)
             self._adopt(replace(ours, format=manifest.format, embeddings=manifest.embeddings))
-        if manifest.format > self._format:
-            edit(self._database, Editor.mark_format_2)
         self._format = manifest.format
 
     def _adopt(self, manifest: Manifest) -> None:

@@ -14,14 +14,14 @@ from store.changes import Change, Revision
 from store.collection import Collection
 from store.errors import NotFoundError, UnavailableError
 from store.lmdb import codec
+from store.lmdb.database import CHANGE_LOG
 from store.lmdb.tables import PHOTO_TABLES, Row, Tables
 from store.manifest import MANIFEST
 from store.mirror.state import home_of
 from store.parts import PUBLISHED
 from store.reader import UPLOADS
 
-# Answers only ever gain keys, which older followers pass over. They refuse a collection by its manifest's format.
-FORMAT = 1
+FORMAT = 1  # Of the answers. A follower also refuses a collection whose manifest is too new for it.
 COMPARED_TABLES = ("captions", "photos", "dates", "excluded")
 ROWS_PER_PAGE = 2000
 BYTES_PER_ANSWER = 16 << 20
@@ -101,7 +101,7 @@ def _changes(tables: Tables, since: Revision, lineage_start: int) -> Answer:
     """The log comes first, so that a photo never arrives before the one that it replaced has gone."""
     now, log, photos, size = tables.revision(), [], [], 0
     gained: dict[int, dict[str, Any]] = {}
-    for _, entry in islice(tables.rows("removals", codec.number_key(since.changes)), CHANGES_PER_ANSWER):
+    for _, entry in islice(tables.rows(CHANGE_LOG, codec.number_key(since.changes)), CHANGES_PER_ANSWER):
         if size >= BYTES_PER_ANSWER:
             break
         log.append(entry.hex())

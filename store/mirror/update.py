@@ -25,13 +25,13 @@ def progress_of(tables: Tables) -> tuple[Revision, tuple[int, str] | None]:
 
 
 class Update:
-    """One answer of `Source.changes`. An older primary sends no `gained` and no `lineage`."""
+    """One answer of `Source.changes`."""
 
     def __init__(self, answer: Answer) -> None:
         self.reached = Revision(answer["next_id"], answer["removals"])
         self.log = [codec.decode_change(bytes.fromhex(entry)) for entry in answer["removed"]]
-        self.lineage: list[tuple[int, str]] = [(position, token) for position, token in answer.get("lineage", ())]
-        self._gained = {int(photo_id): values for photo_id, values in answer.get("gained", {}).items()}
+        self.lineage: list[tuple[int, str]] = [(position, token) for position, token in answer["lineage"]]
+        self._gained = {int(photo_id): values for photo_id, values in answer["gained"].items()}
         self._new = {codec.key_number(b64decode(key)): list(map(b64decode, rest)) for key, *rest in answer["photos"]}
         self._moved = {key: b64decode(values["record"]) for key, values in self._gained.items() if "record" in values}
 

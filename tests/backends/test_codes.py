@@ -109,13 +109,13 @@ def test_embeddings_that_the_probe_does_not_read_cost_nothing(world):
     index, parts, computed = world.open(), code_parts(world.state), world.probe.computed
     attach(world, "other", world.collection.photos())
     index.search(world.probe.sample_queries, 1)
-    assert index_lag(world.collection, world.probe) == Lag(patches=0, removals=120)
+    assert index_lag(world.collection).changes == 120
     world.update()
     assert (world.probe.computed, code_parts(world.state)) == (computed, parts)
     assert (index_lag(world.collection), world.state.removals) == (Lag(), 120)
     world.assert_right(k=1000)
     attach(world, "extra", [world.collection.patch(7).photo])
-    assert index_lag(world.collection, world.probe).patches == len(world.collection.patch(7).photo.labels)
+    assert index_lag(world.collection).patches == len(world.collection.patch(7).photo.labels)
 
 
 def test_moves_and_dates_reach_every_filter(world):
@@ -154,7 +154,6 @@ def test_codes_travel_to_a_mirror(world, tmp_path):
 
 def test_codes_travel_with_a_backup_and_damage_is_named(world, tmp_path):
     world.publish(Coding())
-    assert world.collection.manifest.format == 2
     backup(world.collection, tmp_path / "copy")
     with Collection(tmp_path / "copy") as collection:
         copy = World(collection, world.probe)

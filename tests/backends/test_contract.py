@@ -64,28 +64,6 @@ def test_dates_are_inclusive_and_an_undated_photo_matches_none(world):
     assert world.assert_right(index, 5, Filter(taken_from="2021-01-01T00:00:00")) == 0
 
 
-def test_the_first_release_can_read_a_publication_without_codes(world):
-    """It passes a shard's, or Milvus's, keys to a dataclass, and pairs FAISS's parts with its shards."""
-    state = world.state
-    if state.backend == "faiss":
-        assert [set(info) for info in state.details["shards"]] == [
-            {"rows", "stop", "width", "probes", "recall", "lists"} for _ in state.parts
-        ]
-    else:
-        assert set(state.details) == {
-            "uri",
-            "table",
-            "rows",
-            "probes",
-            "recall",
-            "tuned_rows",
-            "replaced",
-            "created",
-            "format",
-        }
-    assert world.collection.manifest.format == 1
-
-
 def test_the_least_confidence_is_inclusive(world):
     index, confidence = world.open(), world.collection.patch(7).confidence
     at, above = (Filter(min_confidence=least) for least in (confidence, float(np.nextafter(confidence, 2))))

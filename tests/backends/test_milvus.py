@@ -83,7 +83,7 @@ def test_a_restored_backup_never_answers_without_its_photos(remote, tmp_path):
 
 @pytest.mark.parametrize(("harm", "options"), [("drop_collection", {}), ("delete", {"filter": "id < 20"})])
 def test_an_update_mends_a_table_that_someone_has_harmed(remote, harm, options):
-    backend.Details.of(remote.state).open().call(harm, **options)
+    backend.TableInfo.of(remote.state).open().call(harm, **options)
     with pytest.raises(UnavailableError, match="check --repair"):
         remote.open().ping()
     assert backend.verify(remote.collection, remote.state)
@@ -94,7 +94,7 @@ def test_an_update_mends_a_table_that_someone_has_harmed(remote, harm, options):
 def test_a_released_table_is_loaded_again(remote):
     reader = remote.open()
     remote.assert_right(reader)
-    backend.Details.of(remote.state).open().call("release_collection")
+    backend.TableInfo.of(remote.state).open().call("release_collection")
     remote.assert_right(reader)
 
 
@@ -119,6 +119,17 @@ def test_updates_are_flushed_and_indexed_once_they_add_up(remote, monkeypatch):
     remote.add([209])
     remote.update()
     assert seen == ["flush", "describe_index", "describe_index"]
+
+
+def test_a_table_of_format_1_is_searched_and_then_replaced(remote):
+    older = replace(remote.state, details=remote.state.details | {"format": 1})
+    with remote.collection.writer("test") as writer:
+        writer.update_manifest(publication=replace(remote.collection.manifest.publication, index=older))
+    remote.add([200])
+    remote.assert_right()
+    remote.update()
+    assert (remote.state.details["format"], remote.state.details["replaced"]) == (3, older.details["table"])
+    remote.assert_right()
 
 
 @pytest.mark.parametrize("novelty", [{"format": backend.FORMAT + 1}, {"partitions": 4}])

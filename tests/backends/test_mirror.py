@@ -126,7 +126,7 @@ def gain_everything(world):
         writer.put([(replace(photo, taken="2020-01-01T00:00:00"), replace(regions, embeddings={"clip": embedding(0)}))])
 
 
-def test_what_format_2_adds_reaches_old_and_new_mirrors(world, tmp_path):
+def test_every_kind_of_change_reaches_old_and_new_mirrors(world, tmp_path):
     caption(world, range(10), "follows its photo")
     with feeding(world.collection) as url:
         pull(url, tmp_path / "old")
@@ -144,7 +144,7 @@ def test_what_format_2_adds_reaches_old_and_new_mirrors(world, tmp_path):
         assert_level(world, tmp_path / "old")
 
 
-def test_records_of_format_2_never_arrive_ahead_of_their_manifest(primary, tmp_path):
+def test_records_of_a_newer_format_never_arrive_ahead_of_their_manifest(primary, tmp_path):
     class Overtaken(RemotePrimary):
         def ask(self, route, **arguments):
             answer = super().ask(route, **arguments)
@@ -152,12 +152,13 @@ def test_records_of_format_2_never_arrive_ahead_of_their_manifest(primary, tmp_p
                 gain_everything(primary)
             return answer
 
+    replace(primary.collection.manifest, format=2).save(primary.collection.directory)
     with feeding(primary.collection) as url:
         pull(url, tmp_path / "mirror")
         with pytest.raises(UnavailableError):
             pull(url, tmp_path / "mirror", Overtaken)
         with Collection(tmp_path / "mirror") as collection:
-            assert (collection.manifest.format, collection.revision().changes) == (1, 0)
+            assert (collection.manifest.format, collection.revision().changes) == (2, 0)
         pull(url, tmp_path / "mirror")
     assert_level(primary, tmp_path / "mirror")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from store import Collection
+from store.manifest import FORMAT
 from store.records import IMAGE_TEXT
 from tests.tiny import random_regions
 from wordpatch import Engine
@@ -52,7 +53,7 @@ def test_it_can_still_be_written_to(release, cli):
     assert cli("check", "--repair", "-c", "default").code == 0
     with Engine("default", runtime="torch") as engine:
         assert added in [patch.id for patch in engine.search("[cat]", k=1000).patches]
-    assert f"format-{json.loads(Path('default/manifest.json').read_text())['format']}" == release
+    assert json.loads(Path("default/manifest.json").read_text())["format"] == FORMAT
 
 
 @pytest.mark.parametrize("release", ["format-2"])

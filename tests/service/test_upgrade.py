@@ -166,4 +166,4 @@ def test_a_damaged_probe_is_refused_before_anything_is_embedded(trained, siglip)
     with pytest.raises(DamagedError):
         upgrade(trained, embedder=siglip)
     with Collection(trained) as collection:
-        assert (collection.manifest.format, collection.embedded(IMAGE_TEXT)) == (1, 0)
+        assert (collection.manifest.embeddings, collection.embedded(IMAGE_TEXT)) == ({}, 0)

@@ -12,6 +12,7 @@ from store import Collection, Photo, previews
 from store.changes import Change, Revision
 from store.errors import InvalidInputError, SpaceMismatchError
 from store.maintenance.verify import verify
+from store.manifest import FORMAT
 from store.records import Exclusion
 from tests.store.plain import EMBEDDER, embedded, embedding, entry
 
@@ -73,7 +74,7 @@ def test_one_log_holds_every_change_in_order(collection, writer):
         Change("dated", range(8, 12)),
         Change("removed", range(4)),
     ]
-    assert [list(ids) for ids in collection.removals(0, 4)] == [[], [], [], [0, 1, 2, 3]]
+    assert collection.removals(0, 4) == [range(4)]
 
 
 def test_dates_are_found_by_range(collection, writer):
@@ -179,30 +180,16 @@ def test_restored_records_have_another_lineage(collection, writer, tmp_path):
         assert copy.lineage(Revision(0, 0)) == ""
 
 
-def test_format_1_lasts_through_all_that_it_can_hold(collection, writer):
-    writer.put([(replace(entry(3)[0], taken=TAKEN), entry(3)[1]), embedded(0)])  # Its embedding is not declared.
-    writer.amend([replace(collection.photo(4), taken=TAKEN)])
-    writer.remove([("photos", "2.jpg")])
-    writer.move([])
-    writer.exclude([])
-    assert format_of(collection) == 1
-    fields = {"root", "path", "width", "height", "file", "fingerprint", "labels", "attributes", "checksum"}
-    assert collection.read(lambda tables: all(json.loads(row[1]).keys() == fields for row in tables.rows("photos")))
-    assert collection.read(lambda tables: all(row[1].isdigit() for row in tables.rows("counters")))
-
-
 @pytest.mark.parametrize(
     "change",
     [
+        lambda writer: writer.put([entry(5)]),
         lambda writer: writer.declare_embedding("clip", EMBEDDER),
-        lambda writer: writer.move([replace(writer.collection.photo(0), path="moved.jpg")]),
-        lambda writer: writer.exclude([("photos", "0.jpg")]),
+        lambda writer: writer.remove([("photos", "0.jpg")]),
     ],
 )
-def test_format_2_begins_with_the_first_thing_that_needs_it(collection, writer, change):
+def test_an_older_format_lasts_until_the_first_write(collection, writer, change):
+    replace(collection.manifest, format=1).save(collection.directory)
+    assert (verify(writer).ok, format_of(collection)) == (True, 1)
     change(writer)
-    writer.put([entry(5)], [["five"]])
-    assert format_of(collection) == 2
-    for counter in (b"photos", b"captions"):  # As a format-1 writer that is already running would read them.
-        with pytest.raises(ValueError, match="upgrade wordpatch"):
-            int(collection.read(lambda tables, counter=counter: tables.get("counters", counter)))
+    assert format_of(collection) == FORMAT

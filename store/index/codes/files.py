@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,14 +11,14 @@ from store.changes import Revision
 from store.collection import Collection
 from store.errors import DamagedError
 from store.files import parse_versioned
-from store.index.base import PhotoCodes
 from store.index.codes.table import CodeTable
-from store.index.freshness import replay_start
+from store.index.freshness import first_removal
+from store.index.projection import CodingProjection, PhotoCodes
 from store.index.rows import LiveRows, PatchRows, PatchRowsBuilder, parts_to_keep
 from store.index.stored import CODES, code_parts, stamp_of
 from store.manifest import IndexState, Part
 from store.parts import REPAIR, new_folder, seal, verified_folder
-from store.records import Regions, StoredPhoto
+from store.records import Floats, Regions, StoredPhoto
 
 FORMAT = 1
 MAX_ROWS = 1 << 20  # Bounds what an update has to write again.
@@ -54,20 +53,20 @@ def open_codes(collection: Collection, state: IndexState) -> list[CodeTable]:
     folders, stamp = [CodeFolder.read(collection, part) for part in code_parts(state)], stamp_of(collection, state)
     if not folders and any(photo.labels for photo in collection.photos(0, state.stop)):
         raise DamagedError(f"The index lacks the codes that its probe needs. {REPAIR}")
-    removed = [ids for ids in collection.removals(stamp.codes_replay_from, stamp.changes) if ids]
+    removed = collection.removals(stamp.codes_replay_from, stamp.changes)
     return [folder.open(collection).without(removed) for folder in folders]
 
 
 class CodeWriter:
     """Writes the codes of every photo that the kept parts of `previous` do not cover.
 
-    A back end's build hands in the codes of the photos that it projects. Those that it passes over are computed here.
+    A back end gets its vectors from `project`, which yields the codes too. Those of other photos are computed here.
     """
 
     def __init__(
         self,
         collection: Collection,
-        projection: Any,
+        projection: CodingProjection,
         revision: Revision,
         previous: IndexState | None,
         stale: Sequence[range],
@@ -76,17 +75,19 @@ class CodeWriter:
         parts = code_parts(previous) if previous else []
         first = stamp_of(collection, previous).codes_replay_from if previous else revision.changes
         rows = [CodeFolder.read(collection, part).rows for part in parts]
-        removed = collection.removals(first, revision.changes)
-        kept = parts_to_keep(rows, removed, stale, revision.next_id, MAX_ROWS)
+        changes = collection.changes(first, revision.changes)
+        kept = parts_to_keep(rows, changes, stale, revision.next_id, MAX_ROWS)
         self._parts = parts[:kept]
         self._next_id = rows[kept - 1].stop if kept else 0
-        self.replay_from = replay_start(first, removed, self._next_id)
+        self.replay_from = first + first_removal(changes, self._next_id)
         self._draft: _Draft | None = None
 
-    def add(self, photo: StoredPhoto, regions: Regions, codes: PhotoCodes) -> None:
+    def project(self, photo: StoredPhoto, regions: Regions) -> Floats:
+        vectors, codes = self._projection.project_with_codes(regions)
         if photo.id >= self._next_id:
             self._compute_up_to(photo.id)
             self._append(photo, regions, codes)
+        return vectors
 
     def finish(self) -> tuple[Part, ...]:
         self._compute_up_to(self._revision.next_id)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from store.index.base import Filter, Hits
-from store.index.faiss.vectors import Halves, Scorer, best_positions
+from store.index.faiss.vectors import Halves, InnerProducts, best_positions
 from store.index.rows import LiveRows, Mask
 from store.records import Floats, Ids
 
@@ -110,15 +110,15 @@ class CodeTable:
         return results
 
     def _scores(self, query: Floats) -> Floats:
-        """Each thread's last are kept, since one search asks about its caption several times."""
+        """One for each photo. Each thread keeps its last result, since a search repeats its caption's query."""
         if getattr(self._last, "query", None) != query.tobytes():
-            self._last.scores, self._last.query = self._scorer.scores(query[None])[0], query.tobytes()
+            self._last.scores, self._last.query = self._products.scores(query[None])[0], query.tobytes()
         scores: Floats = self._last.scores
         return scores
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.vectors)
+    def _products(self) -> InnerProducts:
+        return InnerProducts(self.vectors)
 
     def _locate(self, photo_ids: Ids) -> tuple[Mask, Ids]:
         """Which of those photos are live here, and the positions of those that are."""

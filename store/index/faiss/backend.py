@@ -1,47 +1,35 @@
 """The embedded back end: a few FAISS shards, of which an update rewrites only the small, recent ones."""
 
-from store.changes import Revision
 from store.collection import Collection
 from store.errors import DamagedError
-from store.index.base import Projection, Segment
+from store.index.base import Segment
+from store.index.building import Build
 from store.index.faiss import shard
 from store.index.faiss.hardware import faiss_device
 from store.index.faiss.shard import ShardInfo
-from store.index.freshness import replay_start, stale_since
-from store.index.projecting import projected, scan_with_progress
-from store.index.rows import PatchRows, parts_to_keep, parts_unlike_records
-from store.index.stored import backend_state, from_stored, to_stored
+from store.index.freshness import first_removal
+from store.index.rows import PatchRows, parts_to_keep, verify_rows
+from store.index.stored import from_stored, to_stored
 from store.manifest import IndexState, Part
 from store.parts import REPAIR, verified_folder
-from store.progress import Progress
-
-UPDATES_PHOTOS = True
 
 
-def build(
-    collection: Collection,
-    projection: Projection,
-    revision: Revision,
-    previous: IndexState | None,
-    device: str,
-    progress: Progress,
-) -> IndexState:
-    faiss_device(device)
-    shards, first, removed = [], revision.removals, []
+def build(build: Build) -> IndexState:
+    collection, revision, previous = build.collection, build.revision, build.previous
+    faiss_device(build.device)
+    shards, first, changes = [], revision.changes, []
     if previous:
-        first, removed = previous.removals, collection.removals(previous.removals, revision.removals)
+        first, changes = previous.removals, collection.changes(previous.removals, revision.changes)
         rows = list(_rows(collection, previous).values())
-        stale = stale_since(collection, projection, previous, revision)
-        shards = _shards(previous)[: parts_to_keep(rows, removed, stale, revision.next_id, shard.MAX_ROWS)]
+        shards = _shards(previous)[: parts_to_keep(rows, changes, build.stale, revision.next_id, shard.MAX_ROWS)]
     start = shards[-1][1].stop if shards else 0
-    removals = replay_start(first, removed, start)  # Kept shards still hold removed rows, which readers must drop.
-    stored = scan_with_progress(collection, start, revision.next_id, "Building the index", progress)
-    photos = projected(projection, stored)
-    while written := shard.write_shard(collection, photos, projection.sample_queries, device):
+    replay_from = first + first_removal(changes, start)  # Kept shards still hold removed rows, which readers must drop.
+    photos = build.projected_from(start, "Building the index")
+    while written := shard.write_shard(collection, photos, build.projection.sample_queries, build.device):
         shards.append(written)
     details = {"shards": [to_stored(info) for _, info in shards]}
     parts = tuple(part for part, _ in shards)
-    return IndexState("faiss", projection.space, revision.next_id, removals, parts, details)
+    return IndexState("faiss", build.projection.space, revision.next_id, replay_from, parts, details)
 
 
 def open_segments(collection: Collection, state: IndexState, device: str) -> list[Segment]:
@@ -50,11 +38,11 @@ def open_segments(collection: Collection, state: IndexState, device: str) -> lis
 
 
 def retire(collection: Collection, old: IndexState, new: IndexState | None) -> None:
-    """Shards are only folders."""
+    """Shards are folders under published/, which the caller removes."""
 
 
 def verify(collection: Collection, state: IndexState) -> list[str]:
-    return parts_unlike_records(collection, _rows(collection, state), state.stop)
+    return verify_rows(collection, _rows(collection, state), state.stop)
 
 
 def check_format(collection: Collection, state: IndexState) -> None:
@@ -68,7 +56,7 @@ def sample_differs(collection: Collection, state: IndexState) -> bool:
 def _shards(state: IndexState) -> list[tuple[Part, ShardInfo]]:
     try:
         infos = [from_stored(ShardInfo, info, "A shard of the index") for info in state.details["shards"]]
-        return list(zip(backend_state(state).parts, infos, strict=True))
+        return list(zip(state.parts, infos, strict=True))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise DamagedError(f"The manifest's list of shards is damaged ({error!r}). {REPAIR}") from error
 

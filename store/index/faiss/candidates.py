@@ -18,7 +18,7 @@ _FEWEST_NEAR_LISTS = 16
 _LOWEST_SUM = -(2**31)  # Padding has the lowest float as its score, which would overflow when it is scaled.
 
 
-class Candidates:
+class CandidateIndex:
     """`nprobe` is how many inverted lists a query visits; 0 means that the index is flat."""
 
     def __init__(

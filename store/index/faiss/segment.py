@@ -5,28 +5,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from store.index.base import Hits
-from store.index.faiss.candidates import Candidates
+from store.index.base import Hits, Search
+from store.index.faiss.candidates import CandidateIndex
 from store.index.faiss.hardware import GPU_LIMIT
 from store.index.faiss.vectors import Vectors, best_positions, scan
 from store.index.rows import LiveRows, Mask
-from store.index.segments import FullSegment, Search
 from store.records import Floats, Ids
 
 _NARROW_FILTER_ROWS = 4096  # Scanning this many costs less than a widened index search.
-_DEEP = 256  # By default, a search for more hits than this visits four times the lists.
-_MOST_SELECTED = 8192  # For more hits than this, FAISS's heap is slower than a scan.
+_MANY_HITS = 256  # By default, a search for more hits than this visits four times the lists.
+_MOST_FROM_FAISS = 8192  # For more hits than this, FAISS's heap is slower than a scan.
 
 
 def candidates_for(k: int) -> int:
-    """Room for the quantiser's errors, which rescoring then corrects."""
+    """How many to ask of FAISS for k hits. The extra ones cover the quantiser's errors, which rescoring corrects."""
     return k + max(10, k // 2)
 
 
-class LocalSegment(FullSegment):
+class LocalSegment:
     """Without `candidates`, every search is a scan."""
 
-    def __init__(self, rows: LiveRows, vectors: Vectors, candidates: Candidates | None = None) -> None:
+    def __init__(self, rows: LiveRows, vectors: Vectors, candidates: CandidateIndex | None = None) -> None:
         self._rows, self._vectors, self._candidates = rows, vectors, candidates
 
     @property
@@ -34,12 +33,12 @@ class LocalSegment(FullSegment):
         return self._candidates is not None and self._candidates.nprobe > 0
 
     def ping(self) -> None:
-        """Local files are always at hand."""
+        """There is no server to reach."""
 
-    def forget(self, removed: Sequence[range]) -> None:
-        self._rows = self._rows.without(removed)
+    def without(self, removed: Sequence[range]) -> "LocalSegment":
+        return LocalSegment(self._rows.without(removed), self._vectors, self._candidates)
 
-    def find(self, search: Search) -> list[Hits]:
+    def search(self, search: Search) -> list[Hits]:
         allowed, matches = self._rows.allowed(search.where)
         wanted = candidates_for(search.k) if search.rescore else search.k
         proposed = self._propose(search, wanted, allowed, matches)
@@ -63,17 +62,17 @@ class LocalSegment(FullSegment):
         """FAISS's scores and positions, or None where a scan of the allowed rows is the better way."""
         if self._candidates is None or search.exact or matches < min(_NARROW_FILTER_ROWS, len(allowed)):
             return None
-        dilution = len(allowed) / matches
-        count = math.ceil(wanted * dilution)
+        rows_per_match = len(allowed) / matches
+        count = math.ceil(wanted * rows_per_match)
         if not self.approximate:
             return self._candidates.search(search.queries, count) if search.rescore and count <= GPU_LIMIT else None
-        widen = dilution * (search.effort or (4 if search.k > _DEEP else 1))
-        if (search.rescore and count > GPU_LIMIT) or wanted > _MOST_SELECTED:
+        widen = rows_per_match * (search.effort or (4 if search.k > _MANY_HITS else 1))
+        if (search.rescore and count > GPU_LIMIT) or wanted > _MOST_FROM_FAISS:
             return None
         if search.rescore:
             return self._candidates.search(search.queries, count, widen, near=search.near)
         # There are no spare candidates here, so the filter has to act inside FAISS.
-        only = allowed if dilution > 1 else None
+        only = allowed if rows_per_match > 1 else None
         return self._candidates.search(search.queries, wanted, widen, only, search.near, rounded=True)
 
     def _scan(self, allowed: Mask, queries: Floats, k: int) -> list[Hits]:

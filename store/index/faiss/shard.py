@@ -11,12 +11,12 @@ import numpy as np
 from store.collection import Collection
 from store.errors import DamagedError
 from store.files import parse_versioned
-from store.index.faiss.candidates import Candidates
+from store.index.building import Projected
+from store.index.faiss.candidates import CandidateIndex
 from store.index.faiss.hardware import gpu_index
 from store.index.faiss.segment import LocalSegment
 from store.index.faiss.tuning import build_index
 from store.index.faiss.vectors import VectorFile
-from store.index.projecting import Projected
 from store.index.rows import LiveRows, PatchRows, PatchRowsBuilder
 from store.index.stored import to_stored
 from store.manifest import Part
@@ -25,7 +25,7 @@ from store.records import Floats
 
 FORMAT = 1
 MAX_ROWS = 1 << 20  # Bounds the memory that a build needs, whatever the collection's size.
-_CENTROIDS = "centroids.npy"  # Optional: readers that do not know it pass over it.
+_CENTROIDS = "centroids.npy"  # A flat shard has none, and an older inverted file may lack it.
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def open_shard(collection: Collection, part: Part, info: ShardInfo, device: str)
         vectors = VectorFile(folder / "vectors.f16", info.width)
     except (RuntimeError, ValueError, OSError) as error:
         raise _unreadable(folder, error) from error
-    candidates = Candidates(index, info.nprobe, gpu_index(folder / "index.faiss", device), centroids)
+    candidates = CandidateIndex(index, info.nprobe, gpu_index(folder / "index.faiss", device), centroids)
     return LocalSegment(LiveRows(collection, rows), vectors, candidates)
 
 

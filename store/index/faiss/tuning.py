@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from store.index.faiss.candidates import Candidates
+from store.index.faiss.candidates import CandidateIndex
 from store.index.faiss.hardware import GPU_LIMIT, faiss_device, limit_threads, try_on_gpu
 from store.index.faiss.segment import candidates_for
 from store.index.faiss.vectors import Halves, Vectors, flat_index
@@ -20,11 +20,12 @@ RECALL_TARGET = 0.98
 FLAT_ROWS = {"cpu": 30_000, "cuda": 250_000}
 _TRAINING_ROWS_PER_LIST = 40
 _ROWS_PER_ADD = 8192
-_ROUTING_RIDGE = 0.05
+_ROUTING_RIDGE = 0.05  # As a share of the queries' mean second moment.
+_NPROBE_GROWTH = 1.15
 
 
 @dataclass(frozen=True, eq=False)
-class Tuned:
+class TunedIndex:
     """A flat index has an `nprobe` of 0, and no centroids."""
 
     index: faiss.Index
@@ -33,20 +34,20 @@ class Tuned:
     centroids: Floats | None = None
 
 
-def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> Tuned:
+def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> TunedIndex:
     """Both kinds clone to a GPU, and both are returned in CPU form."""
     limit_threads()
     if count <= FLAT_ROWS[faiss_device(device)]:
-        return Tuned(flat_index(vectors.take(np.arange(count))))
+        return TunedIndex(flat_index(vectors.take(np.arange(count))))
     queries, for_routing = np.split(queries, [len(queries) // 4 + 1])  # Recall is measured on queries not yet used.
     build = partial(_inverted_file, vectors, count, for_routing)
     index, centroids = try_on_gpu(device, partial(build, gpu=True)) or build(gpu=False)
     truth = _exact_top_ten(vectors, count, queries)
     nprobe, most = 1, min(index.nlist, GPU_LIMIT)
-    while (recall := _recall(Candidates(index, nprobe), queries, truth)) < RECALL_TARGET and nprobe < most:
-        nprobe = min(math.ceil(nprobe * 1.15), most)
+    while (recall := _recall(CandidateIndex(index, nprobe), queries, truth)) < RECALL_TARGET and nprobe < most:
+        nprobe = min(math.ceil(nprobe * _NPROBE_GROWTH), most)
     index.nprobe = nprobe
-    return Tuned(index, nprobe, recall, centroids)
+    return TunedIndex(index, nprobe, recall, centroids)
 
 
 def _chunks(vectors: Vectors, count: int) -> Iterator[tuple[int, Halves]]:
@@ -65,7 +66,7 @@ def _exact_top_ten(vectors: Vectors, count: int, queries: Floats) -> Ids:
     return best
 
 
-def _recall(candidates: Candidates, queries: Floats, truth: Ids) -> float:
+def _recall(candidates: CandidateIndex, queries: Floats, truth: Ids) -> float:
     _, found = candidates.search(queries, candidates_for(truth.shape[1]))
     return float((truth[:, :, None] == found[:, None, :]).any(axis=2).mean())
 

@@ -59,7 +59,7 @@ def flat_index(vectors: Halves) -> faiss.Index:
     return index
 
 
-class Scorer:
+class InnerProducts:
     """Gives every row's inner product with a query, bit for bit as `flat_index(vectors).search` would.
 
     It is an inverted file of one list, since only that has a range search with the same fast kernel and no heap.
@@ -75,7 +75,7 @@ class Scorer:
         self.replace(vectors)
 
     def replace(self, vectors: Halves) -> None:
-        """Cheaper than a new Scorer, since the memory is used again."""
+        """Cheaper than a new InnerProducts, since the memory is used again."""
         rows, codes = np.arange(len(vectors)), np.ascontiguousarray(vectors).view(np.uint8)
         self._index.invlists.resize(0, 0)
         self._index.invlists.add_entries(0, len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(codes))
@@ -105,14 +105,14 @@ def scan(vectors: Vectors, positions: Ids, queries: Floats, k: int) -> list[tupl
     Whatever k is, a query costs one pass, one partition and a sort of its hits.
     """
     results, together = [], max(_SCORES_AT_ONCE // max(len(positions), 1), 1)
-    scorer = Scorer(vectors.take(positions[:1]))
+    products = InnerProducts(vectors.take(positions[:1]))
     for first in range(0, len(queries), together):
         group = queries[first : first + together]
         scores = np.empty((len(group), len(positions)), np.float32)
         for start in range(0, len(positions), _ROWS_PER_READ):
             chunk = slice(start, start + _ROWS_PER_READ)
-            scorer.replace(vectors.take(positions[chunk]))
-            scores[:, chunk] = scorer.scores(group)
+            products.replace(vectors.take(positions[chunk]))
+            scores[:, chunk] = products.scores(group)
         for row in scores:
             best = best_positions(row, k)
             results.append((row[best], positions[best]))

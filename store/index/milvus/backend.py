@@ -1,7 +1,7 @@
 """The Milvus back end: one table for each probe, which updates change in place.
 
-An update adds only ids that no reader looks at yet, and deletes or replaces only those that every reader has
-forgotten, so it may die at any point. A new probe gets a new table, and the manifest's rename is the switch.
+An update adds only ids that no reader looks at yet, and deletes or replaces only those that every reader
+leaves out, so it may die at any point. A new probe gets a new table, and the manifest's rename is the switch.
 """
 
 import logging
@@ -13,25 +13,21 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TypeVar
 
-from store.changes import Revision
 from store.collection import Collection
 from store.errors import NewerFormatError, UnavailableError, WordpatchError
-from store.index.base import Projection, Segment
+from store.index.base import Segment
+from store.index.building import Build, Projected
 from store.index.faiss.tuning import FLAT_ROWS
-from store.index.freshness import FOREIGN, read_photos, stale_since
+from store.index.freshness import FOREIGN, read_photos
 from store.index.milvus.segment import MilvusSegment, rows_expected
 from store.index.milvus.server import Server, server_at
 from store.index.milvus.table import NLIST, Table, entities_of, expression
 from store.index.milvus.tuning import tune
-from store.index.projecting import projected, scan_with_progress
 from store.index.stored import from_stored, to_stored
 from store.manifest import IndexState
 from store.mirror.state import home_of
-from store.progress import Progress
-from store.records import Regions, StoredPhoto
 
-FORMAT = 1
-UPDATES_PHOTOS = True
+FORMAT = 3  # Format 1 has two more fields. Such a table is searched as it is, and replaced at the next update.
 URI_OPTION = "milvus_uri"
 GRACE_SECONDS = 600.0  # How long a replaced table is kept, for mirrors that have yet to hear of the new one.
 _ROWS_PER_REQUEST = 2000
@@ -43,7 +39,7 @@ log = logging.getLogger("wordpatch")
 
 
 @dataclass(frozen=True)
-class Details:
+class TableInfo:
     """`recall` is at 10, on the probe's sample queries, when the table held `tuned_rows`."""
 
     uri: str
@@ -57,7 +53,7 @@ class Details:
     format: int = FORMAT
 
     @classmethod
-    def of(cls, state: IndexState) -> "Details":
+    def of(cls, state: IndexState) -> "TableInfo":
         if state.details.get("format", FORMAT) > FORMAT:
             raise NewerFormatError("A newer wordpatch made the index in Milvus. Upgrade wordpatch to use it.")
         return from_stored(cls, state.details, "The index in Milvus")
@@ -66,87 +62,85 @@ class Details:
         return Table(server_at(self.uri), self.table)
 
 
-def build(
-    collection: Collection,
-    projection: Projection,
-    revision: Revision,
-    previous: IndexState | None,
-    device: str,
-    progress: Progress,
-) -> IndexState:
-    uri = collection.manifest.options.get(URI_OPTION, "")
-    details = _update(collection, projection, revision, previous, uri, progress) if previous else None
-    details = details or _create(collection, projection, revision, uri, progress)
+def build(build: Build) -> IndexState:
+    uri, revision = build.collection.manifest.options.get(URI_OPTION, ""), build.revision
+    details = (build.previous and _update(build, build.previous, uri)) or _create(build, uri)
     if details.rows > max(FLAT_ROWS["cpu"], 2 * details.tuned_rows):
-        nprobe, recall = tune(details.open(), projection.sample_queries, revision.next_id, progress)
+        nprobe, recall = tune(details.open(), build.projection.sample_queries, revision.next_id, build.progress)
         details = replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
-    return IndexState("milvus", projection.space, revision.next_id, revision.removals, details=to_stored(details))
+    return IndexState("milvus", build.projection.space, revision.next_id, revision.changes, details=to_stored(details))
 
 
 def open_segments(collection: Collection, state: IndexState, device: str) -> list[Segment]:
-    details = Details.of(state)
+    details = TableInfo.of(state)
     return [MilvusSegment(collection, state, details.open(), details.nprobe)]
 
 
 def check_format(collection: Collection, state: IndexState) -> None:
-    Details.of(state)
+    TableInfo.of(state)
+
+
+def sample_differs(collection: Collection, state: IndexState) -> bool:
+    """No rows are local. The table's are compared before it is searched or updated."""
+    return False
 
 
 def retire(collection: Collection, old: IndexState, new: IndexState | None) -> None:
     """Never fails: the switch has been made, and leaving Milvus must work while it is down."""
     try:
-        uri, kept = Details.of(old).uri, set()
+        uri, kept = TableInfo.of(old).uri, set()
         if new and new.backend == "milvus":
-            now = Details.of(new)
+            now = TableInfo.of(new)
             kept = {now.table, now.replaced if time.time() - now.created < GRACE_SECONDS else None}
-        _drop_ours(collection, server_at(uri), kept)
+        _drop_own_tables(collection, server_at(uri), kept)
     except WordpatchError:
-        log.warning("The old index could not be dropped from Milvus. Its name starts with %s.", _ours(collection))
+        log.warning("The old index could not be dropped from Milvus. Its name starts with %s.", _own_prefix(collection))
 
 
 def verify(collection: Collection, state: IndexState) -> list[str]:
-    table = Details.of(state).open()
+    table = TableInfo.of(state).open()
     if not table.call("has_collection"):
         return ["Milvus no longer has this collection's index."]
     table.call("load_collection")
     if table.sample_differs(collection, state.stop):
         return [FOREIGN]
-    removed = collection.removals(state.removals, collection.revision().removals)
-    held = table.count(expression(state.stop, without_photos=[ids.start for ids in removed if ids]))
+    removed = collection.removals(state.removals, collection.revision().changes)
+    held = table.count(expression(state.stop, without_photos=[ids.start for ids in removed]))
     expected = rows_expected(collection, state)
     return [] if held == expected else [f"Milvus holds {held} of this collection's patches, and not {expected}."]
 
 
 def tables_of(collection: Collection, uri: str) -> list[str]:
     """Those made by this collection and by its copies."""
-    return sorted(name for name in server_at(uri).call("list_collections") if name.startswith(_family(collection)))
+    return sorted(
+        name for name in server_at(uri).call("list_collections") if name.startswith(_collection_prefix(collection))
+    )
 
 
-def _family(collection: Collection) -> str:
+def _collection_prefix(collection: Collection) -> str:
     return f"wordpatch_{collection.manifest.id}_"
 
 
-def _ours(collection: Collection) -> str:
+def _own_prefix(collection: Collection) -> str:
     """A copy has the original's id and manifest, but must never change or drop the original's tables."""
-    return f"{_family(collection)}{home_of(collection.directory)}_"
+    return f"{_collection_prefix(collection)}{home_of(collection.directory)}_"
 
 
-def _drop_ours(collection: Collection, server: Server, kept: set[str | None]) -> None:
+def _drop_own_tables(collection: Collection, server: Server, kept: set[str | None]) -> None:
     for name in server.call("list_collections"):
-        if name.startswith(_ours(collection)) and name not in kept:
+        if name.startswith(_own_prefix(collection)) and name not in kept:
             server.call("drop_collection", name)
 
 
-def _create(
-    collection: Collection, projection: Projection, revision: Revision, uri: str, progress: Progress
-) -> Details:
+def _create(build: Build, uri: str) -> TableInfo:
+    collection = build.collection
     publication = collection.manifest.publication
     in_use = publication.index.details.get("table") if publication else None
-    table = Table(server_at(uri), _ours(collection) + secrets.token_hex(4))
-    _drop_ours(collection, table.server, {in_use})  # Also what a killed writer left.
-    table.create(projection.sample_queries.shape[1])
+    table = Table(server_at(uri), _own_prefix(collection) + secrets.token_hex(4))
+    _drop_own_tables(collection, table.server, {in_use})  # Also what a killed writer left.
+    table.create(build.projection.sample_queries.shape[1])
     try:
-        _send(table, "insert", projection, scan_with_progress(collection, 0, revision.next_id, _STAGE, progress))
+        _send(table, "insert", build.projected_from(0, _STAGE))
         table.make_searchable()
         held, wanted = table.count(), collection.counts().regions
         if held != wanted:
@@ -155,40 +149,33 @@ def _create(
         with suppress(UnavailableError):
             table.call("drop_collection")
         raise
-    return Details(uri, table.name, held, replaced=in_use, created=time.time())
+    return TableInfo(uri, table.name, held, replaced=in_use, created=time.time())
 
 
-def _update(
-    collection: Collection,
-    projection: Projection,
-    revision: Revision,
-    previous: IndexState,
-    uri: str,
-    progress: Progress,
-) -> Details | None:
-    """None if the table is elsewhere, not ours, gone, or turns out to differ from the records."""
-    details = Details.of(previous)
+def _update(build: Build, previous: IndexState, uri: str) -> TableInfo | None:
+    """None if the table is elsewhere, of an older format, not ours, gone, or turns out to differ from the records."""
+    collection, revision, details = build.collection, build.revision, TableInfo.of(previous)
     table = details.open()
-    if details.uri != uri or not table.name.startswith(_ours(collection)) or not table.call("has_collection"):
+    usable = (details.uri, details.format) == (uri, FORMAT) and table.name.startswith(_own_prefix(collection))
+    if not (usable and table.call("has_collection")):
         return None
     table.call("load_collection")
     if table.sample_differs(collection, previous.stop):
         return None
     table.call("delete", filter=f"id >= {previous.stop}")  # Left by a writer that was killed.
-    for photos in _batches(ids.start for ids in collection.removals(previous.removals, revision.removals) if ids):
+    for photos in _batches(ids.start for ids in collection.removals(previous.removals, revision.changes)):
         table.call("delete", filter=f"photo in {photos}")
-    stale = stale_since(collection, projection, previous, revision)
-    added = scan_with_progress(collection, previous.stop, revision.next_id, _STAGE, progress)
-    _send(table, "upsert", projection, chain(read_photos(collection, stale), added))
+    stale = build.projected(read_photos(collection, build.stale))
+    _send(table, "upsert", chain(stale, build.projected_from(previous.stop, _STAGE)))
     # Dividing the ids makes many small updates add up to a flush, as one large update does.
-    if stale or revision.next_id // _ROWS_PER_FLUSH > previous.stop // _ROWS_PER_FLUSH:
+    if build.stale or revision.next_id // _ROWS_PER_FLUSH > previous.stop // _ROWS_PER_FLUSH:
         table.flush_and_wait()
     held = table.count()
     return replace(details, rows=held) if held == collection.counts().regions else None
 
 
-def _send(table: Table, method: str, projection: Projection, photos: Iterable[tuple[StoredPhoto, Regions]]) -> None:
-    for entities in _batches(entity for photo in projected(projection, photos) for entity in entities_of(*photo)):
+def _send(table: Table, method: str, photos: Iterable[Projected]) -> None:
+    for entities in _batches(entity for photo in photos for entity in entities_of(*photo)):
         table.call(method, entities)
 
 

@@ -4,24 +4,24 @@ import math
 import threading
 import time
 from collections.abc import Sequence
+from copy import copy
 from functools import lru_cache
 
 import numpy as np
 
 from store.collection import Collection
 from store.errors import DamagedError, UnavailableError
-from store.index.base import Filter, Hits
+from store.index.base import Filter, Hits, Search
 from store.index.freshness import FOREIGN
 from store.index.milvus.server import QUICK_SECONDS, RefusedError
 from store.index.milvus.table import MAX_HITS, NLIST, Table, expression, photo_term, region_terms
-from store.index.segments import FullSegment, Search
 from store.index.selection import selected_photos
 from store.manifest import IndexState
 from store.mirror.state import is_mirror
 from store.parts import REPAIR
 from store.records import Floats
 
-_SPARE_HITS = 4
+_SPARE_HITS = 4  # Asked for beyond k, to see whether a run of equal scores goes on.
 _REMEMBERED_FILTERS = 32
 _SEARCH_SECONDS = 30.0
 _SECONDS_BETWEEN_INSPECTIONS = 60.0
@@ -30,48 +30,50 @@ _SETTLING_SECONDS = 30.0  # Milvus's cheaper, bounded consistency may lag a writ
 
 def rows_expected(collection: Collection, state: IndexState) -> int:
     """How many of the rows that were published are still in the records."""
-    removed = collection.removals(state.removals, collection.revision().removals)
+    removed = collection.removals(state.removals, collection.revision().changes)
     return int(state.details["rows"]) - sum(len(ids) for ids in removed if ids.start < state.stop)
 
 
-class MilvusSegment(FullSegment):
+class MilvusSegment:
     """Opening contacts nothing, so a server can start while Milvus is down."""
 
     def __init__(self, collection: Collection, state: IndexState, table: Table, nprobe: int) -> None:
         self._collection, self._state, self._table = collection, state, table
         self._nprobe = nprobe
-        self._forgotten: tuple[int, ...] = ()
+        self._removed_photos: tuple[int, ...] = ()
         self._opened, self._trusted_until = time.monotonic(), 0.0
         self._inspecting = threading.Lock()
-        self._dilution = lru_cache(_REMEMBERED_FILTERS)(self._count_dilution)
+        self._rows_per_match = lru_cache(_REMEMBERED_FILTERS)(self._count_rows_per_match)
         self._photo_term = lru_cache(_REMEMBERED_FILTERS)(self._make_photo_term)
 
     @property
     def approximate(self) -> bool:
         return self._nprobe < NLIST
 
-    def forget(self, removed: Sequence[range]) -> None:
+    def without(self, removed: Sequence[range]) -> "MilvusSegment":
         """Each range is one photo's patches, and starts with its id."""
-        self._forgotten += tuple(ids.start for ids in removed if ids and ids.start < self._state.stop)
+        other = copy(self)
+        other._removed_photos += tuple(ids.start for ids in removed if ids.start < self._state.stop)
+        return other
 
     def ping(self) -> None:
-        self._inspect_if(self._load_state(QUICK_SECONDS) != "Loaded")
+        self._inspect_if_due(force=self._load_state(QUICK_SECONDS) != "Loaded")
 
-    def find(self, search: Search) -> list[Hits]:
-        self._inspect_if(doubted=False)
+    def search(self, search: Search) -> list[Hits]:
+        self._inspect_if_due()
         try:
             return self._search(search)
         except RefusedError:
             if self._load_state(QUICK_SECONDS) == "Loaded":
                 raise
-        self._inspect_if(doubted=True)  # After a restart, the table may have to be loaded again.
+        self._inspect_if_due(force=True)  # After a restart, the table may have to be loaded again.
         return self._search(search)
 
     def _search(self, search: Search) -> list[Hits]:
         settled = time.monotonic() - self._opened > _SETTLING_SECONDS
         options = {"timeout": _SEARCH_SECONDS, "consistency_level": "Bounded" if settled else "Strong"}
         k, terms = search.k, self._terms(search.where)
-        matching = expression(self._state.stop, *terms, without_photos=self._forgotten)
+        matching = expression(self._state.stop, *terms, without_photos=self._removed_photos)
 
         def best(queries: Floats, nprobe: int, depth: int) -> list[Hits]:
             """Searches again where too few were found, or where Milvus cut off a run of equal scores."""
@@ -87,7 +89,7 @@ class MilvusSegment(FullSegment):
         # Milvus cannot be told which lists to visit, so `near` takes all of them.
         if search.exact or search.near is not None or not self.approximate:
             return best(search.queries, NLIST, k + _SPARE_HITS)
-        nprobe = self._nprobe * (search.effort or 1) * (self._dilution(terms) if terms else 1)
+        nprobe = self._nprobe * (search.effort or 1) * (self._rows_per_match(terms) if terms else 1)
         return best(search.queries, math.ceil(min(nprobe, NLIST)), k + _SPARE_HITS)
 
     def _terms(self, where: Filter) -> tuple[str, ...]:
@@ -100,7 +102,7 @@ class MilvusSegment(FullSegment):
         every = np.sort(np.array([photo for photo, _, _ in self._collection.names()], np.int64))
         return photo_term(np.frombuffer(selected, np.int64), every[every < self._state.stop])
 
-    def _count_dilution(self, terms: tuple[str, ...]) -> float:
+    def _count_rows_per_match(self, terms: tuple[str, ...]) -> float:
         """The fewer rows a filter lets through, the more lists it takes to find the best of them."""
         matches = self._table.count(expression(self._state.stop, *terms), timeout=_SEARCH_SECONDS)
         return int(self._state.details["rows"]) / max(matches, 1)
@@ -113,9 +115,9 @@ class MilvusSegment(FullSegment):
                 raise
             return "NotExist"
 
-    def _inspect_if(self, doubted: bool) -> None:
+    def _inspect_if_due(self, force: bool = False) -> None:
         """One thread inspects. The others wait for it, unless the inspection is only the routine one."""
-        if doubted:
+        if force:
             self._trusted_until = 0.0
         if time.monotonic() > self._trusted_until and self._inspecting.acquire(blocking=not self._trusted_until):
             try:

@@ -1,6 +1,7 @@
 """One Milvus collection, called a table here: its fields, its filters and its searches.
 
-Labels, roots and folders are stored as digests, so no user's text is ever part of an expression.
+Labels are stored as digests, and roots and folders are looked up in the records.
+So no user's text is ever part of an expression.
 """
 
 import hashlib
@@ -28,13 +29,17 @@ Entity = dict[str, Any]
 
 
 def entities_of(photo: StoredPhoto, regions: Regions, vectors: Floats) -> Iterator[Entity]:
-    """Searches take roots and folders from the records. They are stored for servers of the first release."""
-    shared = {"photo": photo.id, "root": _number(photo.root), "folder": _folder_of(photo.path)}
     rounded = vectors.astype(np.float16).astype(np.float32)  # As the embedded index does, so scores are the same.
     for patch, label, confidence, vector in zip(
         photo.patch_ids, regions.labels, regions.confidences.tolist(), rounded, strict=True
     ):
-        yield shared | {"id": patch, "label": _number(label.casefold()), "confidence": confidence, "vector": vector}
+        yield {
+            "id": patch,
+            "photo": photo.id,
+            "label": _label_digest(label),
+            "confidence": confidence,
+            "vector": vector,
+        }
 
 
 def expression(stop: int, *terms: str, without_photos: Sequence[int] = ()) -> str:
@@ -46,7 +51,7 @@ def expression(stop: int, *terms: str, without_photos: Sequence[int] = ()) -> st
 def region_terms(where: Filter) -> list[str]:
     terms = []
     if where.labels:
-        terms.append(f"label in {[_number(label.casefold()) for label in where.labels]}")
+        terms.append(f"label in {[_label_digest(label) for label in where.labels]}")
     if where.min_confidence is not None:
         terms.append(f"confidence >= {np.format_float_positional(where.min_confidence, trim='0')}")
     return terms
@@ -67,17 +72,10 @@ def photo_term(selected: Ids, every: Ids) -> str:
     return f"photo in {every[chosen].tolist()}" if chosen.mean() < 0.5 else f"photo not in {every[~chosen].tolist()}"
 
 
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
-
-
-def _number(text: str) -> int:
-    return int(_digest(text), 16) >> 1
-
-
-def _folder_of(path: str) -> str:
-    """A digest for each step, so that a folder is a prefix of those under it."""
-    return "".join(map(_digest, path.split("/")[:-1]))
+def _label_digest(label: str) -> int:
+    """63 bits, which fit Milvus's signed integers."""
+    digest = hashlib.blake2b(label.casefold().encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "big") >> 1
 
 
 @dataclass(frozen=True)
@@ -91,9 +89,8 @@ class Table:
     def create(self, width: int) -> None:
         kinds, schema = library().DataType, library().MilvusClient.create_schema(auto_id=False)
         schema.add_field("id", kinds.INT64, is_primary=True)
-        for name in ("photo", "root", "label"):
+        for name in ("photo", "label"):
             schema.add_field(name, kinds.INT64)
-        schema.add_field("folder", kinds.VARCHAR, max_length=65_535)
         schema.add_field("confidence", kinds.DOUBLE)
         schema.add_field("vector", kinds.FLOAT_VECTOR, dim=width)
         self.call("create_collection", schema=schema, consistency_level="Strong")
@@ -117,7 +114,7 @@ class Table:
     def sample_differs(self, collection: Collection, stop: int) -> bool:
         """Whether some rows below `stop` describe other patches than the records do."""
         patches = filter(None, collection.patches(sample_positions(stop) if stop else ()))
-        stored = {patch.id: (patch.photo.id, _number(patch.label.casefold()), patch.confidence) for patch in patches}
+        stored = {patch.id: (patch.photo.id, _label_digest(patch.label), patch.confidence) for patch in patches}
         fields = ["photo", "label", "confidence"]
         rows = self.call("query", f"id in {list(stored)}", output_fields=fields) if stored else []
         return any(tuple(row[name] for name in fields) != stored[row["id"]] for row in rows)
