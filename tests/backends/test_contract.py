@@ -7,7 +7,9 @@ import numpy as np
 from store import Collection
 from store.index import Filter
 from store.index.base import load_backend
+from store.index.building import Build
 from store.index.faiss import tuning
+from store.index.stored import backend_state
 from store.maintenance.backup import backup
 from store.maintenance.verify import verify
 from tests.backends.world import FOLDERS, LABELS, ROOTS, Rotation, World
@@ -108,8 +110,12 @@ def test_a_writer_that_dies_before_the_switch_harms_nothing(world):
     world.add(range(200, 220))
     world.remove(range(10))
     backend, revision = load_backend(world.state.backend), world.collection.revision()
-    for probe, previous in ((world.probe, world.state), (Rotation(1), None)):
-        backend.build(world.collection, probe, revision, previous, "cpu", lambda *_: None)
+    for probe, previous in ((world.probe, backend_state(world.state)), (Rotation(1), None)):
+
+        def project(photo, regions, probe=probe):
+            return probe.project(regions)
+
+        backend.build(Build(world.collection, probe, revision, previous, [], project, "cpu", lambda *_: None))
     world.remove(range(200, 205))
     for index in (reader, world.open()):
         world.assert_right(index, k=1000)

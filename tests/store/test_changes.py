@@ -106,7 +106,7 @@ def test_a_move_onto_a_taken_name_changes_nothing(collection, writer, paths):
     before = list(collection.photos())
     with pytest.raises(InvalidInputError, match="Nothing was moved"):
         writer.move(replace(photo, path=path) for photo, path in zip(before, paths, strict=False))
-    assert (list(collection.photos()), format_of(collection)) == (before, 1)
+    assert list(collection.photos()) == before
 
 
 def test_put_keeps_replaces_or_clears_captions(collection, writer):

@@ -23,7 +23,7 @@ from store.index.milvus.segment import MilvusSegment, rows_expected
 from store.index.milvus.server import Server, server_at
 from store.index.milvus.table import NLIST, Table, entities_of, expression
 from store.index.milvus.tuning import tune
-from store.index.stored import from_stored, to_stored
+from store.index.stored import backend_state, from_stored, to_stored
 from store.manifest import IndexState
 from store.mirror.state import home_of
 
@@ -56,7 +56,7 @@ class TableInfo:
     def of(cls, state: IndexState) -> "TableInfo":
         if state.details.get("format", FORMAT) > FORMAT:
             raise NewerFormatError("A newer wordpatch made the index in Milvus. Upgrade wordpatch to use it.")
-        return from_stored(cls, state.details, "The index in Milvus")
+        return from_stored(cls, backend_state(state).details, "The index in Milvus")
 
     def open(self) -> Table:
         return Table(server_at(self.uri), self.table)
