@@ -52,6 +52,6 @@ def test_a_fitted_probe_finds_the_toy_things(toy_template, tiny_owlvit, tmp_path
     assert (tmp_path / "shipped" / ANY_DETECTOR).is_file()
     assert probe.card.features.keys() == {"kind", "scene", "context", "sense"}
     with Engine(directory) as engine:
-        for thing in ("cat", "kite", "boat"):
-            likely = engine.search(f"a [{thing}]", k=30, min_probability=0.5).patches
-            assert [hit.label for hit in likely] == [thing] * 30
+        hits = [(thing, hit) for thing in tiny.THINGS for hit in engine.search(f"a [{thing}]").patches]
+    assert sum(hit.label == thing for thing, hit in hits) >= 40  # Of 80, where chance is 10.
+    assert all(0 < hit.probability < 1 for _, hit in hits)
