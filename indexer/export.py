@@ -1,7 +1,6 @@
 """Writing a collection's regions as Parquet, one row a region, in constant memory."""
 
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -13,6 +12,7 @@ import numpy as np
 
 from store import Collection, Regions, StoredPhoto
 from store.errors import InvalidInputError, MissingExtraError
+from store.outputs import replacing, writing_file
 from store.progress import Progress, silent
 
 FORMAT = 1
@@ -37,24 +37,18 @@ def export_parquet(
         raise InvalidInputError(
             f"{path} cannot be written. Name a file, such as regions.parquet, in a folder that exists."
         )
-    if path.exists() and not overwrite:
-        raise InvalidInputError(f"{path} exists. Pass --overwrite to replace it.")
     schema, report, total = _schema(collection, features), ExportReport(path), collection.counts().photos
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        with (
-            collection.database.reading_ahead(),
-            pyarrow.parquet.ParquetWriter(draft, schema, compression="zstd") as writer,
-        ):
-            for group in _groups(collection):
-                table = _table(collection, group, schema)
-                writer.write_table(table)
-                report.photos += len(group)
-                report.regions += table.num_rows
-                progress("Exporting", report.photos, total)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        writing_file(path, replacing(overwrite)) as draft,
+        collection.database.reading_ahead(),
+        pyarrow.parquet.ParquetWriter(draft, schema, compression="zstd") as writer,
+    ):
+        for group in _groups(collection):
+            table = _table(collection, group, schema)
+            writer.write_table(table)
+            report.photos += len(group)
+            report.regions += table.num_rows
+            progress("Exporting", report.photos, total)
     return report
 
 

@@ -21,6 +21,8 @@ from store.errors import DamagedError, InvalidInputError
 from store.records import Floats
 from store.vectors import unit
 
+PROBE_FILES = ("probe.json", "probe.safetensors")
+
 
 class Probe(ABC):
     """The index scores a patch by the dot product of a row of `queries` with a row of `project`.

@@ -9,6 +9,7 @@ import numpy as np
 
 from probe.words.benchmarks import RELATIONS
 from probe.words.scores import Doubles, mean
+from store.outputs import writing_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,4 +66,5 @@ def plot_profiles(profiles: Sequence[Profile], path: Path) -> None:
     axes.set_xticks(range(len(RELATIONS)), RELATIONS)
     axes.set(title="BLESS: the nearest word of each relation", ylabel="cosine, z-scored within the concept")
     axes.legend(frameon=False)
-    figure.savefig(path, dpi=120)
+    with writing_file(path) as draft:
+        figure.savefig(draft, dpi=120)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from service.audit.schemas import Audit
-from service.datasets import output
 from service.datasets.formats.table import csv_line
 from service.datasets.queries_file import read_find_queries
 from service.search.wording import bracket
 from service.search.words import pointed_at
+from store import outputs
 from store.errors import InvalidInputError
 
 _FIELDS = (
@@ -38,14 +38,13 @@ def read_class_queries(path: Path) -> dict[str, str]:
 def require_report_name(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
         raise InvalidInputError(f"The report's name must end in .csv or .json, which {path.name} does not.")
-    if path.exists():
-        raise InvalidInputError(f"{path} exists. Give a new name.")
+    outputs.require_free_file(path)
 
 
 def save_report(audit: Audit, path: Path) -> None:
     require_report_name(path)
     is_json = path.suffix.lower() == ".json"
-    output.write_file(path, [audit.model_dump_json(indent=1).encode()] if is_json else _csv_lines(audit))
+    outputs.write_file(path, [audit.model_dump_json(indent=1).encode()] if is_json else _csv_lines(audit))
 
 
 def _csv_lines(audit: Audit) -> Iterator[bytes]:

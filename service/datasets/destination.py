@@ -8,6 +8,7 @@ from typing import Self
 from service.datasets import output
 from service.datasets.export import Export, File
 from service.datasets.formats import FORMATS, FormatName
+from store import outputs
 from store.errors import InvalidInputError, NotFoundError
 
 
@@ -30,7 +31,10 @@ class Destination:
         if path.suffix.lower() == ".zip" and not FORMATS[wanted].is_folder:
             raise InvalidInputError(f"The format {wanted} is one file. End its name in {FORMATS[wanted].suffix}.")
         destination = cls(path, wanted, overwrite)
-        output.require_free(path, destination.is_folder, overwrite)
+        if destination.is_folder:
+            outputs.require_free_folder(path)
+        else:
+            outputs.require_free_file(path, outputs.replacing(overwrite))
         return destination
 
     @property
@@ -39,9 +43,10 @@ class Destination:
 
     def write(self, export: Export) -> None:
         if self.is_folder:
-            output.write_folder(self.path, self._files(export))
+            outputs.write_folder(self.path, self._files(export))
         else:
-            output.write_file(self.path, as_one_file(self.format, self._files(export)), self.overwrite)
+            pieces = as_one_file(self.format, self._files(export))
+            outputs.write_file(self.path, pieces, outputs.replacing(self.overwrite))
 
     def _files(self, export: Export) -> Iterator[File]:
         yield from FORMATS[self.format].files(export)

@@ -1,5 +1,6 @@
 """The train command's work: fit a probe, measure it, and publish it unless it is worse than the one in use."""
 
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,12 +10,13 @@ from probe import Probe, QueryEncoder, held_out_pairs, load_published
 from probe.card import ProbeCard
 from probe.encoders import DEFAULT_ENCODER
 from probe.evaluation.selection import Comparison, compare, pair_recall
-from probe.model import recipe_module
+from probe.model import PROBE_FILES, recipe_module
 from probe.recipes.base import TrainingOptions
 from store import Collection
 from store.errors import InvalidInputError, NewerFormatError, NotReadyError, WordpatchError
 from store.index import publish
 from store.index.faiss.hardware import faiss_device
+from store.outputs import require_free_file, write_file
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT
 
@@ -59,6 +61,8 @@ def train(
         raise InvalidInputError("The context recipe uses the embedder's own text tower. Leave out --encoder.")
     if boxes and not Path(boxes).is_file():
         raise InvalidInputError(f"There is no file of boxes at {boxes}.")
+    if export:
+        _require_free(Path(export))
     name = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder or DEFAULT_ENCODER
     with Collection(collection) as opened:
         if recipe == "default":
@@ -72,8 +76,7 @@ def train(
         comparison = compare(opened, new, in_use, Path(boxes) if boxes else None) if in_use else None
         objection = _objection(comparison, probe.card, in_use.probe.card) if comparison and in_use else None
         if export:
-            Path(export).mkdir(parents=True, exist_ok=True)
-            type(probe)(replace(probe.card, shipped=True), probe.tensors).save(Path(export))
+            _export(probe, Path(export))
         if objection:
             message = f"Not published: {objection} The probe in use stays; --force publishes anyway."
         else:
@@ -81,6 +84,20 @@ def train(
                 note = publish(writer, probe, device, progress, fall_back=True)
             message = " ".join(filter(None, ["Published.", note, None if probe.card.calibrated else _UNCALIBRATED]))
     return Trained(recipe, probe.card.encoder, probe.card.metrics, comparison, not objection, message)
+
+
+def _require_free(folder: Path) -> None:
+    if folder.is_file():
+        raise InvalidInputError(f"{folder} is a file. --export needs a folder.")
+    for name in PROBE_FILES:
+        require_free_file(folder / name)
+
+
+def _export(probe: Probe, folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as draft:
+        type(probe)(replace(probe.card, shipped=True), probe.tensors).save(Path(draft))
+        for file in Path(draft).iterdir():
+            write_file(folder / file.name, [file.read_bytes()])
 
 
 def _encoder_in_use(collection: Collection, device: str, wanted: bool) -> QueryEncoder | None:

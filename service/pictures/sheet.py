@@ -1,6 +1,5 @@
 """Contact sheets: small pictures in rows, each with a legend."""
 
-import io
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from PIL import Image, ImageDraw
 from indexer.sources.originals import PhotoChangedError
 from service.pictures.lettering import write
 from store.errors import InvalidInputError, NotFoundError
-from store.files import write_atomically
+from store.outputs import require_free_file, writing_file
 
 CELL = 200
 _GAP, _TITLE, _REMARK, _HEADING, _LEGEND = 10, 40, 22, 30, 38
@@ -64,13 +63,13 @@ def require_sheet_name(path: Path) -> None:
         raise InvalidInputError(f"The sheet's name must end in .png, .jpg or .webp, which {path.name} does not.")
     if not path.parent.is_dir():
         raise InvalidInputError(f"There is no folder {path.parent} to put the sheet in.")
+    require_free_file(path)
 
 
 def save_sheet(sheet: Image.Image, path: Path) -> None:
     require_sheet_name(path)
-    buffer = io.BytesIO()
-    sheet.save(buffer, _FORMATS[path.suffix.lower()], quality=90)
-    write_atomically(path, buffer.getvalue())
+    with writing_file(path) as draft:
+        sheet.save(draft, _FORMATS[path.suffix.lower()], quality=90)
 
 
 def scaled_to(image: Image.Image, longest: int) -> Image.Image:

@@ -9,6 +9,7 @@ from probe.study.design.splits import TESTS
 from probe.study.report.tables import span
 from probe.study.results.summary import CollectionScores
 
+PLOTS = (*TESTS, "masking")
 _BLUE, _ORANGE, _GREY = "#2b6cb0", "#c05621", "#8a94a0"
 
 

@@ -38,9 +38,12 @@ def evaluate(
     from service.engine import Engine
     from service.evaluation.queries_file import read_queries
     from service.validation import parse
+    from store.outputs import require_free_file, write_file
 
     if boxes and (queries or ranks):
         raise InvalidInputError("--boxes makes its own queries, so it takes neither a queries file nor --ranks.")
+    if ranks:
+        require_free_file(ranks)
     fields = {"queries": read_queries(queries) if queries else None, "gallery": gallery, "pairs": pairs, "exact": exact}
     request = parse(evaluation.EvaluationRequest, fields | ({"ks": ks} if ks else {}))
     with Engine(collection, device.value, runtime.value) as engine:
@@ -53,7 +56,7 @@ def evaluate(
             result, outcomes = evaluation.evaluate(engine, request, progress)
     _report_recall(result, as_json)
     if ranks:
-        ranks.write_text("".join(outcome.model_dump_json() + "\n" for outcome in outcomes), encoding="utf-8")
+        write_file(ranks, (f"{outcome.model_dump_json()}\n".encode() for outcome in outcomes))
 
 
 def _report_recall(result: "EvaluationResult", as_json: bool) -> None:

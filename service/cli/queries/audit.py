@@ -27,7 +27,7 @@ def audit(
     ] = None,
     min_probability: Annotated[float, typer.Option(help="Only missing objects that are this likely.")] = LIKELY,
     k: Annotated[int, typer.Option("-k", "--k", min=1, max=500, help="How many of each kind to show.")] = 20,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write all findings to a new .csv or .json.")] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="Write all findings to a .csv or .json.")] = None,
     sheet: SheetOption = None,
     device: DeviceOption = Device.AUTO,
     runtime: RuntimeOption = Runtime.AUTO,

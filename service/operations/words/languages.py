@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from store.errors import InvalidInputError
+from store.outputs import require_free_file
 
 _ANY = "default"
 _LABELLED = re.compile(r"([\w-]+)=(.+)", re.DOTALL)
@@ -56,4 +57,6 @@ def _outputs(out: Path, languages: list[str], inputs: list[str]) -> dict[str, Pa
     paths = {key: out.with_name(f"{stem}.{key}{dot}{suffixes}") if len(languages) > 1 else out for key in languages}
     if clash := {path.resolve() for path in paths.values()} & {Path(name).resolve() for name in inputs}:
         raise InvalidInputError(f"--out would overwrite the input {clash.pop()}. Choose another name.")
+    for path in paths.values():
+        require_free_file(path)
     return paths

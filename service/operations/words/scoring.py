@@ -10,6 +10,7 @@ from probe.words.evaluation import BenchmarkResult, ScoringOptions, evaluate
 from probe.words.relations import plot_profiles
 from probe.words.sources import open_source
 from store.errors import InvalidInputError
+from store.outputs import require_free_file
 from store.progress import Progress, silent
 
 
@@ -40,6 +41,8 @@ def score_words(
         raise InvalidInputError("--plot draws BLESS's relation profile. Add the benchmark bless-relations.")
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         raise InvalidInputError(f"--plot needs a .png, .svg or .pdf file in a folder that exists, not {plot}.")
+    if plot:
+        require_free_file(plot)
     scored = evaluate([open_source(name, layer, device, progress) for name in vectors], sets, options, progress)
     profiles = [profile.summary(options.resamples, options.seed) for profile in scored.profiles]
     if plot:
