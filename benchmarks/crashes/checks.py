@@ -7,7 +7,7 @@ from pathlib import Path
 from probe import load_published
 from store import Collection
 from store.index import LiveIndex
-from store.maintenance.verify import verify
+from store.maintenance.verify import verify_published, verify_records
 from store.reader import UPLOADS
 from store.records import IMAGE_TEXT
 
@@ -63,7 +63,7 @@ def require_sound(directory: Path) -> None:
     if not Collection.exists(directory):
         return
     with Collection(directory) as collection, collection.writer("check") as writer:
-        assert (findings := verify(writer)).ok, findings
+        assert not (faults := verify_records(writer.collection) or verify_published(writer.collection)), faults
         photos = list(collection.photos())
         for photo in photos:
             if photo.root == UPLOADS:

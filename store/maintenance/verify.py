@@ -17,7 +17,6 @@ from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
 from store.reader import PHOTOS_PER_READ, RECORDS
 from store.records import StoredPhoto
-from store.writer import Writer
 
 
 @dataclass
@@ -38,19 +37,6 @@ def open_maybe_damaged(directory: str | Path) -> Collection:
     if crashes_on_opening(Path(directory, RECORDS)):
         raise unreadable("the list of tables is damaged")
     return Collection(directory)
-
-
-def verify(writer: Writer, progress: Progress = silent) -> Findings:
-    """Takes the writer, so that nothing changes while it counts."""
-    collection = writer.collection
-    if problems := verify_records(collection, progress):
-        return Findings(problems)
-    findings = Findings()
-    try:
-        findings.derived = verify_published(collection)
-    except NewerFormatError as error:
-        findings.derived = [str(error)]
-    return findings
 
 
 def verify_published(collection: Collection) -> list[str]:

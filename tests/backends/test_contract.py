@@ -11,14 +11,12 @@ from store.index.building import Build
 from store.index.faiss import tuning
 from store.index.stored import backend_state
 from store.maintenance.backup import backup
-from store.maintenance.verify import verify
 from tests.backends.world import FOLDERS, LABELS, ROOTS, Rotation, World
+from tests.store.plain import faults
 
 
 def problems(world):
-    with world.collection.writer("test") as writer:
-        findings = verify(writer)
-    return findings.records + findings.derived
+    return faults(world.collection)
 
 
 def test_agrees_with_brute_force(world):

@@ -12,11 +12,10 @@ from service.api.mirror_feed import RemotePrimary, feed_server
 from service.api.server import address_of, listen
 from store import Collection, Photo
 from store.errors import BusyError, DamagedError, InvalidInputError, UnavailableError
-from store.maintenance.verify import verify
 from store.mirror import source as mirror_source
 from store.mirror.follower import open_mirror
 from tests.backends.world import Rotation, World, entry
-from tests.store.plain import EMBEDDER, embedding
+from tests.store.plain import EMBEDDER, embedding, faults
 from tests.tiny import draw_photo, random_regions
 
 
@@ -109,7 +108,7 @@ def test_every_kind_of_change_reaches_a_mirror_that_is_being_searched(world, tmp
             assert_level(world, collection.directory)
             World(collection, world.probe).assert_right()
     with Collection(tmp_path / "mirror") as collection, collection.writer("check") as writer:
-        assert verify(writer).ok
+        assert faults(writer.collection) == []
 
 
 def gain_everything(world):
@@ -136,7 +135,7 @@ def test_every_kind_of_change_reaches_old_and_new_mirrors(world, tmp_path):
             pull(url, tmp_path / name)
             assert_level(world, tmp_path / name)
             with Collection(tmp_path / name) as collection, collection.writer("check") as writer:
-                assert (verify(writer).ok, collection.embedded("clip")) == (True, 39)
+                assert (faults(writer.collection), collection.embedded("clip")) == ([], 39)
                 World(collection).assert_right()
         with world.collection.writer("test") as writer:
             writer.readmit((each.root, each.path) for each in world.collection.excluded())

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from store import Photo
+from store.maintenance.verify import verify_published, verify_records
 from store.records import Embedding, EmbeddingSpace
 from tests.tiny import SPACE, random_regions
 
@@ -45,3 +46,7 @@ def brute_force(collection, query, k, keep=lambda photo, regions, row: True):
         if keep(photo, regions, row)
     ]
     return [patch_id for _, patch_id in sorted(scored)[:k]]
+
+
+def faults(collection):
+    return verify_records(collection) or verify_published(collection)

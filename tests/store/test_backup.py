@@ -10,8 +10,7 @@ from store.errors import DamagedError, InvalidInputError
 from store.index import LiveIndex, publish
 from store.lmdb.editing import edit
 from store.maintenance.backup import backup
-from store.maintenance.verify import verify
-from tests.store.plain import EMBEDDER, Identity, brute_force, embedded, embedding
+from tests.store.plain import EMBEDDER, Identity, brute_force, embedded, embedding, faults
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +29,7 @@ def records_of(collection):
 
 def assert_sound_copy(collection, directory):
     with Collection(directory) as copy, copy.writer("test") as writer:
-        assert verify(writer).ok
+        assert faults(writer.collection) == []
         assert records_of(copy) == records_of(collection)
         assert copy.manifest.embeddings == collection.manifest.embeddings
         publication, query = copy.manifest.publication, Identity.sample_queries[0]

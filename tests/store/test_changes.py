@@ -11,10 +11,9 @@ import pytest
 from store import Collection, Photo, previews
 from store.changes import Change, Revision
 from store.errors import InvalidInputError, SpaceMismatchError
-from store.maintenance.verify import verify
 from store.manifest import FORMAT
 from store.records import Exclusion
-from tests.store.plain import EMBEDDER, embedded, embedding, entry
+from tests.store.plain import EMBEDDER, embedded, embedding, entry, faults
 
 TAKEN = "2024-07-01T18:30:00"
 
@@ -24,7 +23,7 @@ def writer(collection):
     with collection.writer("test") as opened:
         opened.put([entry(0), entry(1), entry(2)], [["zero"], ["one"], None])
         yield opened
-        assert verify(opened).ok
+        assert faults(opened.collection) == []
 
 
 def format_of(collection):
@@ -190,6 +189,6 @@ def test_restored_records_have_another_lineage(collection, writer, tmp_path):
 )
 def test_an_older_format_lasts_until_the_first_write(collection, writer, change):
     replace(collection.manifest, format=1).save(collection.directory)
-    assert (verify(writer).ok, format_of(collection)) == (True, 1)
+    assert (faults(writer.collection), format_of(collection)) == ([], 1)
     change(writer)
     assert format_of(collection) == FORMAT

@@ -10,8 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from store import Collection
 from store.index import Filter, LiveIndex, publish, update_index
-from store.maintenance.verify import verify
-from tests.store.plain import Identity, entry
+from tests.store.plain import Identity, entry, faults
 from tests.tiny import SPACE
 
 NAMES = st.tuples(st.sampled_from(["one", "two"]), st.sampled_from(["a/1", "a/2", "ab/1", "a/b/1", "1"]))
@@ -34,7 +33,7 @@ class LivingCollection(RuleBasedStateMachine):
 
     def teardown(self):
         with self.collection.writer("check") as writer:
-            assert verify(writer).ok
+            assert faults(writer.collection) == []
         self.collection.close()
         shutil.rmtree(self.directory)
 
