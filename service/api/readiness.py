@@ -14,6 +14,10 @@ _WAIT_PER_SECOND_LOST = 10
 _LONGEST_WAIT_SECONDS = 30.0
 
 
+class LoadingError(NotReadyError):
+    """Nothing is wrong: the models take a while."""
+
+
 class Readiness:
     """Callers share one check. A load that failed is repeated only after a wait, or when the manifest changes."""
 
@@ -29,7 +33,7 @@ class Readiness:
         try:
             outcome = await asyncio.wait_for(asyncio.shield(self._check), _PATIENCE_SECONDS)
         except TimeoutError:
-            raise NotReadyError("The models are being loaded. The first start also downloads them.") from None
+            raise LoadingError("The models are being loaded. The first start also downloads them.") from None
         if isinstance(outcome, Exception):
             raise outcome.with_traceback(None)
         return outcome

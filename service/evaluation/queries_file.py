@@ -1,6 +1,7 @@
 """A user's file of evaluation queries."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from service import limits
 from service.evaluation.schemas import EvaluationQuery
@@ -16,12 +17,26 @@ def read_queries(path: Path) -> list[EvaluationQuery]:
     """One JSON object a line. A JSON list, or objects spread over several lines, are read too."""
     file, queries = TableFile(path, _MAX_BYTES, comments=True), list[EvaluationQuery]()
     for line, value in json_values(file):
-        try:
-            queries += [parse(EvaluationQuery, fields) for fields in (value if isinstance(value, list) else [value])]
-        except InvalidInputError as error:
-            raise file.error(f"not a query ({error})", line) from None
+        listed = value if isinstance(value, list) else [value]
+        for number, fields in enumerate(listed, start=1):
+            try:
+                query = parse(EvaluationQuery, fields)
+            except InvalidInputError as error:
+                raise file.error(f"query {number} of the list: {error}" if listed[1:] else str(error), line) from None
+            queries.append(query.model_copy(update={"line": None if listed[1:] else line}))
         if len(queries) > limits.EVALUATION_QUERIES:
             raise TooLargeError(f"{path} holds more than {limits.EVALUATION_QUERIES:,} queries. Split it.")
     if not queries:
         raise InvalidInputError(f"{path} holds no queries.")
     return queries
+
+
+def read_sent_queries(content: bytes, name: str) -> list[EvaluationQuery]:
+    """A file that was sent to the server. Messages call it by `name`."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "queries")
+        path.write_bytes(content)
+        try:
+            return read_queries(path)
+        except InvalidInputError as error:
+            raise type(error)(str(error).replace(str(path), name)) from None

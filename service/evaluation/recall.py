@@ -45,7 +45,9 @@ def evaluate(
         EvaluationQuery(caption=pair.mention.caption, span=pair.mention.span, patch_id=pair.patch_id)
         for pair in held_out_pairs(searcher.collection, searcher.probe, request.pairs)
     ]
-    outcomes = [Outcome(query=row, caption=query.caption, word=query.word) for row, query in enumerate(queries)]
+    outcomes = [
+        Outcome(query=row, line=query.line, caption=query.caption, word=query.word) for row, query in enumerate(queries)
+    ]
     cases = [case for entry in zip(queries, outcomes, strict=True) if (case := _resolve(searcher, *entry))]
     among_targets = request.gallery == "targets"
     rank = _rank_among_targets if among_targets else partial(_rank_in_collection, request=request)

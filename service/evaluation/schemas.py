@@ -8,6 +8,8 @@ from service import limits
 from service.search.queries import Corners, Flag, Name, Span, Whole, WordQuery
 from service.validation import Request
 
+GalleryName = Literal["targets", "collection"]
+
 
 class EvaluationQuery(WordQuery):
     """The expected patch is `patch_id`, or the region of `image` that overlaps `box` most."""
@@ -16,6 +18,7 @@ class EvaluationQuery(WordQuery):
     image: Name | None = None
     root: Name | None = Field(None, description="Needed only where several roots hold that image.")
     box: Corners | None = None
+    line: Whole | None = Field(None, ge=1, description="Where it stands in its file. Its outcome repeats this.")
 
     @model_validator(mode="after")
     def _names_one_target(self) -> Self:
@@ -36,7 +39,7 @@ class EvaluationRequest(Request):
         description="Left out: the held-out pairs.",
     )
     ks: list[Annotated[Whole, Field(ge=1, le=limits.K)]] = Field([1, 5, 10], min_length=1, max_length=20)
-    gallery: Literal["targets", "collection"] = "targets"
+    gallery: GalleryName = "targets"
     pairs: Whole = Field(1000, ge=1, le=limits.EVALUATION_QUERIES, description="How many held-out pairs at most.")
     exact: Flag = Field(False, description="With the collection as the gallery: scan every vector.")
 
@@ -45,6 +48,7 @@ class Outcome(BaseModel):
     """Ranks count from 1. In the whole collection, null also means below the depth that was searched."""
 
     query: int = Field(description="The query's position, from 0.")
+    line: int | None = Field(None, description="Its line, if it came from a file.")
     caption: str
     word: str | None
     span: Span | None = None

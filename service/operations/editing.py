@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from indexer.sources.originals import PhotoChangedError
 from service.engine import Engine
 from store import StoredPhoto
 from store.errors import NotFoundError
@@ -14,16 +15,26 @@ class PhotoEditor:
     def __init__(self, engine: Engine, wait: float) -> None:
         self._engine, self._wait = engine, wait
 
-    def set_captions(self, root: str, image: str, captions: Sequence[str]) -> StoredPhoto:
+    def set_captions(
+        self,
+        root: str,
+        image: str,
+        captions: Sequence[str],
+        previous: Sequence[str] | None = None,
+        patch_id: int | None = None,
+    ) -> StoredPhoto:
+        """With the `previous` captions that the edit started from, what others have changed since is kept."""
         with self._engine.collection.writer("captions", self._wait) as writer:
-            photo = self._stored(root, image)
-            writer.add_captions([(photo, tidy_captions(captions))], replace=True)
+            photo, texts = self._stored(root, image, patch_id), tidy_captions(captions)
+            if previous is not None:
+                texts = _merged(tidy_captions(previous), texts, tidy_captions(writer.collection.captions(photo)))
+            writer.add_captions([(photo, texts)], replace=True)
         return photo
 
-    def remove(self, root: str, image: str, exclude: bool = False) -> None:
+    def remove(self, root: str, image: str, exclude: bool = False, patch_id: int | None = None) -> None:
         """An upload needs no exclusion, since its file is deleted."""
         with self._engine.collection.writer("remove", self._wait) as writer:
-            photo = self._stored(root, image)
+            photo = self._stored(root, image, patch_id)
             remove = writer.exclude if exclude and root != UPLOADS else writer.remove
             remove([(photo.root, photo.path)])
 
@@ -32,10 +43,21 @@ class PhotoEditor:
             if not writer.readmit([(root, image)]):
                 raise NotFoundError(f"No photo {image} under the root '{root}' is excluded.")
 
-    def _stored(self, root: str, image: str) -> StoredPhoto:
-        if photo := self._engine.collection.find(root, image):
-            return photo
-        raise NotFoundError(f"There is no photo {image} under the root '{root}'.")
+    def _stored(self, root: str, image: str, patch_id: int | None) -> StoredPhoto:
+        """`patch_id` tells the photo that the client saw from another that has taken its name."""
+        photo = self._engine.collection.find(root, image)
+        if photo is None:
+            raise NotFoundError(f"There is no photo {image} under the root '{root}'.")
+        if patch_id is not None and patch_id not in photo.patch_ids:
+            raise PhotoChangedError(f"{image} has been replaced since you opened it, so nothing was changed.")
+        return photo
+
+
+def _merged(previous: list[str], edited: list[str], current: list[str]) -> list[str]:
+    """Both sides' additions and deletions. A caption that both rewrote is kept in both wordings."""
+    before = set(previous)
+    deleted = before - set(current)
+    return [text for text in edited if text not in deleted] + [text for text in current if text not in before]
 
 
 def tidy_captions(captions: Sequence[str]) -> list[str]:

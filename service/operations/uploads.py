@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import PurePosixPath
@@ -34,14 +34,18 @@ class Uploads:
         self._engine, self._extractor, self._wait = engine, extractor, wait
 
     def put(
-        self, name: str, content: bytes, captions: Sequence[str], if_exists: IfExists = "replace"
+        self, name: str, content: bytes, captions: Sequence[str], if_exists: IfExists = "replace", once: bool = False
     ) -> tuple[StoredPhoto, bool]:
-        """Store `uploads/name`, and say whether it replaced a photo.
+        """Store `uploads/name`, and say whether a photo was there before.
 
         The old photo's captions stay only if the same picture is sent again without any.
+        With `once`, sending the same upload again changes nothing, so a client may do that when an answer is lost.
         """
         _require_plain_path(name)
+        texts = tidy_captions(captions)
         if Collection.exists(self._engine.directory):
+            if once and (same := self._same_upload(name, content, texts, if_exists)):
+                return same, True
             self._name_to_use(name, if_exists)  # A refusal should not wait for the detector.
         picture = self._extractor.decode(content, name)
         options, extractor = self._extractor.load()
@@ -49,8 +53,10 @@ class Uploads:
         Collection.create(self._engine.directory, extractor.space, options.to_json()).close()
         collection = self._engine.collection
         with collection.writer("upload", self._wait) as writer:
+            if once and (same := self._same_upload(name, content, texts, if_exists)):
+                return same, True  # The first try was still at work.
             name = self._name_to_use(name, if_exists)
-            old, texts = collection.find(UPLOADS, name), tidy_captions(captions)
+            old = collection.find(UPLOADS, name)
             if old and not texts and self._content_of(old) == content:
                 texts = collection.captions(old)
             extractor.declare(writer)
@@ -60,13 +66,22 @@ class Uploads:
         return stored, old is not None
 
     def _name_to_use(self, name: str, if_exists: IfExists) -> str:
-        find, path = self._engine.collection.find, PurePosixPath(name)
+        find = self._engine.collection.find
         if if_exists == "replace" or not find(UPLOADS, name):
             return name
         if if_exists == "refuse":
             raise NameTakenError(f"There already is an upload named {name}.")
-        numbered = (str(path.with_stem(f"{path.stem}-{number}")) for number in count(2))
-        return next(other for other in numbered if not find(UPLOADS, other))
+        return next(other for other in _numbered(name) if not find(UPLOADS, other))
+
+    def _same_upload(self, name: str, content: bytes, captions: list[str], if_exists: IfExists) -> StoredPhoto | None:
+        """The photo that an earlier try of this upload stored, perhaps under a numbered name."""
+        collection = self._engine.collection
+        for other in [name] if if_exists == "replace" else _numbered(name):
+            if not (photo := collection.find(UPLOADS, other)):
+                break
+            if set(captions) <= set(collection.captions(photo)) and self._content_of(photo) == content:
+                return photo
+        return None
 
     def _content_of(self, photo: StoredPhoto) -> bytes | None:
         try:
@@ -98,6 +113,13 @@ def _store(writer: Writer, photo: Photo, content: bytes, regions: Regions, capti
         raise
     stored: StoredPhoto = writer.collection.photo(photo_id)
     return stored
+
+
+def _numbered(name: str) -> Iterator[str]:
+    """a.jpg, a-2.jpg, a-3.jpg and so on."""
+    path = PurePosixPath(name)
+    yield name
+    yield from (str(path.with_stem(f"{path.stem}-{number}")) for number in count(2))
 
 
 def _file_name(name: str) -> str:

@@ -108,7 +108,8 @@ def test_only_the_latest_finished_jobs_are_kept(server, trained, monkeypatch):
 def test_a_queries_file_as_people_save_it(tmp_path, encoding, line_end):
     query = {"caption": "un café noir", "word": "café", "patch_id": 3.0}
     (tmp_path / "q.jsonl").write_bytes(line_end.join([json.dumps(query, ensure_ascii=False)] * 2).encode(encoding))
-    assert [entry.model_dump(exclude_none=True) for entry in read_queries(tmp_path / "q.jsonl")] == [query] * 2
+    read = read_queries(tmp_path / "q.jsonl")
+    assert [entry.model_dump(exclude_none=True, exclude={"line"}) for entry in read] == [query] * 2
 
 
 def test_a_bad_line_is_named(tmp_path):

@@ -85,6 +85,37 @@ def test_captions_are_set_and_cleared(server, toy):
     assert api.put("/v1/captions/photos/absent.png", json={"captions": []}, headers=key).status_code == 404
 
 
+def test_an_edit_of_stale_captions_is_merged_and_a_replaced_photo_is_left_alone(api, pictures):
+    seen = upload(api, pictures[0], caption=["kept", "mended", "dropped"]).json()
+
+    def edit(captions, **params):
+        return api.put(
+            "/v1/captions/uploads/a.png", json={"captions": captions, "previous": seen["captions"]}, params=params
+        )
+
+    assert edit(["kept", "mended once"]).json()["captions"] == ["kept", "mended once"]
+    for _ in range(2):  # Sending it again changes nothing.
+        assert edit(["kept", "mended twice", "dropped"]).json()["captions"] == ["kept", "mended twice", "mended once"]
+    assert edit([]).json()["captions"] == ["mended twice", "mended once"]
+
+    upload(api, pictures[1])
+    old = {"patch_id": seen["patch_ids"][0]}
+    assert (
+        edit(["of the old one"], **old).status_code
+        == api.delete("/v1/photos/uploads/a.png", params=old).status_code
+        == 409
+    )
+    assert [photo["captions"] for photo in listed(api, name="a.png")["photos"]] == [[]]
+
+
+@pytest.mark.parametrize("if_exists", ["replace", "rename"])
+def test_an_upload_that_is_sent_again_with_once_is_stored_once(api, pictures, if_exists):
+    upload(api, pictures[0])
+    first, again = (upload(api, pictures[1], if_exists=if_exists, once=True, caption="a cat") for _ in range(2))
+    assert (again.status_code, again.json()) == (200, first.json())
+    assert upload(api, pictures[1], if_exists=if_exists, once=True, caption="a dog").json()["captions"] == ["a dog"]
+
+
 def test_an_upload_is_done_wholly_or_not_at_all(api, detected, pictures, monkeypatch):
     def disk_full(*_, **__):
         raise UnavailableError("The disk is full.")

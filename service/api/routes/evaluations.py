@@ -2,18 +2,25 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from pydantic import BaseModel, Field
 
 from service import limits
 from service.api.errors import documented
 from service.api.state import Server
 from service.evaluation import EvaluationRequest, Outcome
 from service.evaluation.jobs import Job
-from service.validation import DEFERRED, parse
+from service.evaluation.queries_file import read_sent_queries
+from service.evaluation.schemas import GalleryName
+from service.validation import DEFERRED, Request, parse
 
 router = APIRouter(tags=["evaluations"])
 RunName = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, description="Shown in the list of runs.")]
+
+
+class QueriesFile(Request):
+    file: UploadFile = Field(description="One JSON query a line, or a JSON list. The run takes its name.")
+    gallery: GalleryName = "targets"
 
 
 class JobList(BaseModel):
@@ -32,6 +39,16 @@ def start_evaluation(
     job = server.jobs.submit(parse(EvaluationRequest, request), name)  # Validated here, off the event loop.
     response.headers["Location"] = f"/v1/evaluations/{job.id}"
     return job
+
+
+@router.post("/v1/evaluations/file", status_code=202)
+def start_file_evaluation(
+    form: Annotated[QueriesFile, Form(media_type="multipart/form-data")], response: Response, server: Server
+) -> Job:
+    """Queue an evaluation of a file's queries. A refusal and each outcome name their line."""
+    name = (form.file.filename or "queries")[: limits.NAME_CHARACTERS]
+    request = EvaluationRequest(queries=read_sent_queries(form.file.file.read(), name), gallery=form.gallery)
+    return start_evaluation(request, response, server, name)
 
 
 @router.get("/v1/evaluations")

@@ -17,6 +17,9 @@ from store.errors import InvalidInputError
 
 router = APIRouter(tags=["photos"])
 Caption = Annotated[str, Field(max_length=limits.CAPTION_CHARACTERS)]
+SeenPatch = Annotated[
+    int | None, Query(description="A patch of the photo that you mean. If another has its name by now: 409.")
+]
 
 
 class Upload(Request):
@@ -26,10 +29,16 @@ class Upload(Request):
     if_exists: IfExists = Field(
         "replace", description="If an upload has that name: replace it, refuse with 409, or take a free name."
     )
+    once: bool = Field(
+        False, description="If this file is already stored with that name and these captions, only return it."
+    )
 
 
 class Captions(Request):
     captions: list[Caption] = Field(max_length=limits.UPLOAD_CAPTIONS, description="An empty list clears them.")
+    previous: list[str] | None = Field(
+        None, fail_fast=True, description="The captions that you edited. What others changed since is then kept too."
+    )
 
 
 class PhotoRecord(BaseModel):
@@ -87,7 +96,7 @@ def list_photos(
 @router.post(
     "/v1/photos",
     status_code=201,
-    responses={200: {"model": PhotoRecord, "description": "Replaced"}, **documented(409)},
+    responses={200: {"model": PhotoRecord, "description": "Replaced, or already stored"}, **documented(409)},
 )
 async def upload_photo(
     upload: Annotated[Upload, Form(media_type="multipart/form-data")], response: Response, server: Server
@@ -99,8 +108,9 @@ async def upload_photo(
 
     def store() -> PhotoRecord:
         with server.metrics.timed("upload"):
-            photo, replaced = server.uploads.put(name, upload.photo.file.read(), upload.caption, upload.if_exists)
-        response.status_code = 200 if replaced else 201
+            content = upload.photo.file.read()
+            photo, existed = server.uploads.put(name, content, upload.caption, upload.if_exists, upload.once)
+        response.status_code = 200 if existed else 201
         return PhotoRecord.of(server.engine.collection, photo)
 
     return await to_thread.run_sync(store, limiter=server.uploading)
@@ -112,15 +122,20 @@ async def remove_photo(
     image: str,
     server: Server,
     exclude: Annotated[bool, Query(description="Also keep it out of later `index` runs.")] = False,
+    patch_id: SeenPatch = None,
 ) -> None:
     """Remove a photo of any root from the collection. Only an upload's file is deleted. Needs the write key."""
-    await to_thread.run_sync(server.editor.remove, root, image, exclude, limiter=server.editing)
+    await to_thread.run_sync(server.editor.remove, root, image, exclude, patch_id, limiter=server.editing)
 
 
 @router.put("/v1/captions/{root}/{image:path}", responses=documented(404, 409))
-async def set_captions(root: str, image: str, body: Captions, server: Server) -> PhotoRecord:
+async def set_captions(
+    root: str, image: str, body: Captions, server: Server, patch_id: SeenPatch = None
+) -> PhotoRecord:
     """Replace or clear the captions of a photo of any root. Needs the write key."""
-    photo = await to_thread.run_sync(server.editor.set_captions, root, image, body.captions, limiter=server.editing)
+    photo = await to_thread.run_sync(
+        server.editor.set_captions, root, image, body.captions, body.previous, patch_id, limiter=server.editing
+    )
     return PhotoRecord.of(server.engine.collection, photo)
 
 

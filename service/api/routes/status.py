@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from service import limits
 from service.api.errors import documented
 from service.api.guards.keys import Access, granted, may_see_paths
+from service.api.readiness import LoadingError
 from service.api.state import Server
 from service.engine import Engine
 from service.operations.overview import Info, describe_with
@@ -25,6 +26,8 @@ health = APIRouter(tags=["server"])
 class ServerInfo(Info):
     revision: str | None = Field(description="Changes whenever photos, captions, the probe or the index do.")
     collection: str | None = Field(description="Its full path, for holders of a key and for the server's own machine.")
+    collection_id: str | None = Field(description="Tells it from other collections, and stays when it is moved.")
+    loading: bool = Field(description="It is not ready only because its models are still being loaded.")
     writable: bool = Field(description="The server has a write key.")
     originals: bool = Field(description="Original files can be downloaded.")
     access: Access = Field(description="What this request's key allows.")
@@ -40,10 +43,10 @@ class Health(BaseModel):
 async def get_info(request: Request, server: Server) -> ServerInfo:
     """The collection and the limits. Until it can be searched, `message` says what to run. Cheap enough to poll."""
     try:
-        searcher, message = await server.readiness.searcher(), None
+        searcher, message, loading = await server.readiness.searcher(), None, False
     except (WordpatchError, OSError) as error:
-        searcher, message = None, server.reword(request, str(error))
-    info, revision = await to_thread.run_sync(_describe, server.engine, searcher)
+        searcher, message, loading = None, server.reword(request, str(error)), isinstance(error, LoadingError)
+    info, collection_id, revision = await to_thread.run_sync(_describe, server.engine, searcher)
     info.ready, info.message = searcher is not None, message
     info.advice = [server.reword(request, sentence) for sentence in info.advice]
     settings, access = server.settings, granted(request.headers, server.settings)
@@ -53,6 +56,8 @@ async def get_info(request: Request, server: Server) -> ServerInfo:
         **dict(info),
         revision=revision,
         collection=str(server.engine.directory) if may_see_paths(request, settings) else None,
+        collection_id=collection_id,
+        loading=loading,
         writable=bool(settings.write_key),
         originals=settings.originals,
         access=access or "read",
@@ -61,17 +66,17 @@ async def get_info(request: Request, server: Server) -> ServerInfo:
     )
 
 
-def _describe(engine: Engine, searcher: Searcher | None) -> tuple[Info, str | None]:
-    """The revision is read first, so that a change meanwhile shows in the next one."""
+def _describe(engine: Engine, searcher: Searcher | None) -> tuple[Info, str | None, str | None]:
+    """With the collection's id and revision. That is read first, so a change meanwhile shows in the next one."""
     try:
         collection = engine.collection
         state = (collection.last_write(), collection.revision(), collection.manifest, searcher and searcher.publication)
         revision = hashlib.blake2b(ascii(state).encode(), digest_size=8).hexdigest()
-        return describe_with(collection, searcher.probe if searcher else None), revision
+        return describe_with(collection, searcher.probe if searcher else None), collection.manifest.id, revision
     except (WordpatchError, OSError):
         if searcher:
             raise
-        return Info(), None
+        return Info(), None, None
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -67,7 +67,8 @@ def _report_recall(result: "EvaluationResult", as_json: bool) -> None:
     search = "exact" if result.exact else "approximate"
     common.say(f"{result.queries:,} queries, {search} search; {result.unanswerable:,} unanswerable, counted as misses.")
     for outcome in result.unanswered:
-        common.say(f"  Query {outcome.query + 1}: {outcome.problem}")
+        place = f"Line {outcome.line}" if outcome.line else f"Query {outcome.query + 1}"
+        common.say(f"  {place}: {outcome.problem}")
     if result.seen_in_training:
         common.say(f"{result.seen_in_training:,} queries are on photos that the probe learned from, which flatters it.")
 
