@@ -1,12 +1,13 @@
 // What surrounds every view: the links between views, the key, the notice that the server is away, and the totals.
 import { count, patches } from "./base/format.js";
-import { changed, without } from "./navigation/address.js";
+import { wayBack } from "./navigation/place.js";
+import { countMarks, noMarks } from "./results/marks.js";
 import { askForKey, hasKey } from "./server/key.js";
 import { refresh, server } from "./server/state.js";
 
 const [keyButton, outage, totals] = ["key", "outage", "totals"].map((id) => document.getElementById(id));
 const links = [...document.querySelectorAll("nav a")];
-// Another view's link leads to where the user left it, and the current view's to its start.
+// Another view's link leads to where the user left it, and the current view's to its start, unless it has marks.
 const [starts, places] = [new Map(links.map((link) => [link, link.getAttribute("href")])), new Map()];
 let current = null;
 
@@ -17,7 +18,7 @@ export function updateFrame(name, fields) {
   notePlace();
   for (const link of links) {
     link.setAttribute("aria-current", link === current ? "page" : "false");
-    link.href = (link !== current && places.get(link)) || starts.get(link);
+    link.href = ((link !== current || countMarks("", "2")) && places.get(link)) || starts.get(link);
   }
   document.title = `${fields.get("caption") || current.textContent} · wordpatch`;
   keyButton.hidden = !hasKey() && !info?.writable;
@@ -27,7 +28,7 @@ export function updateFrame(name, fields) {
     : "";
 }
 
-const notePlace = () => places.set(current, `#${changed(without("patch", "ground"))}`);
+const notePlace = () => places.set(current, `#${wayBack(noMarks("", "2"))}`);
 
 keyButton.onclick = async () => {
   const held = server.info?.access === "write" ? "You hold the write key." : "The write key adds and removes photos.";

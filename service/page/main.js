@@ -30,9 +30,9 @@ function render({ type }) {
   const entered = view !== current;
   current = view;
   for (const other of all) other.element.hidden = other !== view;
-  updateFrame(name, fields);
   view.update(fields);
-  showPatch(view === waiting ? null : wholeNumberIn(fields, "patch", 0));
+  updateFrame(name, fields);
+  showPatch(view === waiting ? null : wholeNumberIn(fields, "patch", 0), view.searchIn);
   if (entered || (type === "popstate" && !document.activeElement.offsetParent)) view.focus?.();
   if (view === waiting) suspendPlace();
   else followAddress(entered || type === "popstate");

@@ -8,6 +8,14 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 CAT = "caption=a+red+cat&word=cat"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
+_LOSE_ANSWER = """([pattern, times]) => {
+    const send = fetch;
+    window.fetch = async (path, options) => {
+        const answer = await send(path, options);
+        if (new RegExp(pattern).test(`${options?.method} ${path}`) && times-- > 0) throw new TypeError("Lost");
+        return answer;
+    };
+}"""
 
 
 def button(page, name):
@@ -20,6 +28,22 @@ def word(page, text):
 
 def caption_field(page):
     return page.get_by_role("textbox", name="Caption", exact=True)
+
+
+def type_in(field, text):
+    """Key by key, over whatever the field holds. `fill` is for what a user pastes, or sets with a slider."""
+    field.select_text()
+    field.press_sequentially(text) if text else field.press("Backspace")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def lose_answer(page, pattern, times=1):
+    """The server gets the request and does the work, but its answer never arrives."""
+    page.evaluate(_LOSE_ANSWER, [pattern, times])
 
 
 def tiles(page):
@@ -55,7 +79,7 @@ def drag(page, element, start, stop):
 
 
 def give_key(page, key):
-    page.get_by_label("Key", exact=True).fill(key)
+    type_in(page.get_by_label("Key", exact=True), key)
     page.keyboard.press("Enter")
 
 
@@ -96,3 +120,27 @@ def downloaded(page, control):
     with page.expect_download() as download:
         control.click()
     return download.value
+
+
+def open_with_key(visit, client, folder):
+    page = visit(client, "view=collection")
+    button(page, "API key").click()
+    give_key(page, "write")
+    expect(page.get_by_role("dialog")).to_have_count(0)  # Until the key is checked, typing goes to the dialog.
+    type_in(page.get_by_label("Folder (optional)"), folder)
+    return page
+
+
+def add(page, *files):
+    page.get_by_label("Add photos").set_input_files(files)
+
+
+def stored(client, name):
+    return client.get("/v1/photos", params={"name": name}).json()["photos"]
+
+
+def upload(client, tmp_path, name, seed, *captions):
+    files = {"photo": picture(tmp_path, name, seed)["buffer"]}
+    return (
+        client.post("/v1/photos", files=files, data={"name": name, "caption": list(captions)}).raise_for_status().json()
+    )

@@ -1,5 +1,10 @@
 """Typing a caption and pointing at a word."""
 
+import re
+from contextlib import suppress
+
+import pytest
+
 from tests.page.actions import (
     CAT,
     button,
@@ -9,8 +14,10 @@ from tests.page.actions import (
     expect_patches,
     expect_word,
     link,
+    press,
     search,
     tiles,
+    type_in,
     word,
 )
 
@@ -35,14 +42,14 @@ def test_an_example_searches_and_shows_crops(api, visit):
 def test_the_server_picks_the_word_until_one_is_chosen(api, visit):
     page = visit(api)
     with page.expect_request("**/v1/search") as sent:
-        caption_field(page).fill(CAPTION)
+        type_in(caption_field(page), CAPTION)
     assert sent.value.post_data_json["span"] is None
     picked = api.post("/v1/search", json={"caption": CAPTION}).json()["query"]["word"]
     expect_chosen(page, picked)
     expect_patches(page, search(api, CAPTION, picked))
     word(page, "dog").click()
     expect_patches(page, search(api, CAPTION, "dog"))
-    caption_field(page).fill("a bird and a green dog")
+    caption_field(page).fill("a bird and a green dog")  # Pasted.
     expect_patches(page, search(api, "a bird and a green dog", "dog"))
     page.go_back()
     expect(caption_field(page)).to_have_value(CAPTION)
@@ -64,23 +71,21 @@ def test_a_chosen_word_stays_chosen_through_typing_at_its_edges(api, visit):
     page.keyboard.press("Backspace")
     expect_word(page, "boat")
     assert link(page).endswith("span=16%2C20")
-    for _ in "boat":
-        page.keyboard.press("Backspace")
-    page.keyboard.type("kite on")
-    expect_word(page, "kite")
+    press(page, "Backspace", "s", "t")  # A slip of one letter is mended.
+    expect_word(page, "boast")
 
 
 def test_back_leads_through_the_captions_that_were_entered(api, visit):
     page = visit(api)
     page.evaluate(LONG_PAUSES_BETWEEN_KEYS)
     for caption in ("a red cat", "a blue dog"):
-        caption_field(page).fill("")
+        type_in(caption_field(page), "")
         caption_field(page).press_sequentially(caption[:5])
         expect_word(page, caption[2:5])
         caption_field(page).press_sequentially(caption[5:])
         page.keyboard.press("Enter")
     for caption in ("a green bus", "a yellow kites"):  # Typed over the last one, without Enter.
-        caption_field(page).fill(caption)
+        type_in(caption_field(page), caption)
         expect_word(page, caption.split()[-1])
     page.keyboard.press("Backspace")
     expect_word(page, "kite")
@@ -96,7 +101,7 @@ def test_a_phrase_by_dragging_by_shift_click_and_by_brackets(api, visit):
     word(page, "red").click()
     word(page, "cat").click(modifiers=["Shift"])
     expect_word(page, "red cat")
-    caption_field(page).fill("a cat on a [green boat]")
+    type_in(caption_field(page), "a cat on a [green boat]")
     expect_word(page, "green boat")
     expect(caption_field(page)).to_have_value("a cat on a green boat")
 
@@ -110,11 +115,11 @@ def test_captions_in_any_script(api, visit):
         "แมวบนโซฟา": "แมว",
     }
     for caption, chosen in captions.items():
-        caption_field(page).fill(caption)
+        type_in(caption_field(page), caption)
         word(page, chosen).click()
         expect_word(page, chosen)
         assert link(page).endswith(f"span={caption.index(chosen)}%2C{caption.index(chosen) + len(chosen)}")
-    caption_field(page).fill("قطة سوداء")
+    type_in(caption_field(page), "قطة سوداء")
     expect(page.get_by_role("listbox")).to_have_css("direction", "rtl")
     expect_word(visit(api, "caption=男人骑着自行车&word=车"), "车")
 
@@ -144,7 +149,7 @@ def test_a_slow_answer_never_replaces_a_newer_one(api, visit):
     page, held = visit(api), []
     page.route("**/v1/search", lambda route: held.append(route), times=1)
     with page.expect_request("**/v1/search"):
-        caption_field(page).fill(CAPTION)
+        type_in(caption_field(page), CAPTION)
     with page.expect_event("requestfailed"):
         word(page, "dog").click()
     expect_patches(page, search(api, CAPTION, "dog"))
@@ -160,3 +165,85 @@ def test_a_damaged_link_falls_back_to_what_makes_sense(api, visit):
     expect_patches(page, search(api, "a red cat", "cat"))
     page = visit(api, f"{CAT}&label={'x' * 2000}")
     expect(page.get_by_role("alert")).to_contain_text("must have at most")
+
+
+def expect_picked_afresh(page, client, caption):
+    expect(caption_field(page)).to_have_value(caption)
+    page.keyboard.press("Enter")
+    expect_patches(page, search(client, caption))
+    assert "span" not in link(page)
+
+
+def compose(page, *stages):
+    """Type with an input method: it shows each stage in turn, and the last is confirmed."""
+    session = page.context.new_cdp_session(page)
+    for text in stages:
+        session.send("Input.imeSetComposition", {"text": text, "selectionStart": len(text), "selectionEnd": len(text)})
+    session.send("Input.insertText", {"text": stages[-1]})
+
+
+def test_brackets_typed_key_by_key_choose_their_words(api, visit):
+    page = visit(api)
+    for typed, chosen in {
+        "a red cat near a [dog] on a boat": "dog",
+        "[hot dog] near a cat": "hot dog",
+        "a [cat] or rather a [ bus ] here": "bus",
+        "男人骑着【自行车】回家": "自行车",
+    }.items():
+        type_in(caption_field(page), typed)
+        expect(caption_field(page)).to_have_value(re.sub(r"[][【】]", "", typed))
+        expect_word(page, chosen)
+
+    type_in(caption_field(page), "a cat near []")  # The brackets first, and then their phrase.
+    press(page, "ArrowLeft", *"hot dog", "End", *" here")
+    expect(caption_field(page)).to_have_value("a cat near hot dog here")
+    expect_word(page, "hot dog")
+    press(page, "Home", "ArrowRight", "ArrowRight", "[", *["ArrowRight"] * 3, "]", *" lying")  # Around a word.
+    expect(caption_field(page)).to_have_value("a cat lying near hot dog here")
+    expect_word(page, "cat")
+
+    type_in(caption_field(page), "a cat and a ")
+    compose(page, "[", "[bus", "[bus]")
+    page.keyboard.type(" here")
+    expect(caption_field(page)).to_have_value("a cat and a bus here")
+    expect_word(page, "bus")
+
+
+@pytest.mark.parametrize(
+    ("keys", "composed", "rest"),
+    [
+        (["Backspace"] * 4, None, "beside a dog"),
+        (["Backspace"] * 3, None, "eside a dog"),
+        (["Control+Backspace"], None, "beside a dog"),
+        (["Control+Shift+ArrowLeft"], None, "beside a dog"),
+        (["Control+ArrowLeft", *["Delete"] * 4], None, "beside a dog"),
+        (["Backspace"] * 4, ["b", "bes", "beside"], " a dog"),
+        (["Control+Shift+ArrowLeft"], ["b", "bes", "beside"], " a dog"),
+    ],
+)
+def test_a_word_is_picked_afresh_once_the_chosen_one_is_deleted(api, visit, keys, composed, rest):
+    page = visit(api, "caption=a+cat+boat&word=boat")
+    caption_field(page).press("End")
+    press(page, *keys)
+    if composed:
+        compose(page, *composed)
+    page.keyboard.type(rest)
+    expect_picked_afresh(page, api, "a cat beside a dog")
+
+
+def test_enter_again_keeps_the_highlighted_word_or_phrase(api, visit):
+    page, held = visit(api), []
+    page.route("**/v1/search", lambda route: held.append(route))
+    type_in(caption_field(page), "the red cat")
+    press(page, "Enter", "Enter")  # Before the server has picked.
+    page.unroute_all()
+    for route in held:
+        with suppress(Exception):  # Those of half a caption were called off.
+            route.continue_()
+    expect_chosen(page, "cat")
+    expect(word(page, "cat")).to_be_focused()
+    press(page, "Enter", "Space")
+    expect_patches(page, search(api, "the red cat", "cat"))
+    type_in(caption_field(page), "the [hot dog]")
+    press(page, "Enter", "Enter", "Space")
+    expect_patches(page, search(api, "the hot dog", "hot dog"))

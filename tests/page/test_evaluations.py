@@ -51,12 +51,18 @@ def test_a_files_fault_is_named_by_its_line_and_its_run_by_the_file(api, visit):
         page.get_by_label("Queries as JSON lines").set_input_files(file)
         button(page, "Start an evaluation").click()
 
-    evaluate("a.jsonl", f"{good}\n\nnonsense")
-    expect(page.get_by_role("alert")).to_contain_text("Line 3 is not JSON")
-    evaluate("a.jsonl", f'{good}\n\n{{"caption": "a red cat", "word": "cat"}}\n{good}')
-    expect(page.get_by_role("alert")).to_have_text("Line 3: Give either patch_id, or image and box.")
-    evaluate("a.json", f'[{good},\n{{"caption": "a red cat", "word": 7, "patch_id": 1}}]')
-    expect(page.get_by_role("alert")).to_have_text("Query 2 of the list: word must be text.")
+    for name, text, message in [
+        ("a.jsonl", f"{good}\n\nnonsense", "line 3: this is not JSON"),
+        ("b.jsonl", f'{good}\n\n{{"caption": "a red cat"}}\n{good}', "line 3: Give either patch_id, or image and box."),
+        ("c.json", f'[{good},\n{{"caption": "a red cat", "word": 7, "patch_id": 1}}]', "line 2: word must be text."),
+        ("d.json", "[\n" + f"{good},\n" * 7 + f"{good},,\n{good}\n]", "line 9: this is not JSON"),
+    ]:
+        evaluate(name, text)
+        expect(page.get_by_role("alert")).to_contain_text(f"{name}, {message}")
+
+    unknown = [{"word": "dog", "patch_id": 1}, {"patch_id": 999_999}, {"image": "no.png", "box": [0, 0, 5, 5]}]
+    evaluate("e.jsonl", "\n\n".join([good, *(json.dumps({"caption": "a red cat"} | query) for query in unknown)]))
+    expect(page.locator(".detail ul.stack li")).to_contain_text([f"Line {line}: a red cat" for line in (3, 5, 7)])
 
     evaluate("cats.jsonl", f"{good}\r\n\r\n{lost}\r\n{good}", "utf-16")
     expect(page.get_by_text("counted as misses: 1")).to_be_visible()

@@ -18,6 +18,7 @@ from tests.page.actions import (
     link,
     search,
     tiles,
+    type_in,
 )
 
 
@@ -86,7 +87,7 @@ def test_marks_by_key_rank_again_around_the_marked_tiles_and_travel_in_the_link(
         expect(button(tiles(shown).nth(24), "Mark wrong")).to_have_attribute("aria-pressed", "true")
         expect(button(tiles(shown).nth(25), "Mark right")).to_have_attribute("aria-pressed", "true")
 
-    caption_field(page).fill("a blue dog")  # Marks belong to their caption, and come back with it.
+    type_in(caption_field(page), "a blue dog")  # Marks belong to their caption, and come back with it.
     expect_patches(page, search(calibrated, "a blue dog", "dog"))
     page.go_back()
     expect_patches(page, ranked)
@@ -110,6 +111,7 @@ def test_marks_by_tap_and_in_the_viewer(calibrated, visit):
     button(tiles(page).nth(1), "Mark wrong").tap()
     expect(button(page, "Clear the marks")).to_contain_text("1 mark")
 
+    button(page, "Clear the marks").tap()
     follow(page, f"{CAT}&right=999999&wrong={patches[0]['id']}")  # The first is of a photo that has gone.
     expect(tiles(page).first).to_have_attribute("data-verdict", "")
     expect(page.locator('[data-verdict="wrong"]')).to_have_attribute("data-patch", str(patches[0]["id"]))
@@ -128,7 +130,7 @@ def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, vi
         button(page, "Download").click()
         dialog = page.get_by_role("dialog")
         expect(dialog).to_contain_text(f"{len(likely)} patches in")
-        dialog.get_by_label("Class name").fill("red cat")
+        type_in(dialog.get_by_label("Class name"), "red cat")
         dialog.get_by_label("Format").select_option(format)
         return downloaded(page, button(dialog, "Download")).path()
 

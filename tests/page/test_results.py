@@ -18,6 +18,7 @@ from tests.page.actions import (
     link,
     search,
     tiles,
+    type_in,
 )
 from tests.serving import serving
 
@@ -89,7 +90,7 @@ def test_filters_context_and_paging_reach_the_server_and_the_link(api, visit):
     page = visit(api, f"{CAT}&shown=60")
     button(page, "Filters").click()
     for label in ("cat", "dog"):
-        page.get_by_label("Label").fill(label)
+        type_in(page.get_by_label("Label"), label)
         page.keyboard.press("Enter")
     page.get_by_role("combobox", name="Folder").select_option("day")
     page.get_by_role("combobox", name="Patches per photo").select_option("1")
@@ -108,9 +109,9 @@ def test_folders_and_dates_filter_an_approximate_index(approximate, visit):
     button(page, "Filters").click()
     expect(page.locator("#folder-suggestions option")).to_have_count(254)
     folder = page.get_by_role("combobox", name="Folder")
-    folder.fill("album 124")
+    type_in(folder, "album 124")
     expect(page.locator("#folder-suggestions option")).to_have_text(["even/album 124", "odd/album 124"])
-    folder.fill("odd")
+    type_in(folder, "odd")
     page.keyboard.press("Enter")
     button(page, "Show more").click()
     expect_patches(page, search(approximate, "a red cat", "cat", k=60, filter={"folder": "odd"}))
@@ -132,7 +133,7 @@ def test_a_label_that_no_patch_has_gets_an_offer(approximate, visit):
     page = visit(approximate, CAT)
     button(page, "Filters").click()
     for typed, label in {"dogs": "dog", "tv": "television"}.items():
-        page.get_by_label("Label").fill(typed)
+        type_in(page.get_by_label("Label"), typed)
         page.keyboard.press("Enter")
         expect(page.get_by_text(f"No patch has the label “{typed}”")).to_be_visible()
         button(page, label).click()
@@ -147,7 +148,7 @@ def test_a_label_that_no_patch_has_gets_an_offer(approximate, visit):
 def test_two_captions_side_by_side(api, visit):
     page = visit(api, CAT)
     button(page, "Compare").click()
-    page.get_by_role("textbox", name="Second caption").fill("a blue cat")
+    type_in(page.get_by_role("textbox", name="Second caption"), "a blue cat")
     red, blue = search(api, "a red cat", "cat"), search(api, "a blue cat", "cat")
     left, right = page.locator(".search .results").all()
     expect_patches(left, red)
@@ -184,3 +185,19 @@ def test_on_a_phone_both_columns_are_named_and_no_badge_covers_a_picture(api, vi
     tile = tiles(page).filter(has_text="only here").first
     frame, badge = tile.locator(".frame").bounding_box(), tile.locator(".note").bounding_box()
     assert badge["y"] >= frame["y"] + frame["height"]
+
+
+def test_columns_of_different_lengths_are_compared_whole(calibrated, visit):
+    hits = search(calibrated, "a red cat", "cat")[:7]
+    page = visit(calibrated)
+    answer = calibrated.post("/v1/search", json={"caption": "a red cat", "word": "cat"}).json() | {"next_offset": None}
+    found = {"a red cat": hits, "a big cat": hits[3:4], "a shy cat": []}
+    page.route(
+        "**/v1/search",
+        lambda route: route.fulfill(json=answer | {"patches": found[route.request.post_data_json["caption"]]}),
+    )
+    follow(page, f"{CAT}&compare=true&caption2=a+big+cat&min_probability=0.5")
+    expect(page.locator(".summary")).to_contain_text("1 of 7 on the left, and 1 of 1 on the right")
+    expect(page.locator(".note")).to_have_text([*["only here"] * 3, "", *["only here"] * 3, "↑ 3"])
+    follow(page, f"{CAT}&compare=true&caption2=a+shy+cat&min_probability=0.5")
+    expect(page.locator(".note")).to_have_text(["only here"] * 7)

@@ -2,7 +2,9 @@
 
 import shlex
 import shutil
+import threading
 
+from service.engine import Engine
 from store import Collection, Photo
 from tests import tiny
 from tests.page.actions import (
@@ -16,6 +18,7 @@ from tests.page.actions import (
     poll_now,
     search,
     tiles,
+    type_in,
     word,
 )
 from tests.tiny_siglip import save_siglip
@@ -125,7 +128,7 @@ def test_a_wrong_key_is_named_also_where_reading_needs_none(writable, visit):
 def test_pictures_and_the_search_come_back_after_the_server_was_away(api, visit):
     page = visit(api, thumbnails=True)
     page.route("**/v1/patches/**", lambda route: route.abort())
-    caption_field(page).fill("a red cat")
+    type_in(caption_field(page), "a red cat")
     expect(tiles(page)).to_have_count(30)
     page.route("**/v1/**", lambda route: route.fulfill(status=502, body="Bad Gateway"))
     poll_now(page)
@@ -162,8 +165,11 @@ def test_an_older_collection_is_told_of_upgrade_and_then_searches_whole_photos(
     poll_now(page)
     expect(hint).to_be_hidden()
 
-    caption_field(page).fill("a red cat")
-    button(tiles(page).first, "Mark wrong").click()  # Whole photos take no marks.
+    type_in(caption_field(page), "a red cat")
+    page.keyboard.press("Enter")
+    hits = search(client, "a red cat")
+    expect_patches(page, hits)
+    button(tiles(page).first, "Mark wrong").click()  # Whole photos take no marks, and lose none.
     button(page, "Whole photos").click()
     photos = search(client, "a red cat", k=60, whole_photos=True)
     button(page, "Show more").click()
@@ -176,4 +182,32 @@ def test_an_older_collection_is_told_of_upgrade_and_then_searches_whole_photos(
     expect(page.locator(".viewer .box")).to_be_hidden()
     button(page, "Close").click()
     button(page, "Whole photos").click()
-    expect_patches(page, search(client, "a red cat"))
+    expect(page.locator('[data-verdict="wrong"]')).to_have_attribute("data-patch", str(hits[0]["id"]))
+
+
+def test_a_key_for_one_tab_leaves_the_key_that_is_kept_on_the_device(server, visit, trained):
+    client = server(trained, read_key="read", write_key="write")
+    page = visit(client, CAT)
+    page.get_by_label("Keep it on this device").check()
+    give_key(page, "read")
+    button(page, "API key").click()
+    give_key(page, "write")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    other = visit(client, CAT)
+    expect(tiles(other)).to_have_count(30)
+    button(other, "API key").click()
+    expect(other.get_by_role("dialog")).not_to_contain_text("You hold the write key")
+    give_key(other, "")
+    expect(other.get_by_role("heading", name="These photos need a key")).to_be_visible()
+
+
+def test_a_server_that_is_loading_its_models_says_so(server, visit, trained, monkeypatch):
+    loaded, load = threading.Event(), Engine.searcher
+    monkeypatch.setattr("service.api.readiness._PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(Engine, "searcher", lambda engine: loaded.wait(60) and load(engine))
+    try:
+        page = visit(server(trained), CAT)
+        expect(page.get_by_role("heading", name="The server is getting ready")).to_be_visible()
+    finally:
+        loaded.set()
+    expect(tiles(page)).to_have_count(30)

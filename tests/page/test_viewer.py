@@ -14,10 +14,13 @@ from tests.page.actions import (
     expect_open,
     expect_patches,
     expect_top,
+    expect_word,
     follow,
     link,
+    press,
     search,
     tiles,
+    type_in,
 )
 
 
@@ -123,7 +126,7 @@ def test_a_captions_things_are_shown_in_the_photo(calibrated, visit):
     expect_grounded(caption)
     boxes.click()
     expect(page.locator(".thing")).to_have_count(0)
-    page.get_by_label("Another caption for this photo").fill("a kite near a bus and a cat")
+    type_in(page.get_by_label("Another caption for this photo"), "a kite near a bus and a cat")
     page.keyboard.press("Enter")
     page.reload()
     expect_grounded("a kite near a bus and a cat")
@@ -156,3 +159,53 @@ def test_a_changed_photo_is_flagged_and_a_missing_one_explained(server, visit, d
     button(page, "Next →").click()
     message = client.get(f"/v1/patches/{missing['patch_ids'][0]}/photo").json()["error"]["message"]
     expect(page.locator(".viewer .stage")).to_have_text(message.replace("`", ""))
+
+
+def test_the_link_to_your_search_keeps_its_word(api, visit):
+    page = visit(api, "caption=a+red+cat&word=red&context=2&compare=true&caption2=a+cat+near+a+dog&word2=near")
+    for column, (caption, chosen, context) in enumerate([("a red cat", "red", 2), ("a cat near a dog", "near", 1)]):
+        tiles(page.locator(".search .results").nth(column)).first.click()
+        own = page.locator(".captions li").filter(has_text="Your search").get_by_role("link")
+        expect(own.locator("mark")).to_have_text(chosen)
+        own.click()
+        expect_patches(page, search(api, caption, chosen, context=context))
+        page.go_back()
+        button(page, "Close").click()
+
+
+def test_the_way_back_leads_to_the_patch_that_was_stepped_to(api, visit):
+    patches = search(api, "a red cat", "cat", k=60)
+    page = visit(api, CAT)
+    tiles(page).first.click()
+    press(page, *["ArrowRight"] * 29)
+    expect_open(page, patches[29])
+    page.get_by_role("link", name="More like this").click()
+    page.get_by_role("link", name="Back to").click()
+    expect(tiles(page).nth(29)).to_be_in_viewport(ratio=0.9)
+
+
+def test_typed_captions_stay_when_their_boxes_are_hidden(calibrated, visit):
+    patch = search(calibrated, "a red cat", "cat")[0]
+    page, typed = visit(calibrated, f"{CAT}&patch={patch['id']}"), ["a kite near a bus", "a [dog] and a cat"]
+    own = page.locator(".captions li").filter(has_text="Typed here")
+    for caption in typed:
+        type_in(page.get_by_label("Another caption for this photo"), caption)
+        page.keyboard.press("Enter")
+    button(own.last, "Boxes").click()
+    expect(page.locator(".thing")).to_have_count(0)
+    expect(own.get_by_role("link")).to_have_text(typed)
+    button(page, "Next →").click()
+    expect(own).to_have_count(0)
+    button(page, "← Previous").click()
+    page.reload()
+    expect(own.get_by_role("link")).to_have_text(typed)
+    own.last.get_by_role("link").click()
+    expect_word(page, "dog")
+
+
+def test_a_cameras_time_is_shown_as_it_is_on_the_night_that_clocks_change(api, visit):
+    page = visit(api, timezone_id="Europe/Berlin", locale="en-GB")
+    patch = api.get("/v1/patches/1").json() | {"taken": "2024-03-31T02:30:00"}
+    page.route("**/v1/patches/1", lambda route: route.fulfill(json=patch))
+    follow(page, "patch=1")
+    expect(page.get_by_role("dialog")).to_contain_text("Taken 31 Mar 2024, 02:30")

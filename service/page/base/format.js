@@ -6,6 +6,14 @@ export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%
 export const moment = (time, timeStyle = "short") =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle });
 
+/** A camera's time, as its clock showed it. It is read as UTC, where no hour is skipped. */
+export const clockTime = (time) =>
+  new Date(`${time.slice(0, 19)}Z`).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+    timeZone: "UTC",
+  });
+
 /** A wordpatch command for the collection at `path`, ready to paste into a shell. A server may withhold the path. */
 export function command(words, path) {
   if (!path) return `wordpatch ${words} -c DIR`;

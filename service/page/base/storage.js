@@ -8,11 +8,12 @@ export function recall(name) {
   }
 }
 
-/** Until the tab is closed, or for ever. An empty value is forgotten. */
+/** For ever, or for this tab, which leaves the device's value alone. An empty value is forgotten in both. */
 export function remember(name, value, { forever = false } = {}) {
   try {
-    for (const store of [sessionStorage, localStorage]) store.removeItem(`wordpatch.${name}`);
-    if (value) (forever ? localStorage : sessionStorage).setItem(`wordpatch.${name}`, value);
+    sessionStorage.removeItem(`wordpatch.${name}`);
+    if (!value) localStorage.removeItem(`wordpatch.${name}`);
+    else (forever ? localStorage : sessionStorage).setItem(`wordpatch.${name}`, value);
   } catch {
     // Blocked.
   }

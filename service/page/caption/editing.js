@@ -1,5 +1,13 @@
-// Following a span through an edit of its caption.
-import { find, slice } from "./words.js";
+// Following the user's choice of a word through edits of its caption.
+import { find, length, slice } from "./words.js";
+
+// Input methods for Chinese and Japanese give the wide brackets.
+const BRACKETED = /[[［【](\s*)([^[\]［］【】]*[^[\]［］【】\s])(\s*)[\]］】]/;
+
+export const hasBrackets = (caption) => BRACKETED.test(caption);
+
+/** A choice is { span, word }: where its letters are now, and the text that was chosen. */
+export const choiceOf = (caption, span) => span && { span, word: slice(caption, ...span) };
 
 /** The edit that turns `before` into `after`: code points `from` to `to` gave way to `added` others. */
 function difference(before, after, caret) {
@@ -14,16 +22,33 @@ function difference(before, after, caret) {
 }
 
 /**
- * Where the letters of `span` are after the edit, or null if they are gone.
- * What is typed at its edges stays outside, so "yellow " can be typed before it. A word that is deleted leaves an
- * empty span, which takes in the word that is typed in its place.
+ * The choice after an edit. It ends once half of its letters are gone, since what is typed next is another word.
+ * What is typed at its edges stays outside, so "yellow " can be typed before it.
  */
-export function followEdit([start, end], before, after, caret) {
+export function followEdit({ span: [start, end], word }, before, after, caret) {
   const { from, to, added } = difference(before, after, caret);
   const shift = added - (to - from);
-  if (from === start && to === end) return [start, end + shift];
-  if (to <= start) return [start + shift, end + shift];
-  if (from >= end) return [start, end];
-  if (from >= start && to <= end) return [start, end + shift];
-  return find(after, slice(before, start, end), start);
+  if (to <= start) return { span: [start + shift, end + shift], word };
+  if (from >= end) return { span: [start, end], word };
+  if (from < start || to > end) return choiceOf(after, find(after, word, start));
+  const lost = difference(word.toLowerCase(), slice(after, start, end + shift).toLowerCase(), 0);
+  return 2 * (lost.to - lost.from) < length(word) ? { span: [start, end + shift], word } : null;
+}
+
+/** Whether the caret is between a pair of brackets, where more of the phrase may follow. */
+export function isInBrackets({ value, selectionEnd }) {
+  const match = BRACKETED.exec(value);
+  return match !== null && match.index + 1 < selectionEnd && selectionEnd < match.index + match[0].length;
+}
+
+/** Take the brackets out of a text field. Returns the span that the last pair held, or null. */
+export function takeBrackets(input) {
+  let span = null;
+  for (let match; (match = BRACKETED.exec(input.value));) {
+    const start = length(input.value.slice(0, match.index) + match[1]);
+    span = [start, start + length(match[2])];
+    // One by one, since replacing the whole phrase would select it, and the next key would erase it.
+    for (const at of [match.index + match[0].length - 1, match.index]) input.setRangeText("", at, at + 1);
+  }
+  return span;
 }

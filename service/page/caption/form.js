@@ -6,17 +6,16 @@ import { amend, refine } from "../navigation/address.js";
 import { countMarks, noMarks } from "../results/marks.js";
 import { server } from "../server/state.js";
 import { contextSlider } from "./context.js";
-import { followEdit } from "./editing.js";
+import { choiceOf, followEdit, isInBrackets, takeBrackets } from "./editing.js";
 import { wordPicker } from "./word-picker.js";
 import { find, length, parseSpan, slice, wholeWords } from "./words.js";
 
 const TYPING_PAUSE = 250;
 const REST = 3000; // After this long, a change to what was typed begins a new step of the history.
-const BRACKETED = /\[([^[\]]*[^[\]\s][^[\]]*)\]/;
 
 export function captionForm(suffix, name) {
   let caption = "";
-  let letters = null; // The span that the user chose, followed through edits.
+  let choice = null; // The letters that the user chose, followed through edits.
   let chosen = null; // The whole words that those letters now lie in.
   let picked = null; // The span that the server picked.
   let addressed = null; // The caption and span that the address last held.
@@ -30,8 +29,8 @@ export function captionForm(suffix, name) {
     const marked = countMarks(suffix) > 0;
     addressed = now;
     if (confirmsPick) return amend(query);
-    if (marked) toast("Your marks stay with the last search. Back returns to them.");
-    refine({ ...query, ...noMarks(suffix) }, marked ? null : gesture);
+    refine({ ...query, ...noMarks(suffix) }, marked && gesture !== typing ? null : gesture);
+    if (marked && !countMarks(suffix)) toast("Your marks stay with the last search. Back returns to them.");
   }
 
   const typed = debounced(() => publish(typing), TYPING_PAUSE);
@@ -49,7 +48,7 @@ export function captionForm(suffix, name) {
     placeholder: suffix ? "Type another caption" : "Type a caption: he swings a bat",
     "aria-label": name,
     oninput: edit,
-    onblur: finishTyping,
+    onblur: leave,
     onbeforeinput({ timeStamp, inputType }) {
       replacing = input.selectionEnd - input.selectionStart === input.value.length;
       // Otherwise a pause for thought would leave half a caption, or none, for Back to find.
@@ -59,12 +58,13 @@ export function captionForm(suffix, name) {
     },
     onkeydown(event) {
       if (event.key !== "Enter" || event.isComposing) return;
-      finishTyping();
+      leave();
       picker.focus();
     },
   });
+  input.addEventListener("compositionend", edit);
   const picker = wordPicker(`Words of the ${name.toLowerCase()}`, (span, gesture) => {
-    letters = chosen = span;
+    [choice, chosen] = [choiceOf(caption, span), span];
     typed.cancel();
     show();
     publish(gesture);
@@ -79,23 +79,32 @@ export function captionForm(suffix, name) {
   const pointing = h("div.pointing", null, picker.element, hint);
   const element = h("div.query", null, input, pointing);
 
-  function edit({ timeStamp }) {
-    const bracketed = BRACKETED.exec(input.value);
-    const caret = length(input.value.slice(0, input.selectionEnd));
-    const follow = (span) =>
-      span &&
-      (replacing ? find(input.value, slice(caption, ...span), span[0]) : followEdit(span, caption, input.value, caret));
-    [letters, picked] = [follow(letters), follow(picked)];
-    chosen = letters && wholeWords(input.value, letters);
-    if (bracketed) {
-      const start = length(input.value.slice(0, bracketed.index));
-      letters = chosen = [start, start + length(bracketed[1])];
-      input.setRangeText(bracketed[1], bracketed.index, bracketed.index + bracketed[0].length);
+  function edit({ timeStamp, isComposing }) {
+    const [before, now] = [caption, input.value];
+    const caret = length(now.slice(0, input.selectionEnd));
+    if (choice && now !== before) {
+      choice = replacing
+        ? choiceOf(now, find(now, choice.word, choice.span[0]))
+        : followEdit(choice, before, now, caret);
     }
-    caption = input.value;
+    picked &&= find(now, slice(before, ...picked), picked[0]);
+    [caption, chosen] = [now, choice && wholeWords(now, choice.span)];
+    // Changing the field would break off an input method's word.
+    if (!isComposing && !isInBrackets(input)) chooseBracketed();
     typing ??= `typing ${performance.timeOrigin + timeStamp}`;
     show();
     typed();
+  }
+
+  function chooseBracketed() {
+    const span = takeBrackets(input);
+    if (span) [caption, choice, chosen, picked] = [input.value, choiceOf(input.value, span), span, null];
+  }
+
+  function leave() {
+    if (typing) chooseBracketed();
+    show();
+    finishTyping();
   }
 
   function show() {
@@ -112,14 +121,13 @@ export function captionForm(suffix, name) {
       addressed = `${text}\n${span ?? ""}`;
       typed.cancel();
       if (text !== caption) picked = null;
-      [caption, input.value, letters, chosen, typing] = [text, text, span, span, null];
+      [caption, input.value, choice, chosen, typing] = [text, text, choiceOf(text, span), span, null];
     }
     input.maxLength = server.info.limits.caption_characters;
     pointing.hidden = isWhole(fields);
     show();
     const weight = context.update(fields);
-    if (!text.trim()) return null;
-    return isWhole(fields) ? { caption: text, whole_photos: true } : { caption: text, span, context: weight };
+    return text.trim() ? { caption: text, span, context: weight } : null;
   }
 
   /** Show the word that the server's answer names. */

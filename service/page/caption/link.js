@@ -6,6 +6,7 @@ import { slice } from "./words.js";
 export const marked = (caption, span) =>
   span ? [slice(caption, 0, span[0]), h("mark", null, slice(caption, ...span)), slice(caption, span[1])] : caption;
 
-export function captionLink(caption, span, className = "") {
-  return h("a", { className, href: linkTo({ caption, span: span?.join() }), dir: "auto" }, marked(caption, span));
+export function captionLink(caption, span, className = "", fields = {}) {
+  const href = linkTo({ caption, span: span?.join(), ...fields });
+  return h("a", { className, href, dir: "auto" }, marked(caption, span));
 }

@@ -28,6 +28,9 @@ export function wordPicker(name, onPick) {
     const first = chosen.find((part) => part.isWord) ?? words[0];
     for (const word of words) word.node.tabIndex = word === first ? 0 : -1;
     if (!dragged && !chosen.includes(anchor)) anchor = first;
+    // The server's pick can come after Enter has moved the focus here.
+    const focused = wordAt(document.activeElement);
+    if (focused && !dragged && !chosen.includes(focused)) first.node.focus({ preventScroll: true });
   }
 
   element.onpointerdown = (event) => {
@@ -53,9 +56,14 @@ export function wordPicker(name, onPick) {
     if (word) onPick(between((anchor = word), word));
   };
   element.onkeydown = (event) => {
+    // Enter is not among the keys: pressed twice after typing, it must leave the word as the server picks it.
+    if (event.key === " ") {
+      event.preventDefault();
+      return span && onPick(span, "arrows");
+    }
     const at = words.indexOf(wordAt(event.target));
     const right = getComputedStyle(element).direction === "rtl" ? -1 : 1;
-    const moves = { ArrowRight: at + right, ArrowLeft: at - right, Home: 0, End: words.length - 1, Enter: at, " ": at };
+    const moves = { ArrowRight: at + right, ArrowLeft: at - right, Home: 0, End: words.length - 1 };
     const word = !event.altKey && !event.metaKey && words[moves[event.key]];
     if (!word) return;
     event.preventDefault();

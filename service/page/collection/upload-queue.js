@@ -2,14 +2,19 @@
 import { ask } from "../base/dialog.js";
 import { button, fill, h, prose } from "../base/dom.js";
 import { patches } from "../base/format.js";
+import { debounced } from "../base/timing.js";
 import { go } from "../navigation/address.js";
 import { requireSize } from "../pictures/drop-zone.js";
 import { encode, parse, request } from "../server/api.js";
-import { refresh, server } from "../server/state.js";
+import { refresh, retrying, server } from "../server/state.js";
 
+const TRIES_WITHOUT_ANSWER = 3;
+
+export const totals = h("p.totals", { role: "status", hidden: true });
 export const lines = h("ul.lines.uploads", { "aria-label": "Uploads", "aria-live": "polite" });
 const queue = []; // The first is the one being sent.
-const failed = new Set();
+const outcomes = new Map(); // From each upload to one of these:
+const OUTCOMES = ["added", "replaced", "already there", "skipped", "failed", "waiting"];
 
 /** Each is { photo, name, caption, another }. With `another`, a name that is taken is changed without asking. */
 export function enqueue(photos) {
@@ -19,14 +24,33 @@ export function enqueue(photos) {
   uploads.forEach(schedule);
 }
 
-export const retryAll = button("Try all that failed again", () => [...failed].forEach(schedule));
-const offerRetryAll = () => (retryAll.hidden = failed.size < 2);
-offerRetryAll();
+const those = (outcome) => [...outcomes.keys()].filter((upload) => outcomes.get(upload) === outcome);
+export const retryAll = button("Try all that failed again", () => those("failed").forEach(schedule));
+retryAll.hidden = true;
+
+function report(upload, outcome, ...state) {
+  outcomes.set(upload, outcome);
+  fill(
+    upload.state,
+    state,
+    ["skipped", "failed"].includes(outcome) && button("Try again", () => schedule(upload), "chip"),
+  );
+  showTotals();
+}
+
+const showTotals = debounced(() => {
+  const total = (outcome) =>
+    h(outcome === "failed" ? "strong.problem" : "span", null, `${those(outcome).length} ${outcome}`);
+  fill(
+    totals,
+    OUTCOMES.filter((outcome) => those(outcome).length).map((outcome, at) => [at && ", ", total(outcome)]),
+  );
+  totals.hidden = false;
+  retryAll.hidden = those("failed").length < 2;
+}, 0);
 
 function schedule(upload) {
-  failed.delete(upload);
-  offerRetryAll();
-  fill(upload.state, h("span.muted", null, "Waiting"));
+  report(upload, "waiting", h("span.muted", null, "Waiting"));
   if (queue.push(upload) === 1) work();
 }
 
@@ -35,42 +59,47 @@ async function work() {
     const error = await send(queue[0]).catch((failure) => failure);
     // Without a key, every photo would ask for one again.
     const done = queue.splice(0, [401, 403].includes(error?.status) ? queue.length : 1);
-    if (error) for (const upload of done) fail(upload, error);
+    if (error) for (const upload of done) report(upload, "failed", h("span.problem", null, prose(error.message)));
   }
   refresh();
 }
 
-function fail(upload, { message }) {
-  failed.add(upload);
-  offerRetryAll();
-  fill(
-    upload.state,
-    h("span.problem", null, prose(message)),
-    button("Try again", () => schedule(upload), "chip"),
+async function send(upload) {
+  requireSize(upload.photo, server.info?.limits.upload_bytes);
+  const answer = await post(upload, upload.another ? "rename" : (upload.batch.ifExists ?? "refuse")).catch(
+    async (error) => {
+      if (error.code !== "exists") throw error;
+      const choice = await askAboutName(upload);
+      return choice && post(upload, choice);
+    },
   );
+  if (!answer) return report(upload, "skipped", h("span.muted", null, "Not added"));
+  const { image, patch_ids: ids, outcome } = answer;
+  const view = ids.length && button("View", () => go({ patch: ids[0] }, "viewer"), "chip");
+  fill(upload.title, image);
+  report(upload, outcome, `${outcome[0].toUpperCase()}${outcome.slice(1)}, with ${patches(ids.length)}`, view);
 }
 
-async function send(upload) {
-  const { photo, name, caption, title, state } = upload;
-  requireSize(photo, server.info?.limits.upload_bytes);
-  fill(state, h("span.muted.working", null, "Finding its patches"));
-  const post = (if_exists) =>
-    request("v1/photos", { body: encode(new FormData(), { photo, name, caption, if_exists }), access: "write" });
-  const answer = await post(upload.another ? "rename" : (upload.batch.ifExists ?? "refuse")).catch(async (error) => {
-    if (error.code !== "exists") throw error;
-    const choice = await askAboutName(upload);
-    return choice && post(choice);
+/** A photo whose answer is lost is sent again once the server answers. With `once`, that makes no copy. */
+function post(upload, if_exists) {
+  const { photo, name, caption, state } = upload;
+  let tries = 0;
+
+  async function attempt() {
+    tries += 1;
+    fill(state, h("span.muted.working", null, "Finding its patches"));
+    const body = encode(new FormData(), { photo, name, caption, if_exists, once: true });
+    const answer = await request("v1/photos", { body, access: "write" });
+    const stored = if_exists === "replace" ? "replaced" : upload.unanswered ? "added" : "already there";
+    return { ...(await parse(answer)), outcome: answer.status === 201 ? "added" : stored };
+  }
+
+  return retrying(attempt, (error) => {
+    if (!error.lost) return false;
+    upload.unanswered = true;
+    fill(state, h("span.muted.working", null, "No answer came. Waiting for the server"));
+    return tries < TRIES_WITHOUT_ANSWER;
   });
-  if (!answer)
-    return fill(
-      state,
-      h("span.muted", null, "Not added"),
-      button("Try again", () => schedule(upload), "chip"),
-    );
-  const { image, patch_ids: ids } = await parse(answer);
-  const view = ids.length && button("View", () => go({ patch: ids[0] }, "viewer"), "chip");
-  fill(title, image);
-  fill(state, `${answer.status === 201 ? "Added" : "Replaced"}, with ${patches(ids.length)}`, view);
 }
 
 /** Resolves to the API's `if_exists`, or to null if the photo is to be left out. */

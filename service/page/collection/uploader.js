@@ -1,7 +1,7 @@
 // The form that adds photos.
 import { field, h } from "../base/dom.js";
 import { dropZone } from "../pictures/drop-zone.js";
-import { enqueue, lines, retryAll } from "./upload-queue.js";
+import { enqueue, lines, retryAll, totals } from "./upload-queue.js";
 
 const folder = h("input", { type: "text", placeholder: "trips/2024" });
 const caption = h("input", { type: "text", dir: "auto" });
@@ -22,6 +22,7 @@ export const uploader = h(
   null,
   h("div.fields", null, field("Folder (optional)", folder), field("Caption (optional)", caption)),
   dropZone("Add photos", true, add),
+  totals,
   retryAll,
   lines,
 );

@@ -2,9 +2,13 @@
 import { field, fill, h, option, problem } from "../base/dom.js";
 import { go } from "../navigation/address.js";
 import { requireSize } from "../pictures/drop-zone.js";
-import { call, withQuery } from "../server/api.js";
+import { call, encode } from "../server/api.js";
 import { server } from "../server/state.js";
-import { FORMAT, explainRefusal, readQueries } from "./queries-file.js";
+
+const FORMAT = [
+  '{"caption": "he swings a bat", "word": "bat", "patch_id": 1042}',
+  '{"caption": "a red kite", "word": "kite", "image": "beach/7.jpg", "box": [40, 12, 180, 95]}',
+].join("\n");
 
 const source = h(
   "select",
@@ -56,7 +60,7 @@ async function start(event) {
   starter.disabled = true;
   fill(refusal);
   try {
-    const { id } = await (file.disabled ? submit({ pairs: pairs.valueAsNumber }) : submitFile(file.files[0]));
+    const { id } = await (file.disabled ? submitPairs() : submitFile(file.files[0]));
     go({ job: id, at: null });
   } catch (error) {
     fill(refusal, problem(error.message));
@@ -64,13 +68,14 @@ async function start(event) {
   starter.disabled = false;
 }
 
-const submit = (json, name) =>
-  call(withQuery("v1/evaluations", { name }), { json: { ...json, gallery: gallery.value } });
+const submitPairs = () => call("v1/evaluations", { json: { pairs: pairs.valueAsNumber, gallery: gallery.value } });
 
 async function submitFile(chosen) {
-  requireSize(chosen, server.info.limits.body_bytes);
-  const entries = await readQueries(chosen);
-  return submit({ queries: entries.map(({ query }) => query) }, chosen.name).catch((error) => {
-    throw new Error(explainRefusal(error, entries));
+  requireSize(chosen, server.info.limits.upload_bytes);
+  // Sending a file that has changed since it was chosen would look like a lost connection.
+  const content = await chosen.arrayBuffer().catch(() => {
+    throw new Error("The file cannot be read. If it has changed, choose it again.");
   });
+  const body = encode(new FormData(), { file: new File([content], chosen.name), gallery: gallery.value });
+  return call("v1/evaluations/file", { body });
 }

@@ -53,7 +53,10 @@ function recallTable({ instance_recall: instance, category_recall: category }) {
   );
 }
 
-const marked = ({ caption, span }) => captionLink(caption, span);
+function marked({ caption, span, line, query, problem }) {
+  const place = line ? `Line ${line}: ` : problem && `Query ${query + 1}: `;
+  return h("p", null, place && h("span.muted", null, place), captionLink(caption, span));
+}
 
 function miss(outcome) {
   const patch = (id, legend) => id !== null && plainTile(id, thumbnail(id), legend);

@@ -62,9 +62,17 @@ export function undo(gesture, changes) {
   if (state?.gesture === gesture && sameView(state.before, changed({}))) history.back();
 }
 
-/** Whether two fragments differ only in the scrolling and the open patch. */
+/** True only the first time that `name` is asked about in this step of the history. */
+export function firstVisit(name) {
+  if (history.state?.[name]) return false;
+  history.replaceState({ ...history.state, [name]: true }, "");
+  return true;
+}
+
+/** Whether two fragments differ only in the scrolling, the open patch and the marks. */
 export function sameView(one, other) {
-  const view = (fragment) => `${encode(new URLSearchParams(fragment), without("at", "patch", "ground"))}`;
+  const ignored = without("at", "patch", "ground", "right", "wrong", "slots", "right2", "wrong2", "slots2");
+  const view = (fragment) => `${encode(new URLSearchParams(fragment), ignored)}`;
   return view(one) === view(other);
 }
 
@@ -73,6 +81,9 @@ export function numberIn(fields, name, least, most) {
   const value = parseFloat(fields.get(name));
   return value >= least && value <= most ? value : null;
 }
+
+/** Every whole number in the address's fields of that name. */
+export const numbersIn = (name) => (`${address().getAll(name)}`.match(/\d{1,16}/g) ?? []).map(Number);
 
 export function wholeNumberIn(fields, name, least, most = Number.MAX_SAFE_INTEGER) {
   const value = numberIn(fields, name, least, most);

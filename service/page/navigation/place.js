@@ -1,7 +1,7 @@
 // How far the page is scrolled, as `at=PATCH,PIXELS`: a tile, and its distance from the top of the window.
 // A tile marks the same place in a window of another width, and after photos have come or gone.
 import { debounced } from "../base/timing.js";
-import { address, changed, note, sameView } from "./address.js";
+import { address, changed, note, sameView, without } from "./address.js";
 
 let shown = null; // The fragment that was last drawn.
 let arriving = false; // The address names a place whose tiles are still loading.
@@ -20,6 +20,12 @@ const record = debounced(() => {
   const tile = scrollY > 0 && visibleTiles().find((one) => topOf(one) >= 0 && tileOf(one.dataset.patch) === one);
   note({ at: tile ? `${tile.dataset.patch},${topOf(tile)}` : null });
 }, 150);
+
+/** The fragment that leads back here, without the open patch. With a `tile`, that one is in sight on arrival. */
+export function wayBack(changes, tile = null) {
+  const top = tile && (isOnScreen(tile) ? topOf(tile) : Math.round(innerHeight / 3));
+  return changed({ ...without("patch", "ground"), ...(tile && { at: `${tile.dataset.patch},${top}` }), ...changes });
+}
 
 /** Call after drawing. `navigated` says that a link, a reload or Back led here. */
 export function followAddress(navigated) {

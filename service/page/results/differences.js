@@ -2,19 +2,23 @@
 import { fill, h } from "../base/dom.js";
 import { tilesIn } from "./grid.js";
 
-/** The two `grids` are compared to the depth of the shorter. */
-export function showDifferences(summary, grids) {
+/** Every tile on screen is compared, once `bothAnswered`. Both columns load as many, but one may run out. */
+export function showDifferences(summary, grids, bothAnswered) {
   const columns = grids.map(tilesIn);
-  const depth = Math.min(...columns.map((tiles) => tiles.length));
-  const ranks = columns.map((tiles) => new Map(tiles.slice(0, depth).map((tile, rank) => [tile.dataset.patch, rank])));
+  const ranks = columns.map((tiles) => new Map(tiles.map((tile, rank) => [tile.dataset.hit, rank])));
   columns.forEach((tiles, side) => {
     tiles.forEach((tile, rank) => {
-      const gain = ranks[1 - side].get(tile.dataset.patch) - rank;
+      const gain = ranks[1 - side].get(tile.dataset.hit) - rank;
       const note = Number.isNaN(gain) ? "only here" : gain > 0 && `↑ ${gain}`;
-      fill(tile.querySelector(".note"), rank < depth && note);
+      fill(tile.querySelector(".note"), bothAnswered && note);
     });
   });
-  const both = [...ranks[0].keys()].filter((id) => ranks[1].has(id)).length;
-  const text = [`Found by both captions: ${both} of ${depth}.`, " An arrow counts the places gained over the other."];
-  fill(summary, depth && [h("strong", null, text[0]), text[1]]);
+  const both = [...ranks[0].keys()].filter((hit) => ranks[1].has(hit)).length;
+  const [left, right] = columns.map((tiles) => `${both} of ${tiles.length}`);
+  const shares = left === right ? left : `${left} on the left, and ${right} on the right`;
+  const text = [
+    h("strong", null, `Found by both captions: ${shares}.`),
+    both && " An arrow counts the places gained over the other.",
+  ];
+  fill(summary, bothAnswered && columns.flat().length && text);
 }

@@ -2,7 +2,7 @@
 import { ask } from "../base/dialog.js";
 import { field, fill, h, option, problem, prose, quote } from "../base/dom.js";
 import { count, patches } from "../base/format.js";
-import { debounced, pause, whenChanged } from "../base/timing.js";
+import { debounced, pause } from "../base/timing.js";
 import { call, download, request } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { LIKELY } from "./likelihood.js";
@@ -29,15 +29,17 @@ export async function downloadSet(searches) {
     Object.entries(FORMATS).map(([value, label]) => option(value, label)),
   );
   const found = h("div.stack.counted", { role: "status" });
-  let [counting, job] = [null, null];
+  let [counting, job, counted] = [null, null, null]; // `counted` holds the settings of `job`, unless it failed.
 
   const inputs = [least, ...names];
   const recount = debounced(
-    () => inputs.every((input) => input.checkValidity()) && find(inputs.map(({ value }) => value)),
+    () => inputs.every((input) => input.checkValidity()) && find(JSON.stringify(inputs.map(({ value }) => value))),
     400,
   );
 
-  const find = whenChanged(() => {
+  function find(settings) {
+    if (settings === counted) return;
+    counted = settings;
     counting?.abort();
     const { signal } = (counting = new AbortController());
     const queries = searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
@@ -46,41 +48,58 @@ export async function downloadSet(searches) {
       name: names[at].value.trim(),
       min_probability: least.valueAsNumber / 100,
     }));
-    fill(found, h("p.working", null, "Finding them all"));
-    job = findAll(queries, signal);
+    const say = (text) => signal.aborted || fill(found, h("p.working", null, text));
+    job = findAll(queries, signal, say);
     job.then(
       ({ result }) => signal.aborted || fill(found, describe(result, searches)),
-      (error) => signal.aborted || fill(found, problem(error.message)),
+      (error) => {
+        if (signal.aborted) return;
+        counted = null;
+        fill(found, problem(error.message));
+      },
     );
-  });
+  }
 
-  async function act() {
+  async function act(signal) {
     recount.now();
     const done = await job.catch(() => null);
-    if (!done?.result.patches) throw new Error("There is nothing to download.");
-    await download(`v1/finds/${done.id}/download?format=${format.value}`);
+    if (!done) throw new Error("The set was not counted, so nothing was saved. Try again.");
+    if (!done.result.patches) throw new Error("There is nothing to download.");
+    await download(`v1/finds/${done.id}/download?format=${format.value}`, null, signal).catch((error) => {
+      if (error.status === 404) counted = null; // The server no longer keeps the job.
+      throw error;
+    });
   }
 
   const nameField = (input, at) =>
     field(names.length > 1 ? ["Class of ", quote(searches[at].query.caption)] : "Class name", input);
   const settings = h("div.fields", { oninput: recount }, names.map(nameField), field("Least probability (%)", least));
   recount.now();
-  await ask("Download the set", [found, settings, field("Format", format)], { Download: "primary" }, { act });
+  await ask(
+    "Download the set",
+    [found, settings, field("Format", format)],
+    { Download: "primary" },
+    { act, stoppable: true },
+  );
   recount.cancel();
   counting?.abort();
 }
 
-/** Resolves to the finished job. An abort cancels it on the server. */
-async function findAll(queries, signal) {
-  let job = await call("v1/finds", { json: { queries } });
+/** Resolves to the finished job, and outlasts a lost connection. An abort cancels it on the server. */
+async function findAll(queries, signal, say) {
+  const patiently = (path, options) =>
+    retrying(
+      () => (signal.aborted ? Promise.reject(signal.reason) : call(path, options)),
+      (error) => void say(`${error.message} The count goes on when it can.`),
+    );
+  say("Finding them all");
+  let job = await patiently("v1/finds", { json: { queries } });
   const path = `v1/finds/${job.id}`;
   while (["queued", "running"].includes(job.status)) {
+    say("Finding them all");
     await pause(POLL);
     if (signal.aborted) await request(`${path}/cancel`, { method: "POST" });
-    job = await retrying(
-      () => call(path),
-      () => !signal.aborted,
-    );
+    job = await patiently(path);
   }
   if (!job.result) throw new Error(job.error ?? "The job was cancelled.");
   return job;

@@ -3,14 +3,14 @@ import { fill, h } from "../base/dom.js";
 import { thumbnail } from "../pictures/pictures.js";
 import { openTile } from "./grid.js";
 import { chance, hasProbability, isUnlikely } from "./likelihood.js";
-import { markButtons, markByKey, showVerdict } from "./marks.js";
+import { markButtons, markByKey, showVerdict } from "./mark-buttons.js";
 
 /** With `whole`, the hit stands for its photo. With a `suffix` it can be marked; it holds buttons, so it is not one. */
-export function hitTile({ id, label, image }, { suffix = null, whole = false }) {
+export function hitTile({ id, label, root, image }, { suffix = null, whole = false }) {
   const name = whole ? image.split("/").at(-1) : label || "region";
   const tile = h(
     suffix === null ? "button.tile" : "div.tile",
-    { title: image, "data-patch": id, onclick: () => openTile(tile) },
+    { title: image, "data-patch": id, "data-hit": whole ? `${root}/${image}` : id, onclick: () => openTile(tile) },
     thumbnail(id, whole ? "photo" : "image"),
     h("span.legend", null, h("bdi", null, name), " ", h("span.figure")),
     h("span.note"),

@@ -74,7 +74,7 @@ export function listing({ name, step, load, draw }, ...header) {
   }
 
   function fail(error) {
-    if (!error.temporary) answer = null;
+    if (error.status === 404) answer = null; // Otherwise the tiles that have come are still this query's.
     paint();
     more.hidden = true;
     fill(

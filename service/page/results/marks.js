@@ -1,88 +1,79 @@
-// Hits that the user has marked right or wrong. `suffix` tells the two columns of a comparison apart.
-// A marked tile keeps its position, its slot, while the others are ranked again around it.
-import { h } from "../base/dom.js";
-import { address, amend, without } from "../navigation/address.js";
-import { holdingPlace } from "../navigation/place.js";
-import { tilesIn } from "./grid.js";
+// Which hits the user has marked right or wrong. `suffix` tells the two columns of a comparison apart.
+// The tab keeps the marks of each search. The address repeats those on screen, so that a link carries them.
+import { recall, remember } from "../base/storage.js";
+import { address, amend, firstVisit, go, note, numbersIn, without } from "../navigation/address.js";
+import { server } from "../server/state.js";
 
-const VERDICTS = {
-  right: { label: "Right", sign: "✓", keys: ["y", "+"] },
-  wrong: { label: "Wrong", sign: "✗", keys: ["n", "-"] },
-};
+const kept = new Map(JSON.parse(recall("marks") || "[]")); // From `keyOf` to { collection, caption, span, marks }.
+const shown = new Map(); // From a suffix to its search, { caption, span }. It is null until the word is known.
 
-const listed = (name, pattern) => [...address().getAll(name).join().matchAll(pattern)];
-const idsIn = (name) => [...new Set(listed(name, /\d{1,15}/g).map(Number))];
+const size = ({ right, wrong }) => right.length + wrong.length;
+const asFields = (suffix, { right, wrong }) => ({ [`right${suffix}`]: right, [`wrong${suffix}`]: wrong });
+
+/** A search is a word in a caption of one collection. Spaces and letter case do not make it another. */
+export function keyOf({ caption, span }) {
+  const parts = [[0, span[0]], span, [span[1]]].map((range) => [...caption].slice(...range).join(""));
+  const plain = (text) => text.normalize().toLowerCase().trim().replaceAll(/\s+/g, " ");
+  return JSON.stringify([server.info?.collection_id, ...parts.map(plain)]);
+}
+
+function keep(search, marks) {
+  if (!search) return;
+  kept.set(keyOf(search), { collection: server.info.collection_id, ...search, marks });
+  if (!marks) kept.delete(keyOf(search));
+  remember("marks", JSON.stringify([...kept]));
+}
 
 export function readMarks(suffix) {
+  const idsIn = (name) => [...new Set(numbersIn(name))];
   const right = idsIn(`right${suffix}`);
   return { right, wrong: idsIn(`wrong${suffix}`).filter((id) => !right.includes(id)) };
 }
 
-export const countMarks = (suffix) => Object.values(readMarks(suffix)).flat().length;
-
-export const verdictOn = (id, marks) => Object.keys(VERDICTS).find((verdict) => marks[verdict].includes(id)) ?? "";
-
-/** Changes to the address that take the marks away. */
-export const noMarks = (suffix) => without(`right${suffix}`, `wrong${suffix}`, `slots${suffix}`);
-
-/** From patch ids to positions. Marks without a slot, as after a change of the filters, come first. */
-export function readSlots(suffix) {
-  const slots = listed(`slots${suffix}`, /(\d+)\.(\d+)/g).map(([, id, position]) => [Number(id), Number(position)]);
-  const marked = Object.values(readMarks(suffix)).flat();
-  return new Map([...marked.map((id, position) => [id, position]), ...slots]);
+/** The marks of these columns. Two that show one search count once. */
+export function countMarks(...suffixes) {
+  const keyIn = (suffix) => (shown.get(suffix) ? keyOf(shown.get(suffix)) : suffix);
+  const counts = new Map(suffixes.map((suffix) => [keyIn(suffix), size(readMarks(suffix))]));
+  return [...counts.values()].reduce((sum, count) => sum + count);
 }
 
-/** Changes to the address that hold a tile where it is. */
-export function slotFor(tile) {
-  const { pane: suffix, patch } = tile.dataset;
-  const slots = readSlots(suffix).set(Number(patch), tilesIn(tile.parentElement).indexOf(tile));
-  return { [`slots${suffix}`]: [...slots].map((slot) => slot.join(".")).join("_") };
-}
+export const verdictOn = (id, marks) => Object.keys(marks).find((verdict) => marks[verdict].includes(id)) ?? "";
 
-/** The hits in their order, with the `held` patches in their slots. */
-export function inSlots(hits, held, slots) {
-  const ordered = hits.filter(({ id }) => !slots.has(id));
-  for (const [id, position] of [...slots].sort((one, other) => one[1] - other[1])) {
-    if (held.get(id)) ordered.splice(position, 0, held.get(id));
+/** Changes that take the marks out of the address. The tab still keeps them. */
+export const noMarks = (...suffixes) =>
+  without(...suffixes.flatMap((suffix) => [`right${suffix}`, `wrong${suffix}`, `slots${suffix}`]));
+
+/** The searches that have marks, newest first, as { caption, span, count }. */
+export const markedSearches = () =>
+  [...kept.values()]
+    .filter(({ collection, marks }) => collection === server.info.collection_id && size(marks))
+    .map(({ caption, span, marks }) => ({ caption, span, count: size(marks) }))
+    .reverse();
+
+/** Put the marks of `search` into the address. A link adds its own, but an old step of the history undoes none. */
+export function followMarks(suffix, search) {
+  shown.set(suffix, search);
+  if (!search) return;
+  const [own, linked] = [kept.get(keyOf(search))?.marks, readMarks(suffix)];
+  if ((firstVisit(`marks${suffix}`) || !own) && size(linked)) {
+    const joined = (kind) => [...(own?.[kind] ?? []).filter((id) => !verdictOn(id, linked)), ...linked[kind]];
+    keep(search, { right: joined("right"), wrong: joined("wrong") });
   }
-  return ordered;
+  note(asFields(suffix, kept.get(keyOf(search))?.marks ?? linked));
 }
 
-/** Giving a tile the mark that it has takes it away. */
-function toggle(tile, verdict) {
-  const [suffix, id] = [tile.dataset.pane, Number(tile.dataset.patch)];
-  const changes = Object.entries(readMarks(suffix)).map(([kind, ids]) => {
-    const others = ids.filter((other) => other !== id);
-    return [`${kind}${suffix}`, kind === verdict && !ids.includes(id) ? [...others, id] : others];
-  });
-  holdingPlace(() => amend({ ...Object.fromEntries(changes), ...slotFor(tile) }));
+/** Giving a patch the mark that it has takes it away. Returns false if a search can take no more such marks. */
+export function toggleMark(suffix, id, verdict) {
+  const before = readMarks(suffix);
+  const marks = { right: before.right.filter((one) => one !== id), wrong: before.wrong.filter((one) => one !== id) };
+  if (!before[verdict].includes(id) && marks[verdict].push(id) > server.info.limits.marks) return false;
+  keep(shown.get(suffix), marks);
+  amend(asFields(suffix, marks));
+  return true;
 }
 
-export function markByKey(tile, event) {
-  const verdict = Object.keys(VERDICTS).find((kind) => VERDICTS[kind].keys.includes(event.key.toLowerCase()));
-  if (verdict && !event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat) toggle(tile, verdict);
-}
-
-/** Buttons that mark the tile which `target()` gives. On the tile itself they are `small`, and Tab passes them. */
-export function markButtons(target, { small }) {
-  const buttons = Object.entries(VERDICTS).map(([verdict, { label, sign, keys }]) => {
-    const key = keys[0].toUpperCase();
-    const properties = {
-      value: verdict,
-      title: `Mark ${verdict} (${key})`,
-      "aria-label": `Mark ${verdict}`,
-      "aria-keyshortcuts": key,
-    };
-    const onclick = (event) => {
-      event.stopPropagation();
-      if (small) target().focus({ preventScroll: true });
-      toggle(target(), verdict);
-    };
-    return h(`button.${verdict}`, { ...properties, onclick, tabIndex: small ? -1 : 0 }, sign, !small && ` ${label}`);
-  });
-  return h("span.marks", null, buttons);
-}
-
-export function showVerdict(parent, verdict) {
-  for (const button of parent.querySelectorAll("button")) button.setAttribute("aria-pressed", button.value === verdict);
+/** Back undoes this, since the last step's address still holds them. */
+export function clearMarks(...suffixes) {
+  for (const suffix of suffixes) keep(shown.get(suffix), null);
+  go(noMarks(...suffixes));
 }

@@ -1,13 +1,14 @@
 // The hits of a search: the likely ones first, the others set apart, and the marked ones where the user left them.
 import { fill, h } from "../base/dom.js";
-import { address, note } from "../navigation/address.js";
+import { address } from "../navigation/address.js";
 import { server } from "../server/state.js";
 import { firstHits, recordsOf } from "./fetching.js";
 import { currentTile } from "./grid.js";
 import { hitTile, updateHitTile } from "./hit-tile.js";
 import { countLikely, dividerText, endOfLikely } from "./likelihood.js";
 import { listing, reusing } from "./listing.js";
-import { inSlots, readMarks, readSlots, slotFor, verdictOn } from "./marks.js";
+import { readMarks, verdictOn } from "./marks.js";
+import { holdInSlot, inSlots, readSlots } from "./slots.js";
 import { statusLines } from "./status.js";
 
 /**
@@ -37,7 +38,7 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
   function holdTileInUse({ right, wrong }) {
     const tile = currentTile(list.grid);
     const inUse = tile.matches(":focus-within") || tile.dataset.patch === address().get("patch");
-    if (inUse && right.length + wrong.length) note(slotFor(tile));
+    if (inUse && right.length + wrong.length) holdInSlot(tile);
   }
 
   function draw(answer) {

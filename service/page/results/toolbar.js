@@ -2,12 +2,12 @@
 import { button, fill, h, toast } from "../base/dom.js";
 import { count } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
-import { go, refine } from "../navigation/address.js";
+import { refine } from "../navigation/address.js";
 import { server } from "../server/state.js";
 import { panel, updatePanel } from "./filter-panel.js";
 import { activeFilters, readFilters } from "./filters.js";
 import { labelOffers, offerLabels } from "./label-offers.js";
-import { countMarks, noMarks } from "./marks.js";
+import { clearMarks, countMarks } from "./marks.js";
 
 const toggle = h("button", { "aria-controls": "filters", "aria-expanded": "false" }, "Filters");
 toggle.onclick = () => {
@@ -27,12 +27,11 @@ function chip(text, label, remove) {
   return element;
 }
 
-const showChips = whenChanged((filters, marked) => {
-  const clearMarks = () => go({ ...noMarks(""), ...noMarks("2") });
+const showChips = whenChanged((filters, columns, marked) => {
   fill(
     chips,
     filters.map(([text, changes]) => chip(text, `Remove the filter ${text}`, () => refine(changes))),
-    marked && chip(count(marked, "mark"), "Clear the marks", clearMarks),
+    marked && chip(count(marked, "mark"), "Clear the marks", () => clearMarks(...columns)),
   );
 });
 
@@ -40,7 +39,8 @@ const showChips = whenChanged((filters, marked) => {
 export function showToolbar(place, fields, ...buttons) {
   const now = readFilters(fields);
   updatePanel(fields);
-  showChips(activeFilters(now), countMarks("") + (fields.get("compare") === "true" ? countMarks("2") : 0));
+  const columns = fields.get("compare") === "true" ? ["", "2"] : [""];
+  showChips(activeFilters(now), columns, countMarks(...columns));
   offerLabels(now.label, server.revision);
   if (bar.parentElement === place) return; // Moving it would lose the focus.
   fill(actions, buttons);

@@ -4,6 +4,8 @@ import { pause } from "../base/timing.js";
 import { askForKey, hasKey, keyHeaders } from "./key.js";
 
 const RETRIES_WHEN_BUSY = 2;
+const NO_ANSWER = "The server does not answer. Is it running?";
+const MAYBE_DONE = "No answer came, so this may or may not have been done. It is safe to try again.";
 
 /** `status` is 0 if nothing answered. `code` and `faults` are those of the server's error. */
 export class ApiError extends Error {
@@ -14,7 +16,12 @@ export class ApiError extends Error {
 
   /** The same request may succeed later. */
   get temporary() {
-    return [0, 429, 502, 503, 504].includes(this.status);
+    return this.lost || [429, 503].includes(this.status);
+  }
+
+  /** It was not the server that answered, so it may or may not have done the work. */
+  get lost() {
+    return this.status === 0 || (this.status >= 500 && this.code === null);
   }
 }
 
@@ -28,16 +35,15 @@ export async function request(path, { json, quiet = false, access = "read", ...o
   for (let retries = 0; ;) {
     const headers = { ...type, ...keyHeaders() };
     const answer = await exchange(path, { method: body ? "POST" : "GET", ...options, body, headers });
-    if (answer.status < 400) return answer;
+    if (answer.status && answer.status < 400) return answer;
     if (answer.status === 429 && retries++ < RETRIES_WHEN_BUSY) {
       await pause(1000 * retries);
       continue;
     }
     const stated = (await parse(answer).catch(() => null))?.error;
-    const error = new ApiError(
-      answer.status,
-      stated ?? { message: `The server answered with status ${answer.status}.` },
-    );
+    const message = answer.status ? `The server answered with status ${answer.status}.` : NO_ANSWER;
+    const error = new ApiError(answer.status, stated ?? { message });
+    if (error.lost && access === "write") error.message = MAYBE_DONE;
     const reason = keyTrouble(error, access);
     if (reason) error.message = reason;
     if (!reason || quiet || !(await askForKey(reason, access))) throw error;
@@ -49,7 +55,7 @@ async function exchange(path, options) {
     const response = await fetch(path, options);
     return { status: response.status, headers: response.headers, body: await response.blob() };
   } catch {
-    throw new ApiError(0, { message: "The server does not answer. Is it running?" });
+    return { status: 0 };
   }
 }
 
@@ -60,12 +66,20 @@ function keyTrouble({ status, message }, access) {
   return hasKey() ? "The server no longer accepts your key." : "The server asks for a key.";
 }
 
-export const parse = async ({ body }) => JSON.parse(await body.text());
+export async function parse({ body }) {
+  try {
+    return JSON.parse(await body.text());
+  } catch {
+    throw new ApiError(0, { message: NO_ANSWER }); // It was cut off, or a proxy answered in the server's place.
+  }
+}
+
 export const call = async (path, options) => parse(await request(path, options));
 
 /** Save an answer as a file, by default under the server's name for it. A plain link could not send the key. */
-export async function download(path, name) {
-  const { headers, body } = await request(path);
+export async function download(path, name, signal) {
+  const { headers, body } = await request(path, { signal });
+  signal?.throwIfAborted();
   const href = URL.createObjectURL(body);
   h("a", { href, download: name ?? /filename="?([^";]+)/.exec(headers.get("Content-Disposition"))[1] }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

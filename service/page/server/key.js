@@ -31,15 +31,16 @@ async function prompt(reason, access, forgettable) {
     h("label.check", null, forever, "Keep it on this device"),
   ];
 
-  async function act() {
+  async function act(signal) {
     const typed = input.value.trim();
     input.select();
     if (typed) await check(typed, access);
+    signal.throwIfAborted();
     key = typed;
     remember("key", key, { forever: forever.checked });
   }
 
-  return (await ask("API key", content, { "Use this key": "primary" }, { act })) !== null;
+  return (await ask("API key", content, { "Use this key": "primary" }, { act, stoppable: true })) !== null;
 }
 
 async function check(text, access) {

@@ -22,7 +22,7 @@ export async function refresh({ quiet = true } = {}) {
   const signal = quiet ? AbortSignal.timeout(LONGEST_ANSWER) : null;
   const [info, error] = await call("v1/info", { quiet, signal }).then(
     (answer) => [answer, null],
-    (failure) => [failure.temporary ? server.info : null, failure],
+    (failure) => [failure.temporary || failure.status >= 500 ? server.info : null, failure],
   );
   if (poll !== polls) return;
   const changed = JSON.stringify(info) !== JSON.stringify(server.info);

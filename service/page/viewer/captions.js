@@ -1,7 +1,9 @@
 // Captions beside the open photo. Each leads to its own search, and can show its things in the photo.
 // The address's `ground` says which one does; left out, it is the first.
 import { button, fill, h } from "../base/dom.js";
+import { recall, remember } from "../base/storage.js";
 import { whenChanged } from "../base/timing.js";
+import { hasBrackets } from "../caption/editing.js";
 import { captionLink } from "../caption/link.js";
 import { find } from "../caption/words.js";
 import { editCaptions } from "../collection/captions.js";
@@ -10,6 +12,8 @@ import { server } from "../server/state.js";
 import { ground, legend } from "./grounding.js";
 
 const NONE = "none";
+// From a photo to the captions that were typed for it in this tab. The address holds only the one that is drawn.
+const typed = new Map(JSON.parse(recall("typed") || "[]"));
 const [list, foot] = [h("ul.captions"), h("div.row")];
 const own = h("input", {
   type: "text",
@@ -25,12 +29,22 @@ const own = h("input", {
 });
 export const captions = h("div.stack", null, h("h3", null, "Captions"), list, own, foot);
 
-/** `searched` is the caption of the search that found the patch, if one did. */
+/** Keep `text` among the photo's typed captions, and return them all. */
+function typedFor({ root, image }, text) {
+  const photo = JSON.stringify([server.info.collection_id, root, image]);
+  const texts = typed.get(photo) ?? [];
+  if (text && !texts.includes(text)) remember("typed", JSON.stringify([...typed.set(photo, [...texts, text])]));
+  return typed.get(photo) ?? [];
+}
+
+/** `searched` is the search that found the patch, if one did. */
 export function showCaptions(patch, searched, fields) {
   const canGround = server.info.ready && !patch.changed;
   const asked = fields.get("ground");
-  const texts = [...new Set([searched, ...patch.captions, asked !== NONE && asked].filter(Boolean))];
-  const active = canGround && asked !== NONE ? (asked ?? texts[0]) : null;
+  const known = [searched?.caption, ...patch.captions];
+  const isTyped = asked !== NONE && !known.includes(asked);
+  const texts = [...new Set([...known, ...typedFor(patch, isTyped && asked)].filter(Boolean))];
+  const active = canGround && asked !== NONE ? (texts.includes(asked) ? asked : texts[0]) : null;
   own.hidden = !canGround;
   own.maxLength = server.info.limits.caption_characters;
   drawList(patch, texts, searched, canGround, server.info.writable);
@@ -45,8 +59,10 @@ export function showCaptions(patch, searched, fields) {
 const drawList = whenChanged((patch, texts, searched, canGround, writable) => {
   const { label } = patch;
   const item = (text) => {
-    const source = !patch.captions.includes(text) && (text === searched ? "Your search" : "Typed here");
-    const link = captionLink(text, find(text, label) ?? find(text, label.split(" ").at(-1)));
+    const isSearch = text === searched?.caption;
+    const source = !patch.captions.includes(text) && (isSearch ? "Your search" : "Typed here");
+    const labelled = hasBrackets(text) ? null : (find(text, label) ?? find(text, label.split(" ").at(-1)));
+    const link = isSearch ? captionLink(text, searched.span, "", searched.fields) : captionLink(text, labelled);
     const toggle = h("button", { value: text, title: "Show this caption's things in the photo" }, "Boxes");
     return h("li", null, h("div", null, source && h("p.muted", null, source), link), canGround && toggle);
   };

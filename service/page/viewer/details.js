@@ -1,11 +1,13 @@
 // What the viewer shows of a patch: its photo with the box, and what is known about it.
 import { button, facts, fill, h, problem, prose, toast } from "../base/dom.js";
-import { command, moment, percent } from "../base/format.js";
+import { clockTime, command, percent } from "../base/format.js";
 import { debounced, whenChanged } from "../base/timing.js";
 import { isWhole } from "../caption/form.js";
 import { removePhoto } from "../collection/removing.js";
-import { address, changed, linkTo, without } from "../navigation/address.js";
+import { address, linkTo } from "../navigation/address.js";
+import { wayBack } from "../navigation/place.js";
 import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { noMarks } from "../results/marks.js";
 import { call, download } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { captions, showCaptions } from "./captions.js";
@@ -22,17 +24,17 @@ let drawn = null; // The patch on screen, and its photo once that has come.
 /** A tile of a whole photo opens one of its patches, which the user did not choose. */
 const standsForPhoto = (fields) => isWhole(fields) || fields.get("view") === "collection";
 
-/** Show the patch `id`, or with null nothing. `caption` is that of the search which found it. */
-export function showDetails(id, caption) {
+/** Show the patch `id`, or with null nothing. `search` is the one that found it, and `tile` shows it behind the viewer. */
+export function showDetails(id, search, tile) {
   const fields = address();
   // The way back leads to the search, also from a second More like this.
-  const from = fields.has("like") ? fields.get("from") : changed(without("patch", "ground"));
+  const from = fields.has("like") ? fields.get("from") : wayBack(noMarks("", "2"), tile);
   moreLikeThis.href = linkTo({ like: id, from });
   if (id !== shown) {
     if (id === null) clear();
     stage.toggleAttribute("data-loading", id !== null);
   }
-  [shown, searched] = [id, caption];
+  [shown, searched] = [id, search];
   moreLikeThis.hidden = stage.classList.toggle("whole", standsForPhoto(fields));
   load(id, server.revision);
   if (drawn?.patch.id === id) showCaptions(drawn.patch, searched, fields);
@@ -89,7 +91,7 @@ function describe(patch) {
   drawn = { patch, image: null };
   fill(
     about,
-    h("hgroup", null, h("h2", { dir: "auto" }, title), taken && h("p.muted", null, `Taken ${moment(taken)}`)),
+    h("hgroup", null, h("h2", { dir: "auto" }, title), taken && h("p.muted", null, `Taken ${clockTime(taken)}`)),
     patch.changed &&
       h("p.warning", null, prose(`${CHANGED} \`${command("index FOLDER", collection)}\` brings it up to date.`)),
     h("div.row", null, ready && moreLikeThis, originals && button("Download the original", save)),

@@ -1,14 +1,14 @@
 // One patch in its whole photo, over whichever view is open. Previous and Next step through the tiles behind it.
 import { isAsking } from "../base/dialog.js";
 import { button, h } from "../base/dom.js";
-import { address, undo } from "../navigation/address.js";
+import { undo } from "../navigation/address.js";
 import { tileOf, visibleTiles } from "../navigation/place.js";
 import { openTile, openedTile, tilesIn } from "../results/grid.js";
 import { listingOf } from "../results/listing.js";
-import { markButtons, markByKey, showVerdict } from "../results/marks.js";
+import { markButtons, markByKey, showVerdict } from "../results/mark-buttons.js";
 import { about, showDetails, stage } from "./details.js";
 
-let shown = null;
+let [shown, searchIn] = [null, null];
 
 const close = () => undo("viewer", { patch: null, ground: null });
 const [previous, next] = [button("← Previous", () => step(-1)), button("Next →", () => step(1))];
@@ -39,6 +39,11 @@ async function step(direction) {
   if (shown === from && beside(direction)) openTile(beside(direction));
 }
 
+function describe() {
+  const own = ownTile();
+  showDetails(shown, searchIn?.(own?.closest("[data-column]")?.dataset.column ?? ""), own);
+}
+
 function updateButtons() {
   if (shown === null) return;
   const [own, focused] = [ownTile(), document.activeElement];
@@ -50,11 +55,11 @@ function updateButtons() {
   if (focused.disabled) closer.focus();
 }
 
-/** Open the patch `id`, or with null close the viewer. */
-export function showPatch(id) {
+/** Open the patch `id`, or with null close the viewer. `searches(suffix)` describes a column of the view behind it. */
+export function showPatch(id, searches) {
   const left = id === null && shown !== null && ownTile();
-  shown = id;
-  showDetails(id, address().get(`caption${ownTile()?.dataset.pane ?? ""}`));
+  [shown, searchIn] = [id, searches];
+  describe();
   if (id === null) dialog.close();
   else if (!dialog.open) dialog.showModal();
   if (left) left.focus();
@@ -75,5 +80,8 @@ addEventListener("keydown", (event) => {
   if (direction) step(direction);
   else if (!marks.hidden) markByKey(ownTile(), event);
 });
-addEventListener("tileschange", updateButtons);
+addEventListener("tileschange", () => {
+  describe();
+  updateButtons();
+});
 document.body.append(dialog);

@@ -1,5 +1,6 @@
 // Searching by a word in a caption, or in two captions side by side.
 import { button, fill, h, prose } from "../base/dom.js";
+import { count } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
 import { captionForm, isWhole } from "../caption/form.js";
 import { captionLink, marked } from "../caption/link.js";
@@ -8,35 +9,61 @@ import { address, go, refine } from "../navigation/address.js";
 import { showDifferences } from "../results/differences.js";
 import { downloadSet } from "../results/download.js";
 import { nested, readFilters } from "../results/filters.js";
-import { noMarks, readMarks } from "../results/marks.js";
+import { followMarks, keyOf, markedSearches, readMarks } from "../results/marks.js";
 import { results } from "../results/results.js";
+import { followSlots } from "../results/slots.js";
 import { copyLinkButton, showToolbar } from "../results/toolbar.js";
 import { call } from "../server/api.js";
 import { server } from "../server/state.js";
 
 const ask = (query, options, signal) => call("v1/search", { json: { ...query, ...options }, signal });
 
+// From a caption to the { caption, span } that the server last made of it. Marks need the word before the next answer.
+const picks = new Map();
+const wholeOf = (caption) => keyOf({ caption, span: [0, caption.length] });
+
 function pane(suffix, name) {
   const [form, heading] = [captionForm(suffix, name), h("h2.column", { dir: "auto" })];
   const found = results({ name: `Patches for the ${name.toLowerCase()}`, suffix, ask, onAnswer }, heading);
+  found.element.dataset.column = suffix;
   let [query, read] = [null, null]; // What was asked, and how the server read it.
+  let [words, answered] = [null, false];
+  const pointedAt = () =>
+    words.span ? { caption: words.caption, span: words.span } : picks.get(wholeOf(words.caption));
 
   function onAnswer(answer) {
+    answered = Boolean(answer);
     read = answer && !answer.asked.whole_photos ? answer.query : null;
     if (answer) form.showPick(read);
+    if (read && !answer.asked.span) notePick(wholeOf(answer.asked.caption), { caption: read.caption, span: read.span });
     fill(heading, query && marked(read?.caption ?? query.caption, read?.span));
   }
 
   function update(fields) {
-    const words = form.update(fields);
-    query = words && { ...words, ...nested(readFilters(fields)) };
+    words = form.update(fields);
+    const [filters, pointed] = [nested(readFilters(fields)), words && pointedAt()];
+    query = words && { ...(isWhole(fields) ? { caption: words.caption, whole_photos: true } : words), ...filters };
+    followMarks(suffix, pointed);
+    if (pointed && !isWhole(fields)) followSlots(suffix, JSON.stringify([keyOf(pointed), words.context, filters]));
     found.show(query);
+  }
+
+  function described() {
+    if (!query) return null;
+    const fields = { context: words.context === 1 ? null : words.context, whole_photos: query.whole_photos };
+    return { caption: words.caption, ...pointedAt(), fields };
   }
 
   /** What a download needs, or null while there are no patches. */
   const search = () => query && read && { query, word: read.word, marks: readMarks(suffix) };
 
-  return { form, found, update, search };
+  return { form, found, update, search, described, isAnswered: () => answered };
+}
+
+function notePick(key, pick) {
+  if (JSON.stringify(picks.get(key)) === JSON.stringify(pick)) return;
+  picks.set(key, pick);
+  queueMicrotask(() => dispatchEvent(new Event("addresschange"))); // Once the tiles are drawn.
 }
 
 const [first, second] = [pane("", "Caption"), pane("2", "Second caption")];
@@ -45,9 +72,7 @@ const [compare, share] = [button("Compare", toggleCompare), copyLinkButton()];
 const searches = () => [first.search(), second.search()].filter(Boolean);
 const save = button("Download", () => searches().length && downloadSet(searches()));
 save.title = "Download every likely match as a data set";
-const wholePhotos = button("Whole photos", () =>
-  refine({ whole_photos: isWhole(address()) ? null : "true", ...noMarks(""), ...noMarks("2") }),
-);
+const wholePhotos = button("Whole photos", () => refine({ whole_photos: isWhole(address()) ? null : "true" }));
 wholePhotos.title = "Find photos that fit the whole caption";
 const title = h("h1", null, "Point at a word. ", h("span.muted", null, "See what it means in your photos."));
 const [tools, examples] = [h("div.toolbar.across"), h("div.stack.across")];
@@ -73,18 +98,22 @@ function toggleCompare() {
 function markDifferences() {
   const columns = [first.found, second.found];
   if (columns.some((found) => found.element.hasAttribute("aria-busy")) && comparing()) return;
-  showDifferences(
-    summary,
-    columns.map((found) => found.grid),
-  );
+  const grids = columns.map((found) => found.grid);
+  showDifferences(summary, grids, first.isAnswered() && second.isAnswered());
 }
 
-const showStart = whenChanged((advice, offered) => {
+const showStart = whenChanged((advice, ownSearches, offered) => {
   const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
+  const own = ({ caption, span, count: marks }) => {
+    const link = captionLink(caption, span, "example");
+    link.append(h("span.muted", null, ` · ${count(marks, "mark")}`));
+    return h("li", null, link);
+  };
   const notes = advice.map((sentence) => h("p.warning", null, prose(sentence)));
   fill(
     examples,
     notes,
+    ownSearches.length && [h("h2", null, "Searches that you marked"), h("ul.examples", null, ownSearches.map(own))],
     offered.length && [h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example))],
   );
 });
@@ -104,8 +133,12 @@ export function update(fields) {
   second.update(comparing() ? fields : new URLSearchParams());
   markDifferences();
   showToolbar(tools, fields, wholePhotos, compare, save, share);
-  if (idle) showStart(server.info.advice, server.suggestions.examples, readFilters(fields)); // The links hold the filters.
+  // The links hold the filters.
+  if (idle) showStart(server.info.advice, markedSearches(), server.suggestions.examples, readFilters(fields));
 }
+
+/** The search of a column, as { caption, span, fields }, or null. */
+export const searchIn = (suffix) => (suffix ? second : first).described();
 
 export const focusCaption = () => first.form.input.focus();
 export const focus = () => address().has("caption") || focusCaption();

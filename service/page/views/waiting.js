@@ -28,6 +28,7 @@ function advice(info, error) {
       watching(),
     ];
   }
+  if (info.loading) return ["The server is getting ready", info.message, watching()];
   if (info.probe || !info.message.includes("wordpatch train"))
     return ["The server cannot search", info.message, watching()];
   return [
