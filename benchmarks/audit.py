@@ -16,7 +16,7 @@ import numpy as np
 import wordpatch
 from benchmarks.reporting import hardware, spread, table
 from probe.data.splits import split_of
-from probe.evaluation.instances import read_instances
+from service.labels import read_instances
 from store.boxes import overlaps
 
 SHARE = 0.05
@@ -52,7 +52,8 @@ def main() -> None:
 
 def _labels_of_split(engine: wordpatch.Engine, path: Path, training: bool) -> Labels:
     photos = [photo for photo in engine.collection.photos() if (split_of(photo.identity) == "train") == training]
-    kept, labels = {entry.image_id for entry in read_instances(path, photos).photos}, json.loads(path.read_bytes())
+    kept = {entry.image_id for entry in read_instances(path, engine.collection).among(photos).photos}
+    labels = json.loads(path.read_bytes())
     images = [image for image in labels["images"] if image["id"] in kept]
     return labels | {"images": images, "annotations": [a for a in labels["annotations"] if a["image_id"] in kept]}
 

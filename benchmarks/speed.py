@@ -27,8 +27,9 @@ from benchmarks.clients import Query
 from benchmarks.reporting import hardware, say, spread, table
 from probe.data.pairs import label_names
 from probe.data.splits import split_of
-from probe.evaluation.box_precision import read_true_boxes
+from probe.evaluation.box_precision import true_boxes
 from probe.evaluation.suites import suite_queries
+from service.labels import read_instances
 from service.operations.backend import switch_backend
 from service.operations.publishing import refresh_index
 from store import Collection
@@ -154,7 +155,7 @@ def overlap(run: Run, directory: Path, instances: Path, milvus: str | None) -> N
         defaultdict(list),
     )
     captions = [(photo.id, text) for photo in photos for text in run.source.captions(photo)]
-    for query in suite_queries(read_true_boxes(instances, photos), captions):
+    for query in suite_queries(true_boxes(read_instances(instances, run.source).among(photos)), captions):
         by_suite[query.suite].append(query.mention)
     asked = {suite: Random(0).sample(each, min(len(each), _QUERIES_PER_SUITE)) for suite, each in by_suite.items()}
 

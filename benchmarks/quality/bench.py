@@ -10,8 +10,9 @@ from typing import Any
 from probe import Mention, Probe
 from probe.data.splits import split_of
 from probe.evaluation import suites
-from probe.evaluation.box_precision import Found, TrueBoxes, read_true_boxes
+from probe.evaluation.box_precision import Found, TrueBoxes, true_boxes
 from probe.published import shipped_for
+from service.labels import read_instances
 from service.schemas import Hit
 from store import Collection, FeatureSpace, Regions, StoredPhoto
 from store.index import publish
@@ -89,7 +90,7 @@ def held_out(
             publish(writer, probe or shipped_for(collection), "cpu")
         captions = [(photo.id, text) for photo in collection.photos() for text in collection.captions(photo)]
         with Engine(collection.directory, "cpu", runtime) as engine:
-            yield Bench(source, instances, engine, read_true_boxes(instances, collection.photos()), captions)
+            yield Bench(source, instances, engine, true_boxes(read_instances(instances, collection)), captions)
 
 
 def first_regions(count: int) -> Change:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import BinaryIO
 
 from indexer.pictures import Picture, open_picture
+from indexer.pictures.orientation import Header, read_header
 from indexer.pictures.previews import SOURCE_PIXELS
 from indexer.sources.files import digest_of, split_fingerprint, state_of, storage_of
 from store import Collection, StoredPhoto
@@ -80,6 +81,14 @@ def original_of(collection: Collection, photo: StoredPhoto) -> Original:
 def find_original(collection: Collection, photo: StoredPhoto) -> Original | None:
     try:
         return original_of(collection, photo)
+    except (NotFoundError, OSError):
+        return None
+
+
+def header_of(collection: Collection, photo: StoredPhoto) -> Header | None:
+    try:
+        with original_of(collection, photo).open() as stream:
+            return read_header(stream)
     except (NotFoundError, OSError):
         return None
 

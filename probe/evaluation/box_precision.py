@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
-from probe.evaluation.instances import read_instances
+from probe.evaluation.instances import Instances
 from probe.retrieval.pipeline import ranking
 from probe.retrieval.scope import Gallery, Scope
 from probe.retrieval.stages import Term
@@ -50,11 +49,11 @@ class BoxScores:
     by_class: dict[str, float]
     figures: dict[str, float | None] = field(default_factory=dict)
     suite_photos: int = 0
+    notes: list[str] = field(default_factory=list)
 
 
-def read_true_boxes(path: Path, photos: Iterable[StoredPhoto]) -> TrueBoxes:
-    """COCO instances JSON, scaled to each photo's size in the collection. Crowd boxes are no objects."""
-    instances = read_instances(path, photos)
+def true_boxes(instances: Instances) -> TrueBoxes:
+    """Crowd boxes are no objects."""
     boxes: TrueBoxes = defaultdict(dict)
     for entry in instances.photos:
         for each in entry.annotations:

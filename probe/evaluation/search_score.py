@@ -4,13 +4,13 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from random import Random
 
 import numpy as np
 
 from probe.data.splits import position
-from probe.evaluation.box_precision import found_boxes, read_true_boxes
+from probe.evaluation.box_precision import found_boxes, true_boxes
+from probe.evaluation.instances import Instances
 from probe.query_encoder import QueryEncoder
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
@@ -65,8 +65,8 @@ def cases_from_captions(collection: Collection, photos: Photos) -> list[Case]:
     return _thinned(cases)
 
 
-def cases_from_boxes(collection: Collection, photos: Photos, instances: Path) -> list[Case]:
-    truth = read_true_boxes(instances, [photo for photo, _ in photos])
+def cases_from_boxes(collection: Collection, photos: Photos, instances: Instances) -> list[Case]:
+    truth = true_boxes(instances.among(photo for photo, _ in photos))
     names = Names(truth)
     mentions = ((p.id, *found) for p, _ in photos for text in collection.captions(p) for found in names.find(text))
     return _thinned([Case(mention, photo, truth[name]) for photo, mention, name in mentions if photo in truth[name]])

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from probe.data.pairs import Pair, sample_pairs
 from probe.data.splits import split_of
+from probe.evaluation.instances import Instances
 from probe.evaluation.places import Target, TargetGallery
 from probe.evaluation.recall import MISS, recall_at
 from probe.evaluation.search_score import cases_from_boxes, cases_from_captions, search_score, validation_photos
@@ -57,9 +57,9 @@ class Comparison:
 
 
 def compare(
-    collection: Collection, new: QueryEncoder, in_use: QueryEncoder, instances: Path | None = None
+    collection: Collection, new: QueryEncoder, in_use: QueryEncoder, instances: Instances | None = None
 ) -> Comparison:
-    """By people's boxes where an instances file is given, and otherwise by the captions."""
+    """By people's boxes where those are given, and otherwise by the captions."""
     learned = {*new.probe.card.trained_on, *in_use.probe.card.trained_on}
 
     def usable(photo: StoredPhoto) -> bool:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.sources.originals import has_changed
-from probe.evaluation.instances import AnnotatedPhoto, Instances, read_instances
+from probe.evaluation.instances import AnnotatedPhoto
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.pipeline import best_hits
 from probe.retrieval.scope import Scope
@@ -15,9 +14,10 @@ from probe.text.mentions import Mention
 from service.audit.schemas import Audit, Finding
 from service.audit.suspicion import PhotoAudit, Suspect
 from service.engine import Engine, engine_for
+from service.labels import read_instances
 from service.search.queries import WordQuery
 from service.search.searcher import Searcher
-from service.search.wording import LIKELY, counted
+from service.search.wording import LIKELY
 from service.validation import parse
 from store import Collection, Patch, Regions, StoredPhoto
 from store.errors import InvalidInputError, NotFoundError
@@ -43,21 +43,15 @@ def audit(
     if not 0 <= min_probability <= 1:
         raise InvalidInputError("min_probability must be from 0 to 1.")
     with engine_for(collection) as engine:
-        labels = read_instances(Path(instances), engine.collection.photos())
-        changed = {
-            each.photo.id: each.file_name for each in labels.photos if has_changed(engine.collection, each.photo)
-        }
-        photos, notes = (
-            [each for each in labels.photos if each.photo.id not in changed],
-            _notes(labels, [*changed.values()]),
-        )
-        if not photos or not labels.classes:
-            raise InvalidInputError(" ".join([f"{instances} has no photo or no class that can be audited.", *notes]))
+        labels = read_instances(Path(instances), engine.collection)
+        if not labels.classes:
+            raise InvalidInputError(f"{instances} has no class that can be audited.")
+        photos, categories = labels.photos, range(len(labels.classes))
         engine.searcher().require_calibration()
         mentions, contexts = _class_queries(engine, labels.classes, queries or {})
         findings, checked = [], 0
         for entry, boxes, chances in class_chances(engine.searcher(), photos, mentions, contexts, progress):
-            judge = PhotoAudit(entry.annotations, boxes, chances)
+            judge = PhotoAudit(entry.annotations, boxes, chances, [entry.is_judged(each) for each in categories])
             suspects = [*judge.missing(min_probability), *judge.wrong_class()]
             patches = engine.collection.patches(entry.photo.id + suspect.row for suspect in suspects)
             findings += [
@@ -73,7 +67,7 @@ def audit(
         photos=len(photos),
         boxes=sum(not annotation.crowd for entry in photos for annotation in entry.annotations),
         checked_boxes=checked,
-        notes=notes,
+        notes=labels.notes,
     )
 
 
@@ -138,16 +132,3 @@ def _finding(suspect: Suspect, patch: Patch, entry: AnnotatedPhoto, classes: Seq
         annotated_probability=suspect.annotated_probability,
         annotated_box=(x1, y1, x2, y2),
     )
-
-
-def _notes(labels: Instances, changed: list[str]) -> list[str]:
-    reasons = (
-        (labels.unknown, "that the collection lacks", "Index their folder."),
-        (labels.turned, "with width and height swapped", "Their boxes were drawn without regard to their rotation."),
-        (changed, "that changed since indexing", "Index their folder again."),
-    )
-    return [
-        f"Passed over {counted(len(names), 'photo')} {reason}, such as {names[0]}. {cure}"
-        for names, reason, cure in reasons
-        if names
-    ]

@@ -27,9 +27,12 @@ class Suspect:
 
 
 class PhotoAudit:
-    """`boxes` is (regions, 4), and `chances` is (classes, regions)."""
+    """`boxes` is (regions, 4), and `chances` is (classes, regions). No region is held to be of a class not `judged`."""
 
-    def __init__(self, annotations: Sequence[Annotation], boxes: Floats, chances: Floats) -> None:
+    def __init__(
+        self, annotations: Sequence[Annotation], boxes: Floats, chances: Floats, judged: Sequence[bool] | None = None
+    ) -> None:
+        self._judged = np.ones(len(chances), bool) if judged is None else np.array(judged)
         self._annotations, self._boxes, self._chances = annotations, boxes, chances
         drawn = np.array([each.box for each in annotations], np.float32).reshape(-1, 4)
         self._classes = np.array([each.category for each in annotations], np.int64)
@@ -47,7 +50,8 @@ class PhotoAudit:
 
         A region is the less suspect, the more it lies inside or around a box of its class, such as a crowd's.
         """
-        best, chance = self._chances.argmax(axis=0), self._chances.max(axis=0)
+        chances = np.where(self._judged[:, None], self._chances, -1)
+        best, chance = chances.argmax(axis=0), chances.max(axis=0)
         own_class = self._classes[:, None] == best
         boxed = (self._fits[~self._crowds] >= SAME_OBJECT_IOU).any(axis=0)
         in_crowd = (own_class & self._crowds[:, None] & (self._nested > 0.5)).any(axis=0)
@@ -65,7 +69,7 @@ class PhotoAudit:
         The box shows that something is there, so the other class need not be likely by itself.
         """
         fitting = self._fits >= SAME_OBJECT_IOU
-        unexplained = self._chances.copy()
+        unexplained = self._chances * self._judged[:, None]
         for category, rows in zip(self._classes, fitting, strict=True):
             unexplained[category, rows] = 0
         for annotation, fits, rows in zip(self._annotations, self._fits, map(np.flatnonzero, fitting), strict=True):

@@ -11,6 +11,7 @@ from probe.evaluation.selection import is_held_out
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
 from service.engine import Engine
+from service.labels import read_instances
 from service.search.searcher import Searcher
 from store import StoredPhoto
 from store.progress import Progress, silent
@@ -27,7 +28,8 @@ def evaluate_boxes(engine: Engine, instances: str | Path, progress: Progress = s
         for p in collection.photos()
         if split_of(p.identity, card.seed) != "train" and p.identity not in card.seen_photos
     ]
-    truth = box_precision.read_true_boxes(Path(instances), unseen)
+    labels = read_instances(Path(instances), collection)
+    truth = box_precision.true_boxes(labels.among(unseen))
     scores = _on_test_photos(
         searcher, [photo for photo in unseen if is_held_out(photo, searcher.probe)], truth, progress
     )
@@ -36,7 +38,7 @@ def evaluate_boxes(engine: Engine, instances: str | Path, progress: Progress = s
     photos = unseen if len(boxed) >= _MOSTLY_BOXED * len(unseen) else [photo for photo in unseen if photo.id in boxed]
     queries = suites.suite_queries(truth, [(p.id, text) for p in photos for text in collection.captions(p)])
     figures = suites.measure(queries, truth, _search_among(searcher, photos), progress)
-    return replace(scores, figures=figures, suite_photos=len(photos))
+    return replace(scores, figures=figures, suite_photos=len(photos), notes=labels.notes)
 
 
 def _on_test_photos(searcher: Searcher, photos: list[StoredPhoto], truth: TrueBoxes, progress: Progress) -> BoxScores:

@@ -12,6 +12,7 @@ from probe.encoders import DEFAULT_ENCODER
 from probe.evaluation.selection import Comparison, compare, pair_recall
 from probe.model import PROBE_FILES, recipe_module
 from probe.recipes.base import TrainingOptions
+from service.labels import read_instances
 from store import Collection
 from store.errors import InvalidInputError, NewerFormatError, NotReadyError, WordpatchError
 from store.index import publish
@@ -59,12 +60,11 @@ def train(
     faiss_device(device)
     if encoder and recipe == "context":
         raise InvalidInputError("The context recipe uses the embedder's own text tower. Leave out --encoder.")
-    if boxes and not Path(boxes).is_file():
-        raise InvalidInputError(f"There is no file of boxes at {boxes}.")
     if export:
         _require_free(Path(export))
     name = str(Path(encoder).resolve()) if encoder and Path(encoder).is_dir() else encoder or DEFAULT_ENCODER
     with Collection(collection) as opened:
+        instances = read_instances(Path(boxes), opened) if boxes else None
         if recipe == "default":
             recipe = "context" if encoder is None and IMAGE_TEXT in opened.manifest.embeddings else "linear"
         in_use = _encoder_in_use(opened, device, wanted=not force)
@@ -73,7 +73,7 @@ def train(
         progress("Measuring", 0, 0)
         with suppress(NotReadyError):
             probe.card.metrics["held_out"] = pair_recall(opened, new, held_out_pairs(opened, probe))
-        comparison = compare(opened, new, in_use, Path(boxes) if boxes else None) if in_use else None
+        comparison = compare(opened, new, in_use, instances) if in_use else None
         objection = _objection(comparison, probe.card, in_use.probe.card) if comparison and in_use else None
         if export:
             _export(probe, Path(export))
@@ -83,6 +83,7 @@ def train(
             with opened.writer("train", wait) as writer:
                 note = publish(writer, probe, device, progress, fall_back=True)
             message = " ".join(filter(None, ["Published.", note, None if probe.card.calibrated else _UNCALIBRATED]))
+    message = " ".join([message, *(instances.notes if instances else [])])
     return Trained(recipe, probe.card.encoder, probe.card.metrics, comparison, not objection, message)
 
 

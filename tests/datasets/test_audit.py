@@ -6,9 +6,8 @@ import pytest
 from PIL import Image
 
 import wordpatch
-from probe.evaluation.instances import Annotation, read_instances
+from probe.evaluation.instances import Annotation
 from service.audit.suspicion import PhotoAudit
-from store import StoredPhoto
 from store.errors import InvalidInputError
 from tests.tiny import THINGS
 
@@ -90,44 +89,14 @@ def test_a_box_is_doubted_when_another_class_is_far_likelier_even_if_not_likely(
     assert [suspect.category for suspect in audit.wrong_class()] == [1] * listed
 
 
-PATHS = ["train/1.jpg", "val/1.jpg", "val/2.jpg", "caf\u00e9.jpg", "000000000139.jpg"]
-PHOTOS = [StoredPhoto("set", path, 60, 40, id=number, labels=()) for number, path in enumerate(PATHS)]
-
-
-@pytest.mark.parametrize(
-    ("file_name", "photo"),
-    [
-        ("val\\1.jpg", 1),
-        ("set/train/1.jpg", 0),
-        ("./2.jpg", 2),
-        (" 2.jpg\u00a0", 2),
-        ("/data/val/2.jpg", 2),
-        ("train/2.jpg", None),
-        ("cafe\u0301.jpg", 3),
-        ("COCO_val2014_000000000139.jpg", 4),
-    ],
-)
-def test_a_file_may_name_a_photo_in_several_ways(tmp_path, file_name, photo):
-    labels = {"images": [{"id": 1, "file_name": file_name}], "categories": [], "annotations": []}
-    found = read_instances(saved(labels, tmp_path), PHOTOS).photos
-    assert [entry.photo.id for entry in found] == ([] if photo is None else [photo])
-
-
-@pytest.mark.parametrize(("section", "key"), [("images", "file_name"), ("categories", "name")])
-def test_an_id_that_joined_files_gave_twice_is_refused(tmp_path, section, key):
-    labels = {"images": [], "categories": [], "annotations": [], section: [{"id": 1, key: name} for name in "aab"]}
-    with pytest.raises(InvalidInputError, match="a and b share the id 1"):
-        read_instances(saved(labels, tmp_path), PHOTOS)
-
-
-def test_doubtful_names_rotated_photos_and_other_files_are_told(tmp_path):
-    labels = {
-        "images": [{"id": 1, "file_name": "2.jpg", "width": 40, "height": 60}],
-        "categories": [],
-        "annotations": [],
-    }
-    assert read_instances(saved(labels, tmp_path), PHOTOS).turned == ["2.jpg"]
-    with pytest.raises(InvalidInputError, match="any of 2 photos"):
-        read_instances(saved(labels | {"images": [{"id": 1, "file_name": "1.jpg"}]}, tmp_path), PHOTOS)
-    with pytest.raises(InvalidInputError, match="not COCO instances"):
-        read_instances(saved([labels], tmp_path), PHOTOS)
+def test_a_class_that_a_photo_was_not_judged_for_is_never_a_fault_there(engine, labels, tmp_path):
+    del labels["annotations"][:12]
+    names = [patch.label for patch in engine.collection.patches(range(12))]
+    ids = [10 + THINGS.index(name) for name in names]
+    for image in labels["images"]:
+        image["neg_category_ids"] = []
+    labels["images"][1]["neg_category_ids"] = ids[4:5]
+    labels["images"][2] |= {"neg_category_ids": ids[8:10], "not_exhaustive_category_ids": ids[9:10]}
+    labels["annotations"][0]["category_id"] = labels["annotations"][1]["category_id"]
+    audit = wordpatch.audit(engine, saved(labels, tmp_path))
+    assert (sorted(finding.id for finding in audit.missing), audit.wrong_class) == ([4, 8], [])

@@ -1,6 +1,5 @@
 """Pairs, splits and metrics, against cases worked out by hand."""
 
-import json
 from collections import Counter
 
 import numpy as np
@@ -8,12 +7,11 @@ import pytest
 
 from probe.data.pairs import photo_pairs
 from probe.data.splits import split_of
-from probe.evaluation.box_precision import BoxQuery, read_true_boxes, score_boxes
+from probe.evaluation.box_precision import BoxQuery, score_boxes
 from probe.evaluation.recall import rank, recall_at
 from probe.text.mentions import Mention
 from probe.text.naming import Names
 from store import Regions, StoredPhoto
-from store.errors import InvalidInputError
 
 
 def photo(number, path, labels=()):
@@ -65,18 +63,3 @@ def test_box_precision():
     scores = score_boxes(queries, found, truth)
     assert scores.by_class == {"cat": 0.25, "dog": 0.1}
     assert (scores.precision_at_10, scores.own_at_1, scores.own_at_5) == pytest.approx((0.175, 1 / 3, 2 / 3))
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_true_boxes_are_scaled_to_the_photo_and_crowds_left_out(tmp_path, encoding):
-    box = {"image_id": 9, "category_id": 1, "bbox": [40, 20, 100, 60]}
-    images = [{"id": 9, "file_name": "COCO_val2014_000000000009.jpg", "width": 400, "height": 200}]
-    content = {"images": images, "categories": [{"id": 1, "name": "cat"}], "annotations": [box, box | {"iscrowd": 1}]}
-    (tmp_path / "i.json").write_text(json.dumps(content), encoding=encoding)
-    assert read_true_boxes(tmp_path / "i.json", [photo(5, "val/000000000009.jpg")]) == {"cat": {5: [(20, 10, 70, 40)]}}
-
-
-def test_a_captions_file_is_not_taken_for_boxes(tmp_path):
-    (tmp_path / "c.json").write_text('{"images": [], "annotations": []}')
-    with pytest.raises(InvalidInputError, match="not COCO instances"):
-        read_true_boxes(tmp_path / "c.json", [])

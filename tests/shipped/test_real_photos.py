@@ -10,7 +10,8 @@ import pytest
 from indexer.embedders import DEFAULT_EMBEDDER
 from probe.data.splits import split_of
 from probe.evaluation import suites
-from probe.evaluation.box_precision import read_true_boxes
+from probe.evaluation.box_precision import true_boxes
+from service.labels import read_instances
 from store import Photo
 from wordpatch import Engine, index
 
@@ -36,7 +37,7 @@ def coco(data, tmp_path_factory):
     with Engine(directory) as engine:
         stored = list(engine.collection.photos())
         captions = [(photo.id, text) for photo in stored for text in engine.collection.captions(photo)]
-        yield engine, read_true_boxes(data / "coco/instances.json", stored), captions
+        yield engine, true_boxes(read_instances(data / "coco/instances.json", engine.collection)), captions
 
 
 def figures(coco, **options):

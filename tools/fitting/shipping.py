@@ -18,7 +18,7 @@ import numpy as np
 from probe.card import ProbeCard
 from probe.data.splits import split_of
 from probe.encoders.image_text.tower import load_tower
-from probe.evaluation.box_precision import TrueBoxes, read_true_boxes
+from probe.evaluation.box_precision import TrueBoxes, true_boxes
 from probe.model import save_tensors
 from probe.published import ANY_DETECTOR, WEIGHTS
 from probe.recipes.class_head import ClassHead, load_owlvit
@@ -35,6 +35,7 @@ from probe.recipes.context.visual.codes import Prompts
 from probe.retrieval.galleries import MemoryGallery
 from probe.text.mentions import Mention
 from probe.text.naming import WORD, Names
+from service.labels import read_instances
 from store import Collection, Regions, StoredPhoto
 from store.inputs.text import read_text
 from store.progress import Progress, silent
@@ -62,7 +63,7 @@ class Corpus:
     def read(cls, collection: Collection, instances: Path, withheld: frozenset[str] = frozenset()) -> "Corpus":
         photos = [entry for entry in collection.scan() if split_of(entry[0].identity) == "train"]
         captions, banned = [(p.id, text) for p, _ in photos for text in collection.captions(p)], Names(withheld)
-        truth = read_true_boxes(instances, [photo for photo, _ in photos])
+        truth = true_boxes(read_instances(instances, collection).among(photo for photo, _ in photos))
         return cls(photos, [entry for entry in captions if not any(banned.find(entry[1]))], truth, withheld)
 
 

@@ -86,3 +86,5 @@ def _report_boxes(scores: "BoxScores", as_json: bool) -> None:
         list(scores.figures), [["-" if share is None else f"{share:.1%}" for share in scores.figures.values()]]
     )
     common.say(f"Exact search of {scores.suite_photos:,} photos that the probe never saw. A dash means no such query.")
+    for note in scores.notes:
+        common.say(note)
