@@ -1,0 +1,1 @@
+"""From a caption to its subject, the words that describe it, and its clauses."""
