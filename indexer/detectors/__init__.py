@@ -4,6 +4,7 @@ from importlib import import_module
 
 from indexer.detectors.base import Detector, DetectorOptions
 from store.errors import InvalidInputError
+from store.machine.cpu_fallback import load_with_cpu_fallback
 
 # Loaded by name, so that listing the detectors does not import torch.
 DETECTORS = {
@@ -19,7 +20,8 @@ def load_detector(options: DetectorOptions, device: str = "auto") -> Detector:
     from indexer.detectors.hardware import torch_device
 
     module, name = DETECTORS[options.detector]
-    detector: Detector = getattr(import_module(module), name)(options, torch_device(device))
+    kind = getattr(import_module(module), name)
+    detector: Detector = load_with_cpu_fallback(device, lambda at: kind(options, torch_device(at)))
     return detector
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from probe.encoders.transformer import TextNetwork
 from store.errors import InvalidInputError
+from store.machine.cpu_fallback import load_with_cpu_fallback
 from store.machine.devices import choose_device, has_nvidia_driver
 
 RUNTIMES = ("auto", "torch", "onnx", "training")
@@ -15,6 +16,10 @@ RUNTIMES = ("auto", "torch", "onnx", "training")
 
 @lru_cache(maxsize=6)  # A newly published probe nearly always has the encoders of the one before.
 def load_text_network(name: str, layers: int | None, device: str, runtime: str) -> TextNetwork:
+    return load_with_cpu_fallback(device, lambda at: _load(name, layers, at, runtime))
+
+
+def _load(name: str, layers: int | None, device: str, runtime: str) -> TextNetwork:
     device, prefers_onnx = choose_runtime(device, runtime)
     if prefers_onnx:
         from probe.encoders.onnx import network as onnx_network

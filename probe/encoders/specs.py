@@ -7,6 +7,7 @@ from probe.encoders.base import Encoder
 from probe.encoders.branches.key_mapping import read_mapping
 from probe.encoders.transformer import TransformerEncoder
 from store.errors import NotFoundError
+from store.machine.cpu_fallback import load_with_cpu_fallback
 
 # Each loader takes what follows the colon, the device and `half`. They are imported only when used.
 LOADERS = {
@@ -30,7 +31,7 @@ def load_spec(spec: str, device: str = "cpu", half: bool = False) -> Encoder:
     kind, source = parse_spec(spec)
     if not kind:
         return load_model(source, device, half)
-    encoder: Encoder = resolve_name(LOADERS[kind])(source, device, half)
+    encoder: Encoder = load_with_cpu_fallback(device, lambda at: resolve_name(LOADERS[kind])(source, at, half))
     return encoder
 
 
@@ -40,8 +41,10 @@ def load_model(name: str, device: str = "cpu", half: bool = False, layers: int |
     from probe.encoders.torch_network import TorchNetwork
 
     if is_siglip(name):
-        return load_siglip(name, device, half, layers)
-    return TransformerEncoder(name, TorchNetwork.load(name, device, half, layers))
+        return load_with_cpu_fallback(device, lambda at: load_siglip(name, at, half, layers))
+    return TransformerEncoder(
+        name, load_with_cpu_fallback(device, lambda at: TorchNetwork.load(name, at, half, layers))
+    )
 
 
 def anchored(spec: str, folder: Path) -> str:

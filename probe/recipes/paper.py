@@ -16,6 +16,7 @@ from probe.recipes.base import TrainingOptions, require_pairs, search_aids
 from probe.training.linear import low_rank_projection
 from probe.training.lstm import PAPER_SCHEDULE, LstmProbe, fit_lstm
 from store import Collection, Regions
+from store.machine.cpu_fallback import run_with_cpu_fallback
 from store.progress import Progress
 from store.records import Floats
 
@@ -51,7 +52,9 @@ def fit(collection: Collection, options: TrainingOptions, progress: Progress) ->
     sequences = [encoded.sequence for encoded in reader.read([pair.mention for pair in pairs], progress).encoded]
     features = np.stack([pair.feature for pair in pairs])
     schedule = replace(PAPER_SCHEDULE, seed=options.seed)
-    network, fitted = fit_lstm(sequences, features, schedule, device=torch_device(options.device), progress=progress)
+    network, fitted = run_with_cpu_fallback(
+        options.device, lambda at: fit_lstm(sequences, features, schedule, device=torch_device(at), progress=progress)
+    )
     network.cpu().requires_grad_(False)
 
     step = max(len(pairs) // _SAMPLE, 1)

@@ -13,6 +13,7 @@ from probe.encoders.image_text.tokens import TowerTokenizer, Window
 from probe.encoders.runtimes import choose_runtime
 from probe.text.mentions import Mention
 from store.errors import InvalidInputError
+from store.machine.cpu_fallback import load_with_cpu_fallback
 from store.machine.hub import model_folder
 from store.records import Floats
 from store.vectors import unit
@@ -68,6 +69,10 @@ def _without_outliers(states: Floats) -> Floats:
 @lru_cache(maxsize=2)  # A newly published probe nearly always has the tower of the one before.
 def load_tower(name: str, device: str, runtime: str, shortened: bool = True) -> ImageTextTower:
     """`shortened` lets ONNX Runtime predict most of a short text's padding."""
+    return load_with_cpu_fallback(device, lambda at: _load(name, at, runtime, shortened))
+
+
+def _load(name: str, device: str, runtime: str, shortened: bool) -> ImageTextTower:
     device, prefers_onnx = choose_runtime(device, runtime)
     folder = model_folder(name)
     tokenizer, shape = TowerTokenizer.load(folder), TowerShape.read(folder)

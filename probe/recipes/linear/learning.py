@@ -21,6 +21,7 @@ from probe.recipes.linear.word_map import fit_word_map
 from probe.recipes.weights import Tensors, tensors_of
 from probe.training.linear import compact, low_rank_projection, ridge
 from store import Collection, StoredPhoto
+from store.machine.cpu_fallback import run_with_cpu_fallback
 from store.progress import Progress
 from store.records import Floats
 from store.vectors import unit
@@ -108,9 +109,10 @@ def _scene_term(
     photos = np.array([inputs(visual) for visual in visuals])
     owners = zip(training.mentions, training.photo_of.tolist(), strict=True)
     rows = list({(mention.caption, photo): row for row, (mention, photo) in enumerate(owners)}.values())
-    captions, device = (text.caption[rows] - mean) / spread, torch_device(options.device)
-    caption_map, scene_map, steps = fit_scenes(
-        captions, photos, training.photo_of[rows], options.seed, device, progress
+    captions = (text.caption[rows] - mean) / spread
+    caption_map, scene_map, steps = run_with_cpu_fallback(
+        options.device,
+        lambda at: fit_scenes(captions, photos, training.photo_of[rows], options.seed, torch_device(at), progress),
     )
     maps = SceneMaps(mean, compact(caption_map / spread[:, None]), compact(scene_map))
     if balance.usual_scene:

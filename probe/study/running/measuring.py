@@ -1,6 +1,7 @@
 """Every condition on every split. What an earlier call finished is read back instead."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from probe.encoders.torch_network import torch_device
@@ -11,6 +12,7 @@ from probe.study.design.splits import Dataset, digest
 from probe.study.running import runs
 from probe.study.running.encodings import EncodingCache, NoMaskTokenError
 from probe.study.running.runs import Run, schedule_for, train_and_test
+from store.machine.cpu_fallback import run_with_cpu_fallback
 from store.progress import Progress
 
 RunsByCondition = dict[Condition, list[Run]]
@@ -22,6 +24,9 @@ def run_conditions(
     encodings = EncodingCache(out / "encodings", device, config.half, config.seed)
     mentions = [pair.mention for pair in dataset.pairs]
 
+    def run_on_device(train: Callable[[str, bool], Run]) -> Run:
+        return run_with_cpu_fallback(device, lambda at: train(torch_device(at), config.half))
+
     def runs_of(condition: Condition) -> Iterator[Run]:
         encoding = None
         for split in dataset.splits:
@@ -31,7 +36,7 @@ def run_conditions(
             if (run := Run.load(path)) is None:
                 encoding = encoding or encodings.get(condition, mentions, progress)
                 pairs = permuted_pairs(dataset, split) if condition.kind == "control" else dataset.pairs
-                run = train_and_test(condition, pairs, encoding, split, schedule, torch_device(device), config.half)
+                run = run_on_device(partial(train_and_test, condition, pairs, encoding, split, schedule))
                 run.save(path)
             yield run
 

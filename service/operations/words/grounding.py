@@ -17,6 +17,7 @@ from service.operations.words.languages import LanguagePlan
 from store import Collection, StoredPhoto
 from store.errors import NotReadyError
 from store.inputs.text import read_text
+from store.machine.cpu_fallback import run_with_cpu_fallback
 from store.progress import Progress, silent
 
 _Captions = dict[StoredPhoto, list[str]]
@@ -71,7 +72,9 @@ def ground_words(
         prepare_language(plan.name, [texts[plan].get(photo, []) for photo in photos], sources[plan.vectors])
         for plan in plans
     ]
-    learned = ground(languages, targets, schedule, units, torch_device(device), progress=progress)
+    learned = run_with_cpu_fallback(
+        device, lambda at: ground(languages, targets, schedule, units, torch_device(at), progress=progress)
+    )
     written = {}
     for out, vectors in {plan.out: plan.vectors for plan in plans}.items():
         words = extra.union(*(_words_of(texts[plan]) for plan in plans if plan.out == out))
