@@ -33,7 +33,8 @@ class Grammar:
     - `side PLACE` (on the left), `place PLACE...` (needs no preposition), `part` (corner), `extreme EXTREME`
     - what boxes cannot show: `ordinal`, `unchecked`, `beyond` (a relation to a thing), `than`, `says`
 
-    An article may have the value `one` (a) or `of` (des), `relative` may have `person`, and `nor` may have `second`
+    An article may have the value `one` (a) or `of` (des), `relative` may have `person`, `and` `but`,
+    `be` `passive` if its verb comes last, and `nor` may have `second`
     if it denies only after another denial. The patterns are searched for in one word.
     """
 

@@ -10,14 +10,17 @@ _SPATIAL = ("near", "left_of", "right_of", "above", "below", "inside", "beyond")
 _DENYING = ("not", "no", "nor", "without", "nothing", "nobody")
 _JOINING = ("and", "or", "comma", "relative")
 _VERBS = ("verb", "wear", "adjective")
-_STANDING_ALONE = ("place", "extreme", "alone", "unchecked", "ordinal", "number", "side")
-# After these, a clause is about the thing and not the sentence's first noun: "a dog beside a man without a hat".
+_IN_VERB = ("verb", "on", "over", "preposition", "with")
+_FROM_THING = {"above": "below", "below": "above", "near": "near"}
+_LONGEST_LEAD = 16
+_STANDING_ALONE = ("place", "extreme", "alone", "unchecked", "ordinal", "number", "side", "lacking")
+# After these, a clause is about the thing and not the first noun: "a dog beside a man without a hat".
 _YIELDING = ("near", "left_of", "right_of", "beyond", "of", "and")
 
 
 @dataclass(eq=False)
 class Link:
-    """`kind` is a clause's, or `and`, `of`, `beyond`, `adjective`, `unchecked` or `loose`. `lead` comes before `things`."""
+    """`kind` is a clause's, or and, or, of, beyond, adjective, unchecked or loose. `lead` comes before `things`."""
 
     owner: Phrase | None
     kind: str
@@ -40,8 +43,7 @@ class Linker:
         self.first: Phrase | None = None
         self.latest: Phrase | None = None
         self.previous = Link(None, "loose", [])
-        self.in_relative: Phrase | None = None
-        self.has_begun = False
+        self.awaits_nor = False
 
     def linked(self) -> list[Link]:
         at = 0
@@ -72,24 +74,28 @@ class Linker:
             self._standing_alone(token)
             return
         is_open = bool(roles - {*_JOINING, *_DENYING, "be", "do", "filler", "loose"})
-        if (
-            len(self.lead) > 16
-            or (is_open and (role in _JOINING or (role == "nor" and "nor" in roles)))
-            or (role == "comma" and token.value)
-        ):
+        ends_clause = role in _JOINING or (role == "nor" and self.awaits_nor)
+        if len(self.lead) > _LONGEST_LEAD or (is_open and ends_clause) or (role == "comma" and token.value):
             self._close()
-        elif (role in _VERBS and roles & {"verb", "adjective"}) or (role == "without" and "verb" in roles):
+        elif (
+            (role in _VERBS and roles & {"verb", "adjective", "on", "inside", "preposition"})
+            or (role == "without" and "verb" in roles)
+            or (role == "loose" and roles & {"inside", "preposition"})
+        ):
             carried = [self.lead.pop()] if self.lead[-1].role == "not" else []
             self._close()
             self.lead = carried
         self.lead.append(token)
-        if role in ("pronoun", "anything", "nothing"):
-            self.has_begun |= role == "pronoun"
-            if role != "nothing" or not self.grammar.verb_last:
-                self._close()
+        if role == "nor":
+            self.awaits_nor = not self.awaits_nor and not self.previous.negated
+        if role in ("pronoun", "anything") or (role == "nothing" and not self.grammar.verb_last):
+            self._close()
 
     def _standing_alone(self, token: Token) -> None:
         kind, value = token.role, token.value
+        if kind == "lacking":
+            self._add_lack(self._owner("with"), token)
+            return
         if kind == "alone":
             kind, value = "number", "1 1"
         elif kind == "number" and not self.grammar.segment:
@@ -122,11 +128,9 @@ class Linker:
     def _owner(self, kind: str) -> Phrase | None:
         roles, previous, latest = self._roles(), self.previous, self.latest
         if "relative" in roles and "comma" not in roles:
-            is_person = any(token.value == "person" for token in self.lead)
-            is_worn = previous.kind in ("with", "inside") and kind != "adjective"
-            goes_back = is_worn or (is_person and previous.kind not in _YIELDING)
-            self.in_relative = self.first if goes_back and not (latest and latest.head.marked) else latest
-            return self.in_relative
+            is_person = any(token.value == "person" for token in self.lead) or "wear" in roles or kind == "verb"
+            goes_back = is_person and previous.kind in ("with", "inside") and not (latest and latest.head.marked)
+            return self.first if goes_back else latest
         if roles & {"and", "or", "nor"} and "comma" not in roles:
             return previous.owner if previous.kind not in ("loose", "and") and previous.owner else self.first
         if "comma" in roles or "be" in roles or "do" in roles or latest is None or not previous.things:
@@ -142,7 +146,13 @@ class Linker:
         """Ends a clause that has no object."""
         if not self.lead:
             return
-        roles = self._roles()
+        roles, previous = self._roles(), self.previous
+        seen_from_thing = roles & {*_FROM_THING}
+        if previous.kind == "with" and previous.things and seen_from_thing and roles <= {*_FROM_THING, "pronoun"}:
+            # "with a lamp above it"
+            previous.kind, previous.verb = _FROM_THING[min(seen_from_thing)], []
+            previous.lead, self.lead = [*previous.lead, *self.lead], []
+            return
         verb = [token for token in self.lead if token.role in _VERBS]
         kind = "adjective" if "adjective" in roles else "verb" if verb else "loose"
         negated = self._is_negated()
@@ -154,18 +164,23 @@ class Linker:
         self.links.append(link)
         if verb:
             self.previous = link
+        elif kind == "loose" and self.previous.negated and not roles & {*_JOINING}:
+            # "with nobody on it": these words go with the denial.
+            link.negated, link.value = True, "aside"
         self.lead = []
 
     def _is_negated(self) -> bool:
         roles, previous = self._roles(), self.previous
-        is_listed = "or" in roles or ("comma" in roles and any(token.role == "nor" for token in previous.lead))
-        return bool(roles & {*_DENYING}) or (previous.negated and is_listed and "with" not in roles)
+        is_listed = "or" in roles or ("comma" in roles and self.awaits_nor)
+        # "without a hat or with a tie" denies only the hat.
+        starts_anew = "with" in roles and previous.kind == "with"
+        return bool(roles & {*_DENYING}) or (previous.negated and is_listed and not starts_anew)
 
     def _noun(self, phrase: Phrase, following: str) -> None:
         roles, previous = self._roles() - {"filler", "loose"}, self.previous
         if self.first is None and not roles & {*_DENYING}:
             link = Link(None, "loose", self.lead)
-            # "on a table, a cup": the first noun is an object, but nothing else is known to own it yet.
+
             self.first = phrase
         elif roles and roles <= {"or", "nor", "comma", "no"} and self._extends(roles, phrase, following):
             previous.lead += self.lead
@@ -174,7 +189,7 @@ class Linker:
             return
         elif roles and roles <= {"or", "comma"} and not previous.things and ("or" in roles or following == "or"):
             link = Link(self.first, "or", self.lead, [phrase])
-        elif roles and roles <= {"and", "comma", "no", "nor", "not"} and not any(t.value for t in self.lead):
+        elif roles and roles <= {"and", "comma", "no", "nor", "not"}:
             link = self._conjunct(phrase, roles, following)
         else:
             link = self._relation(phrase, roles)
@@ -193,21 +208,19 @@ class Linker:
         if negated:
             return Link(self._owner("with"), "with", self.lead, [phrase], negated=True)
         is_bare = not phrase.has("article", "number", "owner", "determiner")
-        opens_sentence = following in ("be", "do") or (following in ("verb", "wear", "with", "without") and not is_bare)
-        if previous.kind in ("with", "inside") and (previous.verb or previous.kind == "inside"):
-            opens_sentence = following in ("be", "do", "wear", "inside") and not is_bare
-        repeats = previous.things and previous.kind in ("with", "verb", "near", "inside", "beyond")
-        repeats = repeats and (not previous.negated or is_bare or ("comma" not in roles and self.lead[0].text != "but"))
-        if (
-            repeats
-            and not opens_sentence
-            and not (previous.negated and any(t.role == "no" for t in previous.lead) and not is_bare)
-        ):
+        is_worn = previous.kind == "inside" or (previous.kind == "with" and bool(previous.verb))
+        own_clause = ("wear", "inside") if is_worn else ("verb", "wear", "with", "without")
+        opens_sentence = not is_bare and following in ("be", "do", *own_clause)
+        repeats = bool(previous.things) and previous.kind in ("with", "verb", "near", "inside", "beyond")
+        if previous.negated and not is_bare:
+            # "without a hat and a tie" denies both, but "with no hat and a tie" does not.
+            repeats &= "comma" not in roles and any(token.role in ("without", "not") for token in previous.lead)
+            repeats &= not any(token.value == "but" for token in self.lead)
+        if repeats and not opens_sentence:
             return replace(previous, lead=self.lead, things=[phrase])
         link = Link(self.first, "and", self.lead, [phrase])
         if phrase.head.marked or (opens_sentence and previous.kind not in ("loose", "and")):
-            self.first = phrase if not phrase.head.marked or self.first is None else self.first
-            self.first, link.value = phrase, "apart"
+            self.first = phrase
         return link
 
     def _relation(self, phrase: Phrase, roles: set[str]) -> Link:
@@ -221,20 +234,15 @@ class Linker:
             passive = not is_finite and not spatial
         if spatial:
             kind = spatial
-        elif "wear" in roles or "without" in roles or ("with" in roles and ((negated and "no" in roles) or not verbs)):
+        elif "without" in roles and verbs:
+            kind, verb = "verb", [token for token in lead if token.role in _IN_VERB]
+        elif roles & {"wear", "without"} or ("with" in roles and ("no" in roles or not verbs)):
             kind, verb = "with", [token for token in lead if token.role == "wear"]
-            if (
-                verbs
-                and "wear" not in roles
-                and lead.index(verbs[0]) > 0
-                and lead[lead.index(verbs[0]) - 1].role == "without"
-            ):
-                kind, verb = "verb", verbs
         elif "by" in roles and not passive and self.grammar.language == "en":
             kind = "near"
         elif verbs or "on" in roles:
             kind = "verb"
-            verb = [token for token in lead if token.role in ("verb", "on", "over", "preposition", "with")]
+            verb = [token for token in lead if token.role in _IN_VERB]
         elif "over" in roles:
             kind = "above"
         elif negated and roles & {"no", "nobody", "not", "nor"} and not roles & {"preposition", "be"}:
@@ -248,12 +256,16 @@ class Linker:
 
     def _add_extras(self, phrase: Phrase) -> None:
         self.latest, self.lead = phrase, []
-        has_ordinal = any(token.role == "ordinal" for token in phrase.extras)
+        ranks = [token for token in phrase.extras if token.role in ("ordinal", "extreme", "side")]
+        if not phrase.has("ordinal"):
+            ranks = []
+        self.links += [Link(phrase, "unchecked", ranks)] if ranks else []
         for token in phrase.extras:
             if token.role == "lacking":
-                lacked = Phrase(Token(token.value, token.start, token.end), [])
-                self.links.append(Link(phrase, "with", [token], [lacked], negated=True))
-            elif token.role == "ordinal" or (has_ordinal and token.role != "number"):
-                self.links.append(Link(phrase, "unchecked", [token]))
-            else:
+                self._add_lack(phrase, token)
+            elif token.role == "number" or not ranks:
                 self.links.append(Link(phrase, token.role.replace("side", "place"), [token], value=token.value))
+
+    def _add_lack(self, owner: Phrase | None, token: Token) -> None:
+        lacked = Phrase(Token(token.value, token.start, token.end), [])
+        self.links.append(Link(owner, "with", [token], [lacked], negated=True))

@@ -1,40 +1,47 @@
-"""Puts the words of other languages in the parser's order: a noun, and then each verb or preposition before its object."""
+"""Puts words in the parser's order: a noun, and then each verb or preposition before its object."""
 
 from dataclasses import dataclass, field
 
 from probe.reading.grammar import Grammar
 from probe.reading.phrases import Phrase
+from probe.reading.settling import token_at
 from probe.reading.tokens import Token, joined
 
 _POSTPOSITIONS = ("side", "near", "above", "below", "inside", "over", "on", "beyond")
 _CONJUNCTIONS = ("and", "or", "comma")
+_NO_NOUN = ("article", "no", "not", "on", "inside", "near", "with", "without")
 _VERTICAL = {"above": "top", "over": "top", "on": "top", "below": "bottom"}
 
 
 def verbs_first(tokens: list[Token], grammar: Grammar) -> list[Token]:
     """ ", der ein Pferd reitet" becomes "der reitet ein Pferd"."""
     found: list[Token] = []
-    opened = 0
+    opened = 0  # Where the verb of the open clause belongs, if one is open.
     for at, token in enumerate([*tokens, Token("", 0, 0, "comma")]):
-        if token.role in ("comma", "and") and opened and len(found) > opened + 1:
+        if token.role in ("comma", "and") and opened:
             last = found[-1]
-            if last.role in ("wear", "with", "be") or (last.role == "word" and grammar.finite.search(last.text)):
-                last.role = "verb" if last.role == "word" and not last.marked else last.role
-                found.insert(opened, found.pop())
-        if token.role in ("comma", "and"):
-            opened = len(found) + 1 if opened and token.role == "and" else 0
+            is_verb = last.role == "word" and grammar.finite.search(last.text) and not (last.capital or last.marked)
+            if is_verb or last.role in ("wear", "with", "be"):
+                last.role = "verb" if is_verb else last.role
+                found.insert(min(opened, len(found) - 1), found.pop())
+                opened = len(found) + 1
+            opened *= token.role == "and"
         follows_comma = bool(found) and found[-1].role == "comma"
-        opens_clause = at + 1 < len(tokens) and tokens[at + 1].role in ("article", "no", "not", "on", "inside", "near")
-        if token.role == "relative" or (token.text in grammar.relative_articles and (follows_comma or opens_clause)):
-            token.role, token.value = "relative", "final"
+        opens_clause = token_at(tokens, at + 1).role in _NO_NOUN or token_at(tokens, at + 2).role == "wear"
+        is_relative = token.text in grammar.relative_articles and bool(found) and (follows_comma or opens_clause)
+        if is_relative or token.role == "relative":
+            token.role, token.value = "relative", ""
             if follows_comma:
                 found.pop()
+        if token.role == "relative" or (token.value == "passive" and not opened):
             opened = len(found) + 1
+        elif token.value == "passive":
+            continue
         found.append(token)
     return found[:-1]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Unit:
     """Nouns that "or" joins, with the words that tie them to the head."""
 
@@ -57,17 +64,23 @@ def head_first(items: list[Token | Phrase], grammar: Grammar) -> list[Token | Ph
     place = units.index(head)
     found: list[Token | Phrase] = list(head.nouns)
     is_nested = False
-    for unit in [*reversed(units[:place]), *units[place + 1 :]]:
+    for at in [*reversed(range(place)), *range(place + 1, len(units))]:
+        unit = units[at]
         ties = _ties(unit, grammar)
         if unit.nouns and not ties:
-            is_listed = any(token.role in _CONJUNCTIONS for token in unit.after + unit.before + head.before)
-            ties = [Token("", 0, 0, "and" if is_listed else "of")]
+            is_listed = any(token.role in _CONJUNCTIONS for token in unit.after + unit.before + head.before[:2])
+            ties = [Token("", 0, 0, "with" if is_listed else "of")]
         found += [*([] if is_nested else [Token("", 0, 0, "comma", "apart")]), *ties, *unit.nouns]
-        is_nested = any(token.role in ("near", "left_of", "right_of", "beyond") for token in ties)
-        is_nested = (is_nested or any(isinstance(noun, Phrase) and noun.head.marked for noun in unit.nouns)) and (
-            unit in units[max(place - 8, 0) : place]
-        )
+        # The clause before a neighbour, or before the marked noun, is about that noun.
+        is_neighbour = any(token.role in ("near", "left_of", "right_of", "beyond") for token in ties)
+        is_marked = any(isinstance(noun, Phrase) and noun.head.marked for noun in unit.nouns)
+        is_nested = 0 < at < place and (is_neighbour or is_marked)
     own = [token for token in head.ties() if token.role in ("number", "ordinal", "verb", "not", "without")]
+    is_ranked = any(isinstance(noun, Phrase) and noun.has("ordinal") for noun in head.nouns)
+    for token in head.before:
+        if token.role == "side":
+            token.role = "unchecked" if is_ranked else "place"
+            own.append(token)
     return [*found, Token("", 0, 0, "comma", "apart"), *own]
 
 
@@ -84,12 +97,20 @@ def _units(items: list[Token | Phrase], grammar: Grammar) -> list[_Unit]:
             last.nouns += [*gap, item]
         else:
             cut = len(gap)
-            if item and not grammar.verb_last:
+            if not item and gap and last.nouns:
+                # What is said of the last noun, as in 狗在左边, does not tie it to another.
+                is_said = gap[0].role in (("topic",) if grammar.verb_last else ("preposition", "verb", "not"))
+                cut = int(grammar.verb_last) if is_said else cut
+            elif item and not grammar.verb_last:
                 ends = [at + 1 for at, token in enumerate(gap) if token.role == "of"]
                 cut = ends[-1] if ends else int(bool(last.nouns and gap and gap[0].role in _POSTPOSITIONS))
             last.after = gap[:cut]
-            if item:
-                units.append(_Unit(gap[cut:], [item]))
+            is_listed = len(units) > 1 and [token.role for token in units[-2].after] == ["and"]
+            if is_listed and any(token.role in ("without", "not") for token in last.after):
+                listed = units.pop(-2)
+                last.nouns[:0] = [*listed.nouns, *listed.after]
+            if item or gap[cut:]:
+                units.append(_Unit(gap[cut:], [item] if item else []))
         gap = []
     return units
 
@@ -98,8 +119,11 @@ def _ties(unit: _Unit, grammar: Grammar) -> list[Token]:
     """The unit's function words and verb, as they would stand before its nouns in English."""
     ties = unit.ties()
     roles = {token.role for token in ties}
-    if len(unit.nouns) == 1 and isinstance(unit.nouns[0], Phrase) and unit.nouns[0].head.value == "photo":
-        unit.nouns = []
+    only = unit.nouns[0] if len(unit.nouns) == 1 else None
+    if isinstance(only, Phrase) and only.head.value == "photo" and not only.head.marked:
+        only.head.role, unit.nouns = "filler", []
+    if "nobody" in roles:
+        return [token for token in ties if token.role == "nobody"]
     for token in ties:
         if not unit.nouns and (token.role == "side" or token.role in _VERTICAL):
             token.role, token.value = "place", token.value or _VERTICAL[token.role]

@@ -44,6 +44,8 @@ class Chunker:
             token = self.tokens[at]
             if token.role == "word" and not token.marked and not self.grammar.segment:
                 token.role = self._role_outside_phrase(at)
+                if token.role != "word":
+                    self._note_lack(token)
             if token.role == "word" or token.role in self.before_noun:
                 at = self._phrase(at)
             else:
@@ -59,7 +61,7 @@ class Chunker:
             return False
         if self.by_capitals:
             return token.capital
-        if self.is_name(token):
+        if self.is_name(token) or token.value in ("side", "part", "photo", "group"):
             return True
         if token.text not in self.answers and len(self.answers) < _MOST_QUESTIONS:
             self.answers[token.text] = self.words.thingness(token.text, self.grammar.language) >= 0.5
@@ -69,7 +71,7 @@ class Chunker:
         return token_at(self.tokens, at)
 
     def _role_outside_phrase(self, at: int) -> str:
-        """For a content word with no article before it: verb, adjective, loose, or "word" if it opens a phrase."""
+        """For a content word after no article: verb, adjective, loose, or "word" if it opens a phrase."""
         token, after, grammar = self.tokens[at], self._at(at + 1), self.grammar
         recent = [item.role for item in self.items[-5:] if item.role not in ("filler", "loose", "alone", "place")]
         earlier, before = ["edge", "edge", *recent][-2:]
@@ -91,11 +93,7 @@ class Chunker:
             if is_participle or is_past or has_object or after.role == "by" or earlier == "do":
                 return "verb"
             if after.role == "word" and self.is_noun(after):
-                return (
-                    "verb"
-                    if before != "be" and earlier in ("relative", "noun") and not grammar.capital_nouns
-                    else "word"
-                )
+                return "verb" if grammar.joiners and before != "be" and earlier in ("relative", "noun") else "word"
             if before != "be" and after.role in _PREPOSITIONS:
                 return "verb"
             is_listed = before != "be" and earlier not in ("be", "relative", "adjective")
@@ -140,9 +138,8 @@ class Chunker:
             return self._group(start, stop + 1)
         phrase = Phrase(self.tokens[head], self.tokens[start:stop])
         for token in phrase.tokens:
-            lacked = self.grammar.lacking.search(token.text)
-            if token is not phrase.head and lacked and self.words.is_name(lacked[1]):
-                token.role, token.value = "lacking", lacked[1]
+            if token is not phrase.head:
+                self._note_lack(token)
             if (token.role == "number" and self._describes(token, opening)) or token.role == "size":
                 token.role = "word"
             if token.role == "word" and token is not phrase.head:
@@ -154,6 +151,11 @@ class Chunker:
                 phrase.extras.append(token)
         self.items.append(phrase)
         return stop
+
+    def _note_lack(self, token: Token) -> None:
+        lacked = self.grammar.lacking.search(token.text)
+        if lacked and self.words.is_name(lacked[1]):
+            token.role, token.value = "lacking", lacked[1]
 
     def _describes(self, number: Token, opening: list[Token]) -> bool:
         """As in "a two story house"."""
@@ -240,12 +242,12 @@ class Chunker:
         at = start
         is_singular = any(token.value in ("one", "1 1") for token in opening)
         while at - start < _LONGEST_RUN and not self._is_pointed(at):
-            token, after = self._at(at), self._at(at + 1)
+            after = self._at(at + 1)
             if after.role in ("and", "or", "comma", "filler") and self._at(at + 2).role == "word":
                 if not self._joins_adjectives(at, is_singular and at == start):
                     break
                 at += 2
-            elif after.role != "word" or (not token.marked and self._ends_phrase(at, is_singular)):
+            elif after.role != "word" or self._ends_phrase(at, is_singular):
                 break
             else:
                 at += 1
@@ -272,7 +274,7 @@ class Chunker:
         if token.value == "size" or (after.marked and not self._is_pointed(at + 1) and not self.is_name(token)):
             return False
         if after.marked:
-            return bool(grammar.participle.search(after.text)) and self.is_name(token)
+            return bool(grammar.participle.search(after.text) or further.role == "article") and self.is_name(token)
         if not grammar.adjective.search(token.text) or (further.role in _OPENS_OBJECT and further.role != "no"):
             return True
         is_last = further.role != "word"

@@ -23,9 +23,9 @@ def read(caption: str, span: Span | None, words: Vocabulary) -> Reading:
     tokens, phrases, links, grammar = _parse(caption, span, words)
     denied = {thing for link in links if link.negated for thing in link.things}
     marked = [phrase for phrase in phrases if phrase.head.marked]
-    candidates = marked or [phrase for phrase in phrases if phrase not in denied] or phrases
-    if span is not None and not marked:
-        candidates = [Phrase(token, [token]) for token in tokens if token.marked][-1:] or candidates
+    marked = marked or [Phrase(token, [token]) for token in tokens if token.marked][-1:]
+    within = [phrase for phrase in phrases if span and span[0] < phrase.head.end and phrase.head.start < span[1]]
+    candidates = marked or within or [phrase for phrase in phrases if phrase not in denied] or phrases
     if not candidates:
         spare = [token for token in tokens if token.role in CONTENT] or tokens or [Token("", 0, len(caption))]
         candidates = [Phrase(spare[0], spare[:1])]
@@ -64,9 +64,9 @@ def _parse(caption: str, span: Span | None, words: Vocabulary) -> tuple[list[Tok
     if not grammar.words:
         items = [Phrase(token, [token]) for token in tokens if token.role == "word"]
         return tokens, items, [], grammar
-    tokens = settled(tokens, grammar)
-    ordered = verbs_first(tokens, grammar) if grammar.relative_articles else tokens
-    chunks = Chunker(ordered, grammar, words).chunks()
+    tokens = settled(verbs_first(tokens, grammar) if grammar.relative_articles else tokens, grammar)
+    chunks = Chunker(tokens, grammar, words).chunks()
+    tokens.sort(key=lambda token: token.start)
     if grammar.segment:
         chunks = head_first(chunks, grammar)
     return tokens, [item for item in chunks if isinstance(item, Phrase)], Linker(chunks, grammar).linked(), grammar
@@ -95,7 +95,8 @@ def _sorted_out(subjects: list[Phrase], links: list[Link]) -> tuple[tuple[Clause
         things = [link.owner] if is_turned and link.owner else link.things
         clause = _clauses(link, things, is_turned) if is_turned or link.owner in own else []
         if clause and things:
-            least, most = counts.get(things[0], (None, None))
+            # "in one hand" does not say how many hands there are.
+            least, most = counts.get(things[0], (None, None)) if link.kind != "inside" or is_turned else (None, None)
             clause = [replace(clause[0], least=least, most=most)]
             counted.add(things[0])
             used |= {token for thing in things for token in (thing.head, *thing.describing)}
@@ -105,7 +106,8 @@ def _sorted_out(subjects: list[Phrase], links: list[Link]) -> tuple[tuple[Clause
         is_stray = not clause and link.negated and link.value != "aside"
         if link.kind in ("unchecked", "beyond") or is_stray:
             unchecked.append(link.tokens())
-    unchecked += [link.lead for link in links if link.kind == "number" and link.owner not in own | counted]
+    counted |= own
+    unchecked += [link.lead for link in links if link.kind == "number" and link.owner not in counted]
     used |= {token for tokens in unchecked for token in tokens}
     in_order = [clause for _, clause in sorted(clauses, key=lambda pair: pair[0])]
     texts = [say(_trimmed(tokens)) for tokens in sorted(unchecked, key=lambda tokens: tokens[-1].start)]
@@ -125,13 +127,16 @@ def _clauses(link: Link, things: list[Phrase], is_turned: bool) -> list[Clause]:
         return (
             [Clause("verb", True, verb=say(link.verb), text=text)] if negated and kind in ("verb", "adjective") else []
         )
-    if kind not in _RELATIONS or (kind == "beyond" and negated):
+    # To deny any shelf is more than "not on the first shelf" asks.
+    is_narrowed = kind == "beyond" or any(thing.has("ordinal", "side", "extreme") for thing in things)
+    if kind not in _RELATIONS or (negated and is_narrowed):
         return []
     kind = "with" if kind in ("and", "beyond") else _TURNED.get(kind, kind) if is_turned else kind
     passive = bool(link.verb) and link.passive != is_turned
     if is_turned:
         text = say(_trimmed([*things[0].tokens, *link.lead]))
-    return [Clause(cast(Relation, kind), negated, tuple(map(_noun, things)), say(link.verb), passive, text=text)]
+    verb = "".join(" " * token.spaced + token.text for token in link.verb).strip()
+    return [Clause(cast(Relation, kind), negated, tuple(map(_noun, things)), verb, passive, text=text)]
 
 
 def _bounds(value: str) -> tuple[int | None, int | None]:
@@ -171,11 +176,17 @@ def _affirmed(tokens: list[Token], links: list[Link], head: Token, length: int) 
         if link.negated and said:
             start, end = min(token.start for token in said), max(token.end for token in said)
             denied[start:end] = b"\1" * (end - start)
-    kept = [t for t in tokens if t is head or (t.text and t.role != "article" and not denied[t.start])]
+    kept = [
+        token
+        for token in tokens
+        if token is head or (token.text and token.role != "article" and not denied[token.start])
+        if not (token.role == "of" and not token.spaced and denied[token.start - 1])
+    ]
     inner = [at for at, token in enumerate(kept) if token is head or token.role not in (*_GLUE, "of")]
     return kept[inner[0] : inner[-1] + 1] if inner else [head]
 
 
 def _place_in(tokens: list[Token], head: Token) -> tuple[str, Span]:
-    end = len(say(token for token in tokens if token.start < head.start or token is head))
+    tokens = sorted(tokens, key=lambda token: token.start)
+    end = len(say(tokens[: tokens.index(head) + 1]))
     return say(tokens), (end - len(head.text), end)

@@ -22,7 +22,11 @@ def without_request(tokens: list[Token], grammar: Grammar, words: Vocabulary) ->
         role, after = tokens[start].role, token_at(tokens, start + 1)
         if role == "photo" and not grammar.segment and _introduces(tokens, start + 1):
             start += 2
-        elif (role == "photo" and not grammar.segment and (after.role == "without" or after.value == "of")) or role in _OPENING or (role == "article" and after.role == "photo" and _introduces(tokens, start + 2)):
+        elif (
+            (role == "photo" and not grammar.segment and (after.role == "without" or after.value == "of"))
+            or role in _OPENING
+            or (role == "article" and after.role == "photo" and _introduces(tokens, start + 2))
+        ):
             start += 1
         else:
             break
@@ -69,10 +73,10 @@ def settled(tokens: list[Token], grammar: Grammar) -> list[Token]:
 
 def _role_between(earlier: list[Token], token: Token, after: Token, grammar: Grammar) -> str:
     role, before = token.role, token_at(earlier, len(earlier) - 1)
-    if role in ("group", "photo"):
-        is_measure = after.role in (("by", "word") if grammar.capital_nouns else ("of",))
+    if role in ("group", "photo", "part"):
+        is_measure = after.role in (("by", "word") if grammar.capital_nouns and role != "part" else ("of",))
         return "group" if is_measure and not grammar.segment else "word"
-    if role in ("request", "part"):
+    if role == "request":
         return "word"
     if grammar.segment:
         return role
@@ -134,7 +138,10 @@ def _numbers(tokens: list[Token]) -> list[Token]:
     found: list[Token] = []
     for token in tokens:
         last, before = token_at(found, len(found) - 1), token_at(found, len(found) - 2)
-        if token.role == "number" and before.role == "number" and last.role in ("or", "preposition"):
+        is_between = last.role == "and" and token_at(found, len(found) - 3).role == "beyond"
+        if token.role == "number" and before.role == "number" and (is_between or last.role in ("or", "preposition")):
+            if is_between:
+                before = joined([found.pop(-3), before], "number", before.value)
             found[-2:] = [
                 joined([before, last, token], "number", f"{before.value.split()[0]} {token.value.split()[-1]}")
             ]

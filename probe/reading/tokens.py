@@ -38,7 +38,7 @@ class Token:
 
 
 def say(tokens: Iterable[Token]) -> str:
-    ordered = sorted({token for token in tokens if token.text}, key=lambda token: token.start)
+    ordered = sorted(dict.fromkeys(token for token in tokens if token.text), key=lambda token: token.start)
     befores = ["'", *(token.text for token in ordered)]
     spaces = (token.spaced and not before.endswith(("'", "-")) for token, before in zip(ordered, befores, strict=False))
     return "".join(" " * space + token.text for token, space in zip(ordered, spaces, strict=True))
@@ -117,7 +117,13 @@ def _with_roles(tokens: list[Token], grammar: Grammar, words: Vocabulary) -> lis
         at += max(length, 1)
     marked = [token for token in found if token.marked]
     if marked and not any(token.role == "word" for token in marked):
-        marked[-1].role = "word"
+        marked[-1].role, marked[-1].value = "word", ""
+    content = [at for at, token in enumerate(marked) if token.role == "word"]
+    between = marked[content[0] : content[-1]] if content else []
+    if any(token.role not in ("word", "size", "and", "of") and token.text not in grammar.joiners for token in between):
+        # The span holds a whole clause, in which the parser must find the noun.
+        for token in marked:
+            token.marked = False
     return found
 
 

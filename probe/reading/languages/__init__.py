@@ -41,8 +41,13 @@ def grammar_of(texts: list[str], words: Vocabulary) -> Grammar:
         score = len(known) + _ARTICLE * (bool(known) and grammar.roles.get(texts[0], ("",))[0] == "article")
         if grammar is english.GRAMMAR:
             return score + _HINT * (len(texts) - len(unnamed))
-        hints = [text for text in unnamed if text not in grammar.function_words and grammar.spelling.search(text)]
-        if not english_words.issuperset(known) or (known and len(hints) > 1):
+        hints = [
+            text
+            for text in unnamed
+            if grammar.spelling.search(text) and not (text in grammar.function_words and text.isascii())
+        ]
+        all_hint = len(hints) == len(texts) - len(known) > 1 and texts[0] not in english_words
+        if not english_words.issuperset(known) or (known and all_hint):
             return score + _HINT * len(hints)
         return score + _HINT * sum(not text.isascii() for text in hints)
 

@@ -7,6 +7,7 @@ _DIGITS = dict(zip("一二两兩三四五六七八九十", (1, 2, 2, 2, 3, 4, 5,
 _MEASURES = "个個只隻条條匹头頭辆輛位名张張把架艘台本件顶頂棵朵根支座杯瓶块塊部"
 _NUMBER = re.compile(rf"(第)?([{''.join(_DIGITS)}]|\d{{1,2}})[{_MEASURES}]")
 _DOERS = tuple("人孩子者员員手士生性")
+_SIGNS_OF_SENTENCE = (*_DOERS, "的", "着", "著", "在")
 _LIGHT = re.compile("(?:没有|沒有|[没沒不未])?[戴穿]|[没沒]有")
 
 
@@ -31,27 +32,29 @@ def _tagged(text: str) -> Iterator[tuple[str, str]]:
 
     role = ""
     tagged = [*rjieba.tag(text), ("", ""), ("", "")]
+    # With no sign of a sentence this is one name, such as 停车标志, or Japanese written without kana.
+    is_name = not any(word in GRAMMAR.roles or word.endswith(_SIGNS_OF_SENTENCE) for word, _ in tagged[:-3])
     for at, (word, tag) in enumerate(tagged[:-2]):
         before, after, further = (tagged[at + step][0] for step in (-1, 1, 2))
         # The dictionary has many a verb with its object as one word. Such a word stands beside its doer.
-        is_deed = (after == "的" and further.endswith(_DOERS)) or before.endswith(
-            ("人", "不", "没", "沒", "没有", "正在")
-        )
+        is_deed = (after == "的" and further.endswith(_DOERS)) or before.endswith(("人", "不", "没", "沒", "正在"))
+        is_object = role == "verb" or before.endswith(("有", "和", "或"))
         if word in GRAMMAR.roles:
             parts = [(word, "word")]
         elif light := _LIGHT.match(word):
             parts = [(light[0], "word"), *_tagged(word[light.end() :])]
         elif word[1:2] in ("着", "著", "在"):
             parts = [(word[:2], "verb"), *_tagged(word[2:])]
-        elif len(word) > 1 and is_deed and role != "verb" and rjieba.tag(word[0])[0][1] == "v":
+        elif len(word) > 1 and is_deed and not is_object and rjieba.tag(word[0])[0][1] == "v":
             parts = [(word[0], "verb"), (word[1:], "word")]
         elif len(word) > 1 and (word[-1] in "的上里裡旁" or (word[0] in "的有在不没沒" and tag != "n")):
             cut = -1 if word[-1] in "的上里裡旁" else 1
             parts = [*_tagged(word[:cut]), *_tagged(word[cut:])]
-        elif tag == "a" or word.endswith("色"):
+        elif word.endswith("色") or (tag == "a" and (len(word) > 1 or not is_name)):
             parts = [(word, "size")]
         else:
-            is_verb = after in ("着", "著") or (role != "verb" and (tag == "v" or (len(word) == 1 and tag == "zg")))
+            is_verb = (tag == "v" or (len(word) == 1 and tag == "zg")) and role != "verb" and not is_name
+            is_verb = after in ("着", "著") or (is_verb and not (is_object and after in ("的", "和", "或")))
             parts = [(word, "verb" if is_verb and after else "word")]
         role = "verb" if word in ("戴", "穿", "着", "著") else parts[-1][1]
         yield from parts
@@ -60,8 +63,8 @@ def _tagged(text: str) -> Iterator[tuple[str, str]]:
 GRAMMAR = Grammar(
     "zh",
     {
-        "request": """请, 請, 帮我, 幫我, 给我, 給我, 给我看, 給我看, 给我看看, 給我看看, 找, 找到, 找出, 找一下, 查找, 寻找, 尋找, 搜索, 搜尋,
-            显示, 顯示, 展示, 我想看, 我想找, 我要, 我要找, 在哪里, 在哪裡""",
+        "request": """请, 請, 帮我, 幫我, 给我, 給我, 给我看, 給我看, 给我看看, 給我看看, 找, 找到, 找出, 找一下, 查找,
+            寻找, 尋找, 搜索, 搜尋, 显示, 顯示, 展示, 我想看, 我想找, 我要, 我要找, 在哪里, 在哪裡""",
         "photo": "照片, 图片, 圖片, 相片, 图像, 圖像, 画面, 畫面, 图, 圖, 图中, 圖中",
         "filler": "很, 正在, 正, 都, 也, 了, 着, 著, 一起, 只有, 仅, 僅, 恰好, 正好, 任何, 们, 們, 位于, 位於, 是",
         "article": "这个, 這個, 那个, 那個, 这只, 這隻, 那只, 那隻, 这, 這, 那",
@@ -72,7 +75,8 @@ GRAMMAR = Grammar(
         "or": "或, 或者, 或是, 还是, 還是",
         "not": "不, 没, 沒, 未, 不是",
         "with": "有, 带, 帶, 带着, 帶著, 带有, 帶有",
-        "without": "没有, 沒有, 无, 無, 不带, 不帶, 没带, 沒帶, 不含, 不戴, 没戴, 沒戴, 未戴, 没有戴, 沒有戴, 不穿, 没穿, 沒穿, 未穿, 没有穿, 沒有穿",
+        "without": """没有, 沒有, 无, 無, 不带, 不帶, 没带, 沒帶, 不含, 不戴, 没戴, 沒戴, 未戴, 没有戴, 沒有戴, 不穿,
+            没穿, 沒穿, 未穿, 没有穿, 沒有穿""",
         "wear": "戴, 戴着, 戴著, 穿, 穿着, 穿著, 身穿, 佩戴, 头戴, 頭戴",
         "number 1 1": "单个, 單個, 单只, 單隻, 单独, 單獨, 单独的, 單獨的, 独自, 獨自",
         "number 2 2": "一对, 一對, 两, 兩",
@@ -105,7 +109,8 @@ GRAMMAR = Grammar(
         "extreme rightmost": _sides("最右"),
         "extreme highest": f"最高, {_sides('最上')}",
         "extreme lowest": f"最低, {_sides('最下')}",
-        "ordinal": "最近, 最远, 最遠, 左数, 左數, 右数, 右數, 左起, 右起, 从左数, 從左數, 从左边数, 从右数, 从右边数, 背景中, 远处, 遠處",
+        "ordinal": """最近, 最远, 最遠, 左数, 左數, 右数, 右數, 左起, 右起, 从左数, 從左數, 从左边数, 从右数, 从右边数,
+            背景中, 远处, 遠處""",
         "beyond": f"之间, 之間, 对面, 對面, 写着, 寫著, {_sides('前', '后', '後')}",
     },
     script=re.compile("[\u3400-\u9fff]"),
