@@ -13,7 +13,7 @@ _VERBS = ("verb", "wear", "adjective")
 _IN_VERB = ("verb", "on", "over", "preposition", "with")
 _FROM_THING = {"above": "below", "below": "above", "near": "near"}
 _LONGEST_LEAD = 16
-_STANDING_ALONE = ("place", "extreme", "alone", "unchecked", "ordinal", "number", "side", "lacking")
+_STANDING_ALONE = ("place", "spot", "extreme", "alone", "unchecked", "ordinal", "number", "side", "lacking")
 # After these, a clause is about the thing and not the first noun: "a dog beside a man without a hat".
 _YIELDING = ("near", "left_of", "right_of", "beyond", "of", "and")
 
@@ -101,6 +101,10 @@ class Linker:
         elif kind == "number" and not self.grammar.segment:
             is_label = not self.lead and self.latest is not None and token.text.isdecimal()
             kind = "unchecked" if is_label else "loose"
+        elif kind == "spot":
+            is_worn = self.previous.kind == "inside" or any(token.role == "wear" for token in self.previous.verb)
+            is_of_thing = self.previous.things and not is_worn and not self.previous.negated
+            kind = "unchecked" if is_of_thing else "place"
         elif kind in ("ordinal", "side"):
             kind = "unchecked" if kind == "ordinal" else "place"
         if kind == "extreme" and self.links and self.links[-1].lead and self.links[-1].lead[-1].role == "ordinal":

@@ -73,7 +73,9 @@ class Chunker:
     def _role_outside_phrase(self, at: int) -> str:
         """For a content word after no article: verb, adjective, loose, or "word" if it opens a phrase."""
         token, after, grammar = self.tokens[at], self._at(at + 1), self.grammar
-        recent = [item.role for item in self.items[-5:] if item.role not in ("filler", "loose", "alone", "place")]
+        recent = [
+            item.role for item in self.items[-5:] if item.role not in ("filler", "loose", "alone", "place", "spot")
+        ]
         earlier, before = ["edge", "edge", *recent][-2:]
         if self.by_capitals and token.capital:
             return "word"

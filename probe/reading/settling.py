@@ -7,8 +7,8 @@ _EDGE = Token("", 0, 0, "edge")
 _OPENING = ("request", "determiner", "filler", "comma", "be")
 _SIDES = ("side", "place", "part", "extreme")
 # After an article these are content: "a no parking sign", "a missing tooth", "une porte".
-_ALSO_CONTENT = ("no", "wear", "without", "with", "says", "beyond")
-_LEADS_TO_SIDE = ("on", "inside", "preposition", "of")
+_ALSO_CONTENT = ("no", "not", "wear", "without", "with", "says", "beyond")
+_LEADS_TO_SIDE = ("on", "inside", "preposition")
 
 
 def token_at(tokens: list[Token], at: int) -> Token:
@@ -51,7 +51,10 @@ def _introduces(tokens: list[Token], at: int) -> bool:
 
 
 def settled(tokens: list[Token], grammar: Grammar) -> list[Token]:
-    """Leaves no `request`, `part`, `photo` or bound. A side becomes a `place`, a relation, or a content word."""
+    """Leaves no `request`, `part`, `photo` or bound. A side becomes a `place`, a relation, or a content word.
+
+    It becomes a `spot` if it may be a part of a thing, as in "a cake with a candle in the middle".
+    """
     found: list[Token] = []
     tokens, at = _numbers(tokens), 0
     while at < len(tokens):
@@ -84,7 +87,9 @@ def _role_between(earlier: list[Token], token: Token, after: Token, grammar: Gra
         return "word"
     if role == "side" and after.role in ("near", "above", "below", "beyond") and before.value != "one":
         return "filler" if token.value == "right" else "word"
-    if role == "side" and (after.role not in ("word", "size") or before.role in ("word", "owner")):
+    if role == "side" and (
+        after.role not in ("word", "size") or before.role in ("word", "owner", "number", "of") or before.value == "one"
+    ):
         return "word"
     if role == "nor" and token.value and not any(each.role in ("nor", "no", "without") for each in earlier):
         return "filler"
@@ -113,19 +118,24 @@ def _side(tokens: list[Token], at: int, found: list[Token], grammar: Grammar) ->
     before, after = token_at(found, lead - 1), token_at(tokens, stop)
     is_adverb = any(token.role == "place" for token in tokens[at:stop])
     has_of = after.role == "of" or after.value == "of" or (is_adverb and after.role in ("by", "near"))
-    photo = _photo_end(tokens, stop + (has_of or after.role in ("inside", "on")))
+    photo = _photo_end(tokens, stop + 1) if has_of or after.role in ("inside", "on") else 0
     is_last = after.role not in ("word", "size") or tokens[stop - 1].role in ("part", "place")
     is_last |= is_led and bool(grammar.participle.search(after.text))
     if extreme and is_last and (photo or is_led):
         role, value, stop = "extreme", extreme, photo or stop
-    elif not sides or extreme or (article.value == "one" and grammar.language == "en"):
+    elif not sides or extreme or article.value == "one" or (after.role == "owner" and not is_adverb):
         return 0
     elif has_of and not photo and (is_led or across or is_adverb):
         role, value = f"{across}_of" if across else "inside" if sides == ["middle"] else "on", ""
         stop += 1
     elif is_last and (is_led or is_adverb or photo or (across and after.role == "edge" and len(found) < 4)):
-        is_direction = grammar.participle.search(before.text) and token_at(found, lead).role in ("preposition", "edge")
-        role = "unchecked" if is_direction and not grammar.joiners else "place"
+        # "stares to the left" and "from top to bottom" are directions.
+        follows_verb = token_at(found, lead - 2).role in ("word", "be") and any(
+            pattern.search(before.text) for pattern in (grammar.participle, grammar.past, grammar.finite)
+        )
+        is_towards = token_at(found, lead).role in ("preposition", "edge") and not grammar.joiners and not is_adverb
+        is_direction = is_towards and (follows_verb or not across)
+        role = "unchecked" if is_direction else "place" if across or photo else "spot"
         value, stop = " ".join(sides), photo or stop
     else:
         return 0

@@ -139,7 +139,7 @@ def _phrase_at(tokens: list[Token], at: int, grammar: Grammar, pointed: Token | 
 
 
 def _name_at(tokens: list[Token], at: int, grammar: Grammar, words: Vocabulary) -> int:
-    if not grammar.segment:
+    if not grammar.segment and grammar.roles.get(tokens[at].text, ("",))[0] != "article":
         for length in range(min(_LONGEST_NAME, len(tokens) - at), 1, -1):
             if words.is_name(" ".join([token.text for token in tokens[at : at + length]])):
                 return length

@@ -81,6 +81,11 @@ READINGS = {
     "Rex without a hat": "rex; not with hat",
     "a white van": "van(white)",
     "a hut": "hut",
+    "a cake with an apple in the middle": "cake; with apple; ?in the middle",
+    "a man in a shirt in the middle": "man; inside shirt; place middle",
+    "a middle aged man": "man(middle,aged)",
+    "a child stares to the left": "child; ?to the left; +stares",
+    "a dog at the top": "dog; place top",
 }
 
 

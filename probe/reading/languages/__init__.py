@@ -41,6 +41,8 @@ def grammar_of(texts: list[str], words: Vocabulary) -> Grammar:
         score = len(known) + _ARTICLE * (bool(known) and grammar.roles.get(texts[0], ("",))[0] == "article")
         if grammar is english.GRAMMAR:
             return score + _HINT * (len(texts) - len(unnamed))
+        if not known and whole.isascii():
+            return 0
         hints = [
             text
             for text in unnamed

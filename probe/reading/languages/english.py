@@ -45,7 +45,7 @@ GRAMMAR = Grammar(
         "with": """with, w /, has, have, having, had, has got, have got, containing, contains, contain, including,
             includes, featuring, showing, along with, together with, accompanied by, equipped with""",
         "without": """without, w / o, sans, minus, lacking, lacks, lack, missing, excluding, except, except for,
-            free of, devoid of, other than, rather than, instead of, with out, in the absence of""",
+            free of, devoid of, other than, rather than, instead of, in the absence of""",
         "wear": "wearing, wears, wear, wore, dressed in, clad in, sporting",
         "number 1 1": "one, single, lone, solitary, sole",
         "number 2 2": "couple of",
