@@ -2,6 +2,8 @@ FROM python:3.11-slim
 
 # Extras of pyproject.toml, separated by commas, such as milvus,parquet.
 ARG EXTRAS=""
+# The builds of PyTorch and FAISS: cpu, or gpu, which adds about 5 GB of CUDA libraries.
+ARG BUILDS=cpu
 # Requirements that choose a torch release. Empty takes the newest.
 ARG TORCH=""
 ARG UV_NO_CACHE=1
@@ -11,7 +13,9 @@ ARG UV_COMPILE_BYTECODE=1
 WORKDIR /src
 COPY pyproject.toml ./
 RUN pip install --no-cache-dir uv \
-    && uv pip install --system --requirements pyproject.toml ${EXTRAS:+--extra "$EXTRAS"} $TORCH
+    && echo faiss-gpu > gpu-only.txt \
+    && if [ "$BUILDS" = cpu ]; then set -- --torch-backend cpu --excludes gpu-only.txt faiss-cpu; fi \
+    && uv pip install --system --requirements pyproject.toml ${EXTRAS:+--extra "$EXTRAS"} $TORCH "$@"
 COPY . .
 RUN uv pip install --system --no-deps .
 
@@ -20,7 +24,7 @@ ARG UID=1000
 ARG GID=1000
 RUN groupadd --non-unique --gid "$GID" wordpatch \
     && useradd --non-unique --uid "$UID" --gid "$GID" --no-log-init --create-home wordpatch \
-    && install --directory --owner "$UID" --group "$GID" /data /data/collection /data/models /photos
+    && install --directory --owner "$UID" --group "$GID" /data /data/collection /data/models /data/process-ids /photos
 USER $UID:$GID
 WORKDIR /data
 
@@ -31,6 +35,7 @@ ENV WORDPATCH_HOST=0.0.0.0 \
     WORDPATCH_PORT=8000 \
     WORDPATCH_COLLECTION=/data/collection \
     WORDPATCH_CACHE=/data/models/wordpatch \
+    WORDPATCH_PROCESS_IDS=/data/process-ids/claims \
     HF_HOME=/data/models/huggingface \
     TORCH_HOME=/data/models/torch \
     PYTHONUNBUFFERED=1

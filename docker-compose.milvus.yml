@@ -20,6 +20,7 @@ services:
   milvus:
     image: milvusdb/milvus:v2.6.11
     profiles: [milvus]
+    user: "0:0" # Some of its images run as another user, who cannot write to a new volume.
     command: [milvus, run, standalone]
     environment:
       DEPLOY_MODE: STANDALONE
@@ -51,7 +52,7 @@ services:
   replica:
     <<: *client
     extends: { file: docker-compose.yml, service: api }
-    image: wordpatch-replica # Compose builds each service, and two builds of one name race for it.
+    image: wordpatch-replica
     profiles: [milvus]
     ports: !override ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_REPLICA_PORTS:-8010-8019}:8000"]
     deploy:

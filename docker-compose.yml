@@ -36,12 +36,13 @@ x-cpu: &cpu
   build:
     context: .
     args: *build-args
-  pid: service:pids
-  depends_on: [pids]
+  init: true
   environment: *environment
   volumes:
     - collection:/data/collection
     - models:/data/models
+    # LMDB tells its readers apart by process id. Here each container claims one that no other has.
+    - process-ids:/data/process-ids
     # Without PHOTOS, an empty volume: Docker would create a missing default folder, and give it to root.
     - ${PHOTOS:-no-photos}:/photos:ro
   cap_drop: [ALL]
@@ -54,6 +55,7 @@ x-gpu: &gpu
     context: .
     args:
       <<: *build-args
+      BUILDS: gpu
       TORCH: torch==2.10.0 torchvision==0.25.0 # Built for CUDA 12, as faiss-gpu is.
   environment:
     <<: *environment
@@ -88,19 +90,6 @@ x-train: &train
   entrypoint: [wordpatch, train]
 
 services:
-  # LMDB tells its readers apart by process id, so all that open the collection must share one PID namespace.
-  # A namespace dies with its first process. This one only sleeps, and its image never changes with ours,
-  # so jobs run while the API is stopped, and outlive its restarts and upgrades.
-  pids:
-    image: busybox:1.37
-    command: [sleep, "2147483647"]
-    init: true
-    user: "65534:65534"
-    network_mode: none
-    read_only: true
-    cap_drop: [ALL]
-    restart: unless-stopped
-
   api:
     <<: [*server, *cpu]
     ports: ["${PUBLISH_ADDRESS:-127.0.0.1}:${PUBLISH_PORT:-8000}:8000"]
@@ -108,6 +97,7 @@ services:
     <<: [*index, *cpu]
   watch:
     <<: [*watch, *cpu]
+    image: wordpatch-watch # Compose builds each service that it starts, and two builds of one name race for it.
   train:
     <<: [*train, *cpu]
 
@@ -120,6 +110,7 @@ services:
     <<: [*index, *gpu]
   watch-gpu:
     <<: [*watch, *gpu]
+    image: wordpatch-watch-gpu
     profiles: [watch-gpu]
   train-gpu:
     <<: [*train, *gpu]
@@ -128,3 +119,4 @@ volumes:
   collection:
   models:
   no-photos:
+  process-ids:

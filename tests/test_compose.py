@@ -55,15 +55,15 @@ def published(services):
 
 
 def test_up_starts_no_job_and_needs_no_folder(config):
-    assert set(config(profiles=["gpu"])) == {"pids", *SERVERS}
+    assert set(config(profiles=["gpu"])) == SERVERS
     services = config(profiles=[])
-    assert set(services) == {"pids", "api"}
+    assert set(services) == {"api"}
     assert {volume["type"] for volume in services["api"]["volumes"]} == {"volume"}
 
 
 def test_the_watch_is_a_service_that_one_line_turns_on(config):
     services = config("COMPOSE_PROFILES=watch\nWATCH_OPTIONS=--prune --captions '/photos/my captions.csv'", profiles=[])
-    assert set(services) == {"pids", "api", "watch"}
+    assert set(services) == {"api", "watch"}
     watch = services["watch"]
     assert watch["entrypoint"] == ["wordpatch", "index", "/photos", "--watch"]
     assert watch["command"] == ["--prune", "--captions", "/photos/my captions.csv"]
@@ -89,15 +89,25 @@ def test_ports_are_on_loopback_unless_told_otherwise(config):
     assert published(config("PUBLISH_ADDRESS=0.0.0.0\nPUBLISH_PORT=80"))["api"] == [("0.0.0.0", "80")]
 
 
-def test_all_that_open_the_collection_share_a_namespace_that_outlives_them(config):
+def test_no_container_needs_another_in_order_to_start(config):
+    """Docker restarts containers in no order. Each takes its process id as tests/test_containers.py shows."""
     services = config()
-    holder = services.pop("pids")
     assert set(services) == ALL
     for service in services.values():
-        assert service["pid"] == "service:pids"
-        assert set(service["depends_on"]) == {"pids"}
-    assert holder["init"]
-    assert not {"build", "profiles", "volumes", "depends_on"} & set(holder)
+        assert not {"pid", "ipc", "network_mode", "depends_on"} & set(service)
+    assert {name for name in ALL if services[name].get("restart") == "unless-stopped"} == SERVERS | WATCHES
+    assert "WORDPATCH_PROCESS_IDS=/data/process-ids/" in DOCKERFILE
+
+
+@pytest.mark.parametrize(("service", "for_cpu"), [("api", True), ("api-gpu", False)])
+def test_only_the_gpu_image_installs_cuda(config, tmp_path, service, for_cpu):
+    step = re.search(r"^RUN (pip install.*?[^\\])$", DOCKERFILE, re.M | re.S)[1]
+    defaults = {name: value.strip('"') for name, value in re.findall(r"^ARG (\w+)=(.*)", DOCKERFILE, re.M)}
+    command = ["/bin/sh", "-c", f'pip() {{ :; }}; uv() {{ echo "$@"; }}; {step}']
+    asked = subprocess.check_output(command, cwd=tmp_path, env=defaults | config()[service]["build"]["args"], text=True)
+    assert ("--torch-backend cpu --excludes gpu-only.txt faiss-cpu" in asked) == for_cpu
+    assert ("torch==" in asked) != for_cpu
+    assert (tmp_path / "gpu-only.txt").read_text() == "faiss-gpu\n"
 
 
 def test_the_same_folders_are_mounted_everywhere(config):
@@ -105,6 +115,7 @@ def test_the_same_folders_are_mounted_everywhere(config):
     for name in ALL:
         mounted = mounts(services[name])
         sources = {target: volume["source"] for target, volume in mounted.items()}
+        assert sources.pop("/data/process-ids") == "process-ids"
         assert sources == {"/data/collection": "collection", "/data/models": "models", "/photos": f"{ROOT}/my photos"}
         assert mounted["/photos"]["read_only"]
 

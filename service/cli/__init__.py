@@ -44,6 +44,10 @@ for _module in _MODULES:
 
 
 def main() -> None:
+    if claims := os.environ.get("WORDPATCH_PROCESS_IDS"):  # The Docker image sets it.
+        from store.machine.process_ids import continue_with_unique_id
+
+        continue_with_unique_id(claims)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     if not sys.stderr.isatty():

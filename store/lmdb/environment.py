@@ -39,6 +39,11 @@ def open_environment(directory: Path, map_bytes: int, readahead: bool) -> Any:
         )
     except DAMAGE as error:
         raise unreadable(error) from error
+    except lmdb.LockError as error:  # LMDB locks one byte of its lock file for each process id.
+        raise UnavailableError(
+            "A program in another container has the records open under the same process id. Give the containers "
+            "one volume at /data/process-ids, as docker-compose.yml does, or one PID namespace."
+        ) from error
     except lmdb.Error as error:
         raise UnavailableError(f"The records cannot be opened: {error}") from error
     try:

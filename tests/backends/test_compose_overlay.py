@@ -32,15 +32,17 @@ def test_the_profile_adds_milvus_and_replicas_of_the_api(services):
     assert not {"milvus", "replica"} & set(services(""))
     found = services("COMPOSE_PROFILES=milvus\nREPLICAS=3")
     assert "ports" not in found["milvus"]
+    assert found["milvus"]["user"] == "0:0"
     assert found["replica"]["deploy"]["replicas"] == 3
     assert [(port["host_ip"], port["published"]) for port in found["replica"]["ports"]] == [("127.0.0.1", "8010-8019")]
-    for shared in ("build", "pid", "volumes", "environment", "command"):
+    for shared in ("build", "volumes", "environment", "command"):
         assert found["replica"][shared] == found["api"][shared]
 
 
 def test_no_two_services_that_start_together_build_one_image(services):
-    built = [service["image"] for service in services("COMPOSE_PROFILES=milvus").values() if "build" in service]
-    assert sorted(built) == ["wordpatch", "wordpatch-replica"]
+    found = services("COMPOSE_PROFILES=milvus,gpu,watch,watch-gpu")
+    built = [service["image"] for service in found.values() if "build" in service]
+    assert len(built) == len(set(built)) == 5
 
 
 def test_the_embedded_etcd_compacts(project):
