@@ -12,7 +12,7 @@ def torch_device(name: str) -> torch.device:
     """Also keeps PyTorch's threads within a container's CPU quota, which PyTorch itself does not see."""
     if torch.get_num_threads() > (cpus := usable_cpus()):
         torch.set_num_threads(cpus)
-    return torch.device(torch_device_name(name, torch.cuda))
+    return torch.device(torch_device_name(name, torch))
 
 
 def compute_type(device: torch.device, precision: str) -> torch.dtype:

@@ -21,7 +21,7 @@ _GROUNDED = {"owlvit", "owlvit_text_model", "clip", "clip_text_model"}
 
 
 def torch_device(name: str) -> str:
-    return torch_device_name(name, torch.cuda)
+    return torch_device_name(name, torch)
 
 
 class HiddenStates(nn.Module):

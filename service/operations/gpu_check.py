@@ -24,6 +24,12 @@ _PHOTOS = 8
 _LONGEST_SIDE = 1024
 _BOXES = np.array([[0, 0, 0.5, 0.5], [0.25, 0.25, 0.75, 1], [0.8, 0.1, 0.9, 0.2]], np.float32)  # Shares of the sides.
 _CAPTIONS = ("a dog", "he swings a bat", "asleep on the sofa lies a black cat", "two people wait for a red bus")
+_SEARCHES = (  # A name, a filter and `rescore`. The default probe asks for proposals.
+    ("Search", Filter(), True),
+    ("Filtered search", Filter(min_confidence=0.1), True),
+    ("Proposals", Filter(), False),
+    ("Filtered proposals", Filter(min_confidence=0.1), False),
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,14 @@ def compare_with_cpu(collection: Collection, device: str = "cuda") -> list[Agree
     probe = probe_in_use(collection, publication)
     agreements = []
     indexes = [LiveIndex(collection, probe, publication.index if publication else None, at) for at in ("cpu", device)]
-    for name, where in (("Search", Filter()), ("Filtered search", Filter(min_confidence=0.1))):
-        found = zip(*(index.search(probe.sample_queries, 10, where) for index in indexes), strict=True)
+    for name, where, rescore in _SEARCHES:
+        # Without rescoring, the devices round differently, so the CPU's hits may come a little later.
+        depths = (10, 10 if rescore else 20)
+        search = (
+            index.search(probe.sample_queries, k, where, rescore=rescore)
+            for index, k in zip(indexes, depths, strict=True)
+        )
+        found = zip(*search, strict=True)
         shared = [np.isin(cpu.ids, other.ids).mean() if len(cpu) else len(other) == 0 for cpu, other in found]
         agreements.append(Agreement(f"{name}, share of the CPU's top 10", float(np.mean(shared)), 0.97))
     mentions = [Mention(caption, (len(caption) - 3, len(caption))) for caption in _CAPTIONS]

@@ -17,6 +17,7 @@ DEVICES = ("auto", "cpu", "cuda")
 _CGROUPS = Path("/sys/fs/cgroup")
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # Of the driver's CUdevice_attribute.
+_OLDEST_DRIVERS = {12: 525, 13: 580}  # For each major version of CUDA.
 
 Capability = tuple[int, int]
 log = logging.getLogger("wordpatch")
@@ -25,34 +26,55 @@ log = logging.getLogger("wordpatch")
 def choose_device(
     name: str, sees_gpu: Callable[[], bool], library: str, objection: Callable[[], str | None] = lambda: None
 ) -> str:
-    """Return "cpu" or "cuda". `objection` says why the library cannot run on a GPU that it sees."""
+    """Return "cpu" or "cuda". `objection` says why the library cannot run on this machine's GPU, if there is one."""
     if name not in DEVICES:
         raise InvalidInputError(f"There is no device '{name}'. Choose from: {', '.join(DEVICES)}.")
     if name == "cpu":
         return "cpu"
-    if not sees_gpu():
+    if reason := objection():
         if name == "cuda":
             raise InvalidInputError(
-                f"--device cuda was asked for, but {library} sees no GPU. Check the driver with nvidia-smi, "
-                "or use --device cpu."
+                f"--device cuda was asked for, but {reason}. The CPU can do the work with --device cpu."
             )
+        _warn_once(f"{library} runs on the CPU, because {reason}.")
         return "cpu"
-    if (reason := objection()) is None:
+    if sees_gpu():
         return "cuda"
     if name == "cuda":
-        raise InvalidInputError(f"--device cuda was asked for, but {reason}. Use --device cpu.")
-    _warn_once(f"{library} runs on the CPU, because {reason}.")
+        raise InvalidInputError(
+            f"--device cuda was asked for, but {library} sees no GPU. Check the driver with nvidia-smi, "
+            "or use --device cpu."
+        )
     return "cpu"
 
 
-def torch_device_name(name: str, cuda: Any) -> str:
-    """`cuda` is the module torch.cuda, which the caller passes because `store` does not import PyTorch."""
+def torch_device_name(name: str, torch: Any) -> str:
+    """The caller passes the module, because `store` does not import PyTorch."""
 
     def objection() -> str | None:
-        built = [divmod(int(found[1]), 10) for each in cuda.get_arch_list() if (found := re.search(r"_(\d+)", each))]
-        return too_old(cuda.get_device_capability(), min(built), "PyTorch") if built else None
+        if not (cards := gpu_capabilities()):
+            return None
+        if torch.version.cuda is None:
+            return "this build of PyTorch is for CPUs only. To change it, run: make install BUILDS=gpu"
+        if reason := driver_too_old(int(torch.version.cuda.partition(".")[0]), "PyTorch"):
+            return f"{reason}, or install a PyTorch for an older CUDA, as docs/gpu.md shows"
+        kernels = (re.search(r"_(\d+)", each) for each in torch.cuda.get_arch_list())
+        built = [divmod(int(found[1]), 10) for found in kernels if found]
+        return too_old(cards[0], min(built), "PyTorch") if built else None
 
-    return choose_device(name, cuda.is_available, "PyTorch", objection)
+    return choose_device(name, torch.cuda.is_available, "PyTorch", objection)
+
+
+def driver_too_old(cuda: int, library: str) -> str | None:
+    """A library for a later major version of CUDA than the driver's sees no GPU, though nvidia-smi looks healthy."""
+    driver, version = _driver(), ctypes.c_int()
+    if driver is None or driver.cuDriverGetVersion(ctypes.pointer(version)) or version.value // 1000 >= cuda:
+        return None
+    needed = f" to {_OLDEST_DRIVERS[cuda]} or later" if cuda in _OLDEST_DRIVERS else ""
+    return (
+        f"the NVIDIA driver runs CUDA {version.value // 1000}, and this build of {library} needs CUDA {cuda}. "
+        f"Update the driver{needed}"
+    )
 
 
 def too_old(capability: Capability, needed: Capability, library: str) -> str | None:

@@ -152,7 +152,7 @@ def test_a_collection_can_be_moved(world, tmp_path):
 
 
 def test_an_approximate_index_fills_every_page_and_can_be_exact(world, monkeypatch):
-    monkeypatch.setitem(tuning.FLAT_ROWS, "cpu", 1000)
+    monkeypatch.setattr(tuning, "FLAT_ROWS", 1000)
     world.add(range(200, 250), count=36)
     world.publish()
     index, queries = world.open(), world.probe.sample_queries[:8]

@@ -44,7 +44,7 @@ def approximate(trained_template, copy_of):
         Collection(directory) as collection,
         collection.writer("test") as writer,
     ):
-        patch.setitem(tuning.FLAT_ROWS, "cpu", 1000)
+        patch.setattr(tuning, "FLAT_ROWS", 1000)
         writer.put([entry(number) for number in range(250)])
         publish(writer, load_published(collection), "cpu")
     with serving(directory) as client:

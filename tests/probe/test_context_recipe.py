@@ -40,7 +40,7 @@ def template(toy_template, siglip, tmp_path_factory):
 def engine(request, template, tmp_path, monkeypatch):
     directory = shutil.copytree(template, tmp_path / "collection")
     if request.param == "approximate":
-        monkeypatch.setitem(tuning.FLAT_ROWS, "cpu", 100)
+        monkeypatch.setattr(tuning, "FLAT_ROWS", 100)
         with Collection(directory) as collection, collection.writer("test") as writer:
             publish(writer, load_published(collection))
     with Engine(directory) as opened:

@@ -25,7 +25,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 def test_search_encoders_and_detector_agree_with_the_cpu(detected_template, device):
     with Collection(detected_template) as collection:
         agreements = compare_with_cpu(collection, device)
-    assert [agreement.ok for agreement in agreements] == [True] * 4, agreements
+    assert [agreement.ok for agreement in agreements] == [True] * 6, agreements
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -41,17 +41,19 @@ def test_the_embedder_is_compared_too(trained, tmp_path, device, monkeypatch):
 
 
 def test_the_comparison_notices_a_wrong_index(trained_template, monkeypatch):
-    search, calls = LiveIndex.search, iter([1, -1] * 2)
-    monkeypatch.setattr(LiveIndex, "search", lambda self, queries, *rest: search(self, next(calls) * queries, *rest))
+    search, calls = LiveIndex.search, iter([1, -1] * 4)
+    monkeypatch.setattr(
+        LiveIndex, "search", lambda self, queries, *rest, **how: search(self, next(calls) * queries, *rest, **how)
+    )
     with Collection(trained_template) as collection:
         searches = [each for each in compare_with_cpu(collection, "cpu") if "top 10" in each.what]
-    assert [agreement.ok for agreement in searches] == [False, False]
+    assert [agreement.ok for agreement in searches] == [False] * 4
 
 
 @needs_gpu
 @pytest.mark.parametrize("flat_rows", [100, 10**6])
 def test_an_index_built_on_the_gpu_filters_removes_and_goes_past_2048(tmp_path, monkeypatch, flat_rows):
-    monkeypatch.setitem(tuning.FLAT_ROWS, "cuda", flat_rows)
+    monkeypatch.setattr(tuning, "FLAT_ROWS", flat_rows)
     queries = Identity.sample_queries[:20]
     with Collection.create(tmp_path / "c", SPACE) as collection, collection.writer("test") as writer:
         writer.put([entry(seed, count=50) for seed in range(400)])

@@ -131,6 +131,11 @@ def test_the_shortened_text_tower_agrees_with_the_whole_one():
         assert cosines(short, whole) > 0.97, text
 
 
+def test_pytorch_which_is_the_runtime_of_gpus_finds_the_same(upgraded):
+    with Engine(upgraded.directory, "cpu", "torch") as engine:
+        assert first(engine, "a tabby [cat]").image == "chelsea.png"
+
+
 def test_each_shipped_probe_is_small():
     sizes = [sum(file.stat().st_size for file in card.parent.iterdir()) for card in SHIPPED.glob("*/probe.json")]
     assert len(sizes) == 2

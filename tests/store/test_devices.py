@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -13,7 +14,8 @@ import pytest
 
 from store.errors import InvalidInputError, UnavailableError
 from store.index import Filter, LiveIndex, faiss_device, publish, update_index
-from store.index.faiss import hardware, tuning
+from store.index.faiss import backend, candidates, hardware, segment, tuning
+from store.index.stored import backend_state
 from store.machine import devices
 from tests.store.plain import Identity, brute_force, entry
 
@@ -25,10 +27,15 @@ class Machine:
 
     def __init__(self):
         self.init_result, self.capability, self.full = 0, (8, 0), False
+        self.version = 13000
         self.clones, self.freed_under_lock, self.searches = [], [], 0
 
     def cuInit(self, flags):
         return self.init_result
+
+    def cuDriverGetVersion(self, version):
+        version.contents.value = self.version
+        return 0
 
     def cuDeviceGetCount(self, count):
         count.contents.value = 2
@@ -40,6 +47,7 @@ class Machine:
 
     def get_num_gpus(self):
         assert self.init_result == 0, "FAISS would abort the process"
+        assert self.version >= 12000
         return 2
 
     def allocate(self):
@@ -58,6 +66,7 @@ class Clone:
 
     def search(self, queries, k):
         assert k <= 2048
+        self.machine.allocate()
         self.machine.searches += 1
         return self.index.search(queries, k)
 
@@ -73,6 +82,7 @@ def machine(monkeypatch):
         "get_num_gpus": machine.get_num_gpus,
         "index_cpu_to_gpu": lambda resource, card, index: machine.clone(index, 1),
         "index_cpu_to_gpu_multiple_py": lambda resources, index, options: machine.clone(index, len(resources)),
+        "StandardGpuResources": object,
         "GpuMultipleClonerOptions": SimpleNamespace,
         "GpuParameterSpace": lambda: parameters,
         "Kmeans": lambda *sizes, gpu, **options: (gpu and machine.allocate()) or kmeans(*sizes, **options),
@@ -81,9 +91,17 @@ def machine(monkeypatch):
         monkeypatch.setattr(faiss, name, stand_in, raising=False)
     monkeypatch.setattr(devices, "ctypes", SimpleNamespace(**vars(ctypes) | {"CDLL": lambda name: machine}))
     monkeypatch.setattr(hardware, "_gpu_resources", lambda: ["first", "second"])
-    monkeypatch.setitem(tuning.FLAT_ROWS, "cuda", 100)
+    monkeypatch.setattr(tuning, "FLAT_ROWS", 100)
     devices._warn_once.cache_clear()
     return machine
+
+
+def torch_for(cuda, sees_gpu=True):
+    kernels = ["sm_100", "sm_75", "sm_90a", "compute_120"] if sees_gpu else []
+    return SimpleNamespace(
+        version=SimpleNamespace(cuda=cuda),
+        cuda=SimpleNamespace(is_available=lambda: sees_gpu, get_arch_list=lambda: kernels),
+    )
 
 
 def add_and_open(collection, seeds, device):
@@ -107,14 +125,9 @@ def test_faiss_is_not_asked_while_the_driver_is_broken(machine):
 )
 def test_a_card_older_than_the_build_is_passed_over_with_a_note(machine, caplog, capability, usable):
     machine.capability = capability
-    cuda = SimpleNamespace(
-        is_available=lambda: True,
-        get_device_capability=lambda: capability,
-        get_arch_list=lambda: ["sm_100", "sm_75", "sm_90a", "compute_120"],
-    )
     for library, choose in {
         "FAISS": faiss_device,
-        "PyTorch": lambda name: devices.torch_device_name(name, cuda),
+        "PyTorch": lambda name: devices.torch_device_name(name, torch_for("13.0")),
     }.items():
         assert choose("cpu") == "cpu"
         if library in usable:
@@ -124,6 +137,74 @@ def test_a_card_older_than_the_build_is_passed_over_with_a_note(machine, caplog,
         assert caplog.text.count(f"{library} runs on the CPU") == 1
         with pytest.raises(InvalidInputError, match=f"capability {capability[0]}.{capability[1]}.*{library} needs 7"):
             choose("cuda")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "cure"), [("13.2", "runs CUDA 12.*needs CUDA 13.*580 or later"), (None, "CPUs only.*BUILDS=gpu")]
+)
+def test_a_torch_that_cannot_use_a_healthy_driver_names_the_cure(machine, caplog, cuda, cure):
+    machine.version, torch = 12040, torch_for(cuda, sees_gpu=False)
+    assert devices.torch_device_name("auto", torch) == "cpu"
+    assert re.search(cure, caplog.text)
+    with pytest.raises(InvalidInputError, match=cure):
+        devices.torch_device_name("cuda", torch)
+    assert devices.torch_device_name("auto", torch_for("12.8")) == faiss_device("auto") == "cuda"
+    caplog.clear()
+    devices._warn_once.cache_clear()
+    machine.init_result = 100  # No card.
+    assert (devices.torch_device_name("auto", torch), caplog.text) == ("cpu", "")
+
+
+def test_faiss_is_not_asked_with_a_driver_for_cuda_11(machine):
+    machine.version = 11080
+    assert faiss_device("auto") == "cpu"
+    with pytest.raises(InvalidInputError, match="525 or later"):
+        faiss_device("cuda")
+
+
+def kinds_of_shards(collection):
+    shards = backend._shards(backend_state(collection.manifest.publication.index))
+    return ["inverted" if info.nprobe else "flat" for _, info in shards]
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_large_flat_shard_of_an_earlier_release_proposes_and_is_rebuilt(machine, collection, monkeypatch, device):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(tuning, "FLAT_ROWS", 250_000)
+        assert not add_and_open(collection, range(10), "cuda").approximate
+    index = LiveIndex(collection, Identity(), collection.manifest.publication.index, device)
+    assert (kinds_of_shards(collection), index.approximate) == (["flat"], True)
+    assert index.search(QUERY, 5, rescore=False)[0].ids.tolist() == brute_force(collection, QUERY[0], 5)
+    assert machine.searches == (device == "cuda")
+    add_and_open(collection, [10], device)
+    assert kinds_of_shards(collection) == ["inverted"]
+
+
+@pytest.mark.parametrize("flat_rows", [100, 10**6])
+def test_removed_photos_do_not_take_searches_off_the_gpu(machine, collection, monkeypatch, flat_rows):
+    monkeypatch.setattr(tuning, "FLAT_ROWS", flat_rows)
+    index, queries = add_and_open(collection, range(100), "cuda"), Identity.sample_queries[:4]
+    best = {collection.photo(int(hits.photos[0])).path for hits in index.search(queries, 1, exact=True)}
+    with collection.writer("test") as writer:
+        writer.remove([("photos", path) for path in best])
+    monkeypatch.setattr(segment.LocalSegment, "_scan", None)
+    monkeypatch.setattr(candidates.CandidateIndex, "_search_on_cpu", lambda *_, **__: pytest.fail("left the GPU"))
+    for query, hits in zip(queries, index.search(queries, 100, effort=np.inf, rescore=False), strict=True):
+        assert len(hits) == 100
+        assert None not in collection.patches(hits.ids)
+        assert np.isin(brute_force(collection, query, 50), hits.ids).all()
+    assert machine.searches == 1
+
+
+def test_a_query_whose_gpu_hits_are_all_masked_is_searched_on_the_cpu():
+    vectors = np.random.default_rng(0).normal(size=(6000, 8)).astype(np.float32)
+    index = faiss.index_factory(8, "IVF1,Flat", faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors)
+    index.add(vectors)
+    queries, only = np.stack([vectors[0], -vectors[0]]), vectors @ vectors[0] < 0
+    on_gpu = candidates.CandidateIndex(index, 1, lambda queries, count, nprobe: index.search(queries, count))
+    expected = np.argsort(np.where(only, -queries @ vectors.T, np.inf))[:, :10]
+    assert on_gpu.search(queries, 10, only=only)[1].tolist() == expected.tolist()
 
 
 def test_a_shard_is_cloned_once_and_freed_under_the_lock(machine, collection):
@@ -143,7 +224,7 @@ def test_what_a_gpu_cannot_do_is_done_on_the_cpu(machine, collection):
     where, near = Filter(min_confidence=0.15), {"near": QUERY}
     (confident,) = index.search(QUERY, 10**6, where)
     assert 4096 < len(confident) < 5000
-    assert np.isin(index.search(QUERY, 500, where, rescore=False)[0].ids, confident.ids).all()
+    assert np.isin(index.search(QUERY, 2000, where, rescore=False)[0].ids, confident.ids).all()
     assert [len(index.search(QUERY, k, **how)[0]) for k, how in ((3000, {"rescore": False}), (5, near))] == [3000, 5]
     assert machine.searches == 0
 
@@ -158,8 +239,10 @@ def test_a_full_gpu_is_no_damage_and_is_tried_again(machine, collection, caplog)
     with collection.writer("test") as writer, pytest.raises(UnavailableError, match="GPU cannot take"):
         publish(writer, Identity(), "cuda")
     machine.full = False
-    LiveIndex(collection, Identity(), state, "cuda").search(QUERY, 5)
-    assert machine.searches == 1
+    index = LiveIndex(collection, Identity(), state, "auto")
+    expected = index.search(QUERY, 5)[0].ids.tolist()
+    machine.full = True  # A search needs scratch memory too.
+    assert (index.search(QUERY, 5)[0].ids.tolist(), machine.searches) == (expected, 1)
 
 
 @pytest.mark.parametrize("exact", [False, True])

@@ -28,7 +28,7 @@ def shard_names(collection):
 @pytest.fixture
 def large(collection, monkeypatch):
     """Large enough, under a lowered limit, to get an inverted index."""
-    monkeypatch.setitem(tuning.FLAT_ROWS, "cpu", 1000)
+    monkeypatch.setattr(tuning, "FLAT_ROWS", 1000)
     with collection.writer("test") as writer:
         writer.put([entry(seed, f"{seed % 2}/{seed}.jpg", count=50) for seed in range(200)])
         publish(writer, Identity(), "cpu")

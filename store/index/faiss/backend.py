@@ -1,5 +1,7 @@
 """The embedded back end: a few FAISS shards, of which an update rewrites only the small, recent ones."""
 
+from itertools import takewhile
+
 from store.collection import Collection
 from store.errors import DamagedError
 from store.index.base import Segment
@@ -22,6 +24,7 @@ def build(build: Build) -> IndexState:
         first, changes = previous.removals, collection.changes(previous.removals, revision.changes)
         rows = list(_rows(collection, previous).values())
         shards = _shards(previous)[: parts_to_keep(rows, changes, build.stale, revision.next_id, shard.MAX_ROWS)]
+        shards = list(takewhile(lambda kept: not kept[1].too_large_to_be_flat, shards))
     start = shards[-1][1].stop if shards else 0
     replay_from = first + first_removal(changes, start)  # Kept shards still hold removed rows, which readers must drop.
     photos = build.projected_from(start, "Building the index")

@@ -1,14 +1,14 @@
 """A FAISS index that proposes candidates, on the CPU or on the GPUs."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import faiss
 import numpy as np
 from faiss.contrib.inspect_tools import get_invlist
 
-from store.index.faiss.hardware import GPU_LIMIT, GpuIndex, limit_threads
+from store.index.faiss.hardware import GPU_LIMIT, GpuSearch, limit_threads
 from store.index.rows import Mask
 from store.records import Floats, Ids
 
@@ -22,11 +22,15 @@ class CandidateIndex:
     """`nprobe` is how many inverted lists a query visits; 0 means that the index is flat."""
 
     def __init__(
-        self, index: faiss.Index, nprobe: int, gpu: GpuIndex | None = None, centroids: Floats | None = None
+        self, index: faiss.Index, nprobe: int, gpu: GpuSearch | None = None, centroids: Floats | None = None
     ) -> None:
         self.nprobe = nprobe
         self._index: Any = index
         self._gpu, self._stored_centroids = gpu, centroids
+
+    @property
+    def on_gpu(self) -> bool:
+        return self._gpu is not None
 
     def search(
         self,
@@ -39,13 +43,30 @@ class CandidateIndex:
     ) -> tuple[Floats, Ids]:
         """Scores and positions, (queries, count) each; positions are padded with -1.
 
-        `only` and `near` need an inverted file. They run on the CPU, since a GPU accepts selectors and ignores them.
+        `only` and `near` need an inverted file, and `near` runs on the CPU.
         With `rounded`, the CPU may round the queries to 8 bits, which scans an inverted file twice as fast.
         """
         limit_threads()
         nprobe = math.ceil(min(self.nprobe * widen, self._index.nlist, GPU_LIMIT)) if self.nprobe else 0
-        if self._gpu and only is None and near is None and count <= GPU_LIMIT:
-            return self._gpu.search(queries, count, nprobe)
+        on_cpu = partial(self._search_on_cpu, count=count, nprobe=nprobe, only=only, near=near, rounded=rounded)
+        # A GPU accepts selectors and ignores them, so it is asked for more rows, and the others are dropped here.
+        allowed = self._index.ntotal if only is None else int(np.count_nonzero(only))
+        if self._gpu is None or near is not None or count * self._index.ntotal > GPU_LIMIT * allowed:
+            return on_cpu(queries)
+        if (found := self._gpu(queries, min(count + self._index.ntotal - allowed, GPU_LIMIT), nprobe)) is None:
+            return on_cpu(queries)
+        if only is None:
+            return found
+        kept = (found[1] >= 0) & only[found[1]]
+        first = np.argsort(~kept, axis=1, kind="stable")[:, :count]
+        scores, positions = (np.take_along_axis(each, first, 1) for each in (found[0], np.where(kept, found[1], -1)))
+        if (crowded_out := (positions[:, -1] < 0) & (found[1][:, -1] >= 0)).any():
+            scores[crowded_out], positions[crowded_out] = on_cpu(queries[crowded_out])
+        return scores, positions
+
+    def _search_on_cpu(
+        self, queries: Floats, count: int, nprobe: int, only: Mask | None, near: Floats | None, rounded: bool
+    ) -> tuple[Floats, Ids]:
         parameters = faiss.SearchParametersIVF(nprobe=nprobe) if nprobe else None
         if only is not None and parameters:
             bitmap = np.packbits(only, bitorder="little")

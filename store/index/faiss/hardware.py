@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -12,16 +12,25 @@ from weakref import WeakValueDictionary
 import faiss
 
 from store.errors import UnavailableError
-from store.machine.devices import choose_device, gpu_capabilities, has_nvidia_driver, too_old, usable_cpus
+from store.machine.devices import (
+    choose_device,
+    driver_too_old,
+    gpu_capabilities,
+    has_nvidia_driver,
+    too_old,
+    usable_cpus,
+)
 from store.records import Floats, Ids
 
 GPU_LIMIT = 2048  # Of both k and nprobe.
 # A GPU resource has one scratch area and an unguarded table of allocations, so searching, cloning and freeing
 # all take turns. It is re-entrant because the garbage collector may free an index in a thread that holds it.
 GPU_LOCK = threading.RLock()
-_OLDEST_CARD = (7, 0)  # That the faiss-gpu wheel has kernels for.
+_OLDEST_CARD, _CUDA = (7, 0), 12  # What the faiss-gpu wheel is built for.
 
 Result = TypeVar("Result")
+# From queries, a count and nprobe to scores and positions, or to None if the CPU has to do it.
+GpuSearch = Callable[[Floats, int, int], tuple[Floats, Ids] | None]
 log = logging.getLogger("wordpatch")
 
 
@@ -29,7 +38,9 @@ def faiss_device(name: str) -> str:
     """Return "cpu" or "cuda"."""
 
     def objection() -> str | None:
-        return too_old(min(gpu_capabilities(), default=_OLDEST_CARD), _OLDEST_CARD, "FAISS")
+        if not (cards := gpu_capabilities()) or not hasattr(faiss, "StandardGpuResources"):  # faiss-cpu lacks it.
+            return None
+        return driver_too_old(_CUDA, "FAISS") or too_old(min(cards), _OLDEST_CARD, "FAISS")
 
     # get_num_gpus aborts the process on most CUDA errors, so the driver is asked first.
     return choose_device(name, lambda: has_nvidia_driver() and faiss.get_num_gpus() > 0, "FAISS", objection)
@@ -48,8 +59,10 @@ def _most_threads() -> int:
 
 def try_on_gpu(device: str, work: Callable[[], Result]) -> Result | None:
     """None means that the CPU has to do it: there is no GPU, or it is full and `device` is "auto"."""
-    if faiss_device(device) == "cpu":
-        return None
+    return None if faiss_device(device) == "cpu" else _unless_full(device, work)
+
+
+def _unless_full(device: str, work: Callable[[], Result]) -> Result | None:
     try:
         with GPU_LOCK:
             return work()
@@ -92,11 +105,14 @@ class GpuIndex:
 _gpu_indexes: WeakValueDictionary[Path, GpuIndex] = WeakValueDictionary()
 
 
-def gpu_index(path: Path, device: str) -> GpuIndex | None:
+def gpu_search(path: Path, device: str) -> GpuSearch | None:
     """A shard's file never changes, so a newer publication shares the clone that the older one still holds."""
-    return try_on_gpu(
+    clone = try_on_gpu(
         device, lambda: _gpu_indexes.get(path) or _gpu_indexes.setdefault(path, GpuIndex(faiss.read_index(str(path))))
     )
+    if clone is None:
+        return None
+    return lambda *arguments: _unless_full(device, partial(clone.search, *arguments))
 
 
 @cache

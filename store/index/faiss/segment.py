@@ -23,20 +23,19 @@ def candidates_for(k: int) -> int:
 
 
 class LocalSegment:
-    """Without `candidates`, every search is a scan."""
+    """Without `candidates`, every search is a scan. `approximate` means that it is too large to rescore whole."""
 
-    def __init__(self, rows: LiveRows, vectors: Vectors, candidates: CandidateIndex | None = None) -> None:
+    def __init__(
+        self, rows: LiveRows, vectors: Vectors, candidates: CandidateIndex | None = None, approximate: bool = False
+    ) -> None:
         self._rows, self._vectors, self._candidates = rows, vectors, candidates
-
-    @property
-    def approximate(self) -> bool:
-        return self._candidates is not None and self._candidates.nprobe > 0
+        self.approximate = approximate
 
     def ping(self) -> None:
         """There is no server to reach."""
 
     def without(self, removed: Sequence[range]) -> "LocalSegment":
-        return LocalSegment(self._rows.without(removed), self._vectors, self._candidates)
+        return LocalSegment(self._rows.without(removed), self._vectors, self._candidates, self.approximate)
 
     def search(self, search: Search) -> list[Hits]:
         allowed, matches = self._rows.allowed(search.where)
@@ -64,14 +63,18 @@ class LocalSegment:
             return None
         rows_per_match = len(allowed) / matches
         count = math.ceil(wanted * rows_per_match)
-        if not self.approximate:
-            return self._candidates.search(search.queries, count) if search.rescore and count <= GPU_LIMIT else None
+        if not self._candidates.nprobe:
+            if count > GPU_LIMIT or not (search.rescore or self._candidates.on_gpu):
+                return None
+            if self._candidates.on_gpu:  # Removed rows may be the best ones, and more rows cost a GPU little.
+                count = min(wanted + len(allowed) - matches, GPU_LIMIT)
+            return self._candidates.search(search.queries, count)
         widen = rows_per_match * (search.effort or (4 if search.k > _MANY_HITS else 1))
         if (search.rescore and count > GPU_LIMIT) or wanted > _MOST_FROM_FAISS:
             return None
         if search.rescore:
             return self._candidates.search(search.queries, count, widen, near=search.near)
-        # There are no spare candidates here, so the filter has to act inside FAISS.
+        # There are no spare candidates here, so the index has to apply the filter.
         only = allowed if rows_per_match > 1 else None
         return self._candidates.search(search.queries, wanted, widen, only, search.near, rounded=True)
 

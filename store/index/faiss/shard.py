@@ -12,10 +12,10 @@ from store.collection import Collection
 from store.errors import DamagedError
 from store.files import parse_versioned
 from store.index.building import Projected
+from store.index.faiss import tuning
 from store.index.faiss.candidates import CandidateIndex
-from store.index.faiss.hardware import gpu_index
+from store.index.faiss.hardware import gpu_search
 from store.index.faiss.segment import LocalSegment
-from store.index.faiss.tuning import build_index
 from store.index.faiss.vectors import VectorFile
 from store.index.rows import LiveRows, PatchRows, PatchRowsBuilder
 from store.index.stored import to_stored
@@ -39,6 +39,11 @@ class ShardInfo:
     recall: float
     nlist: int = 0
 
+    @property
+    def too_large_to_be_flat(self) -> bool:
+        """Earlier releases left up to 250,000 rows flat when they built on a GPU."""
+        return not self.nprobe and self.rows > tuning.FLAT_ROWS
+
 
 def write_shard(
     collection: Collection, photos: Iterator[Projected], queries: Floats, device: str
@@ -53,7 +58,7 @@ def write_shard(
                 break
     if not len(rows := builder.rows()):
         return None
-    tuned = build_index(VectorFile(folder / "vectors.f16", width), len(rows), queries, device)
+    tuned = tuning.build_index(VectorFile(folder / "vectors.f16", width), len(rows), queries, device)
     with (folder / "index.faiss").open("wb") as file:  # Through Python, so that a full disk is an OSError.
         faiss.write_index(tuned.index, faiss.BufferedIOWriter(faiss.PyCallbackIOWriter(file.write)))
     if tuned.centroids is not None:
@@ -82,8 +87,8 @@ def open_shard(collection: Collection, part: Part, info: ShardInfo, device: str)
         vectors = VectorFile(folder / "vectors.f16", info.width)
     except (RuntimeError, ValueError, OSError) as error:
         raise _unreadable(folder, error) from error
-    candidates = CandidateIndex(index, info.nprobe, gpu_index(folder / "index.faiss", device), centroids)
-    return LocalSegment(LiveRows(collection, rows), vectors, candidates)
+    candidates = CandidateIndex(index, info.nprobe, gpu_search(folder / "index.faiss", device), centroids)
+    return LocalSegment(LiveRows(collection, rows), vectors, candidates, info.nprobe > 0 or info.too_large_to_be_flat)
 
 
 def _unreadable(folder: Path, error: Exception) -> DamagedError:

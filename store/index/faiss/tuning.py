@@ -10,14 +10,15 @@ import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
 from store.index.faiss.candidates import CandidateIndex
-from store.index.faiss.hardware import GPU_LIMIT, faiss_device, limit_threads, try_on_gpu
+from store.index.faiss.hardware import GPU_LIMIT, limit_threads, try_on_gpu
 from store.index.faiss.segment import candidates_for
 from store.index.faiss.vectors import Halves, Vectors, flat_index
 from store.records import Floats, Ids
 
 RECALL_TARGET = 0.98
-# Up to here an exact scan takes about a millisecond. A GPU scans far more in that time.
-FLAT_ROWS = {"cpu": 30_000, "cuda": 250_000}
+# Up to here a flat index is scanned in about a millisecond, and a probe rescores every row. A GPU has the same limit,
+# because rescoring runs on the CPU.
+FLAT_ROWS = 30_000
 _TRAINING_ROWS_PER_LIST = 40
 _ROWS_PER_ADD = 8192
 _ROUTING_RIDGE = 0.05  # As a share of the queries' mean second moment.
@@ -37,7 +38,7 @@ class TunedIndex:
 def build_index(vectors: Vectors, count: int, queries: Floats, device: str) -> TunedIndex:
     """Both kinds clone to a GPU, and both are returned in CPU form."""
     limit_threads()
-    if count <= FLAT_ROWS[faiss_device(device)]:
+    if count <= FLAT_ROWS:
         return TunedIndex(flat_index(vectors.take(np.arange(count))))
     queries, for_routing = np.split(queries, [len(queries) // 4 + 1])  # Recall is measured on queries not yet used.
     build = partial(_inverted_file, vectors, count, for_routing)

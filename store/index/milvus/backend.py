@@ -65,7 +65,7 @@ class TableInfo:
 def build(build: Build) -> IndexState:
     uri, revision = build.collection.manifest.options.get(URI_OPTION, ""), build.revision
     details = (build.previous and _update(build, build.previous, uri)) or _create(build, uri)
-    if details.rows > max(FLAT_ROWS["cpu"], 2 * details.tuned_rows):
+    if details.rows > max(FLAT_ROWS, 2 * details.tuned_rows):
         nprobe, recall = tune(details.open(), build.projection.sample_queries, revision.next_id, build.progress)
         details = replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
     return IndexState("milvus", build.projection.space, revision.next_id, revision.changes, details=to_stored(details))
