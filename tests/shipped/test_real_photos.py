@@ -4,6 +4,7 @@ import json
 import runpy
 import shutil
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,11 @@ from indexer.embedders import DEFAULT_EMBEDDER
 from probe.data.splits import split_of
 from probe.evaluation import suites
 from probe.evaluation.box_precision import true_boxes
+from probe.retrieval.galleries import MemoryGallery
+from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Scope
+from probe.retrieval.selection import Selection
+from probe.text.mentions import Mention
 from service.labels import read_instances
 from store import Photo
 from wordpatch import Engine, index
@@ -62,6 +68,21 @@ def test_a_small_other_thing_makes_a_hit_likely(coco):
         return {hit.image for hit in coco[0].search(query, min_probability=0.5).patches}
 
     assert MOTORCYCLIST in likely("a [person] wearing a helmet") - likely("a [person] holding an umbrella")
+
+
+def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(coco):
+    searcher = coco[0].searcher()
+    stored = list(searcher.collection.scan())
+    bare = [(replace(photo, id=photo.id + 10**6), replace(regions, embeddings={})) for photo, regions in stored]
+
+    def likely(term, photos):
+        scope = Scope(MemoryGallery(searcher.probe, photos), exact=True)
+        return {hit.id: hit.score for hit in ranking(term.stages(scope), scope, Selection(min_probability=0.5))}
+
+    for term in searcher.encoder.terms([Mention.alone("person"), Mention.alone("horse")]):
+        alone, mixed = likely(term, stored), likely(term, stored + bare)
+        assert {patch: score for patch, score in mixed.items() if patch < 10**6} == pytest.approx(alone, abs=1e-4)
+        assert 0.7 < sum(patch >= 10**6 for patch in mixed) / len(alone) < 1.3
 
 
 def test_the_suites_agree_with_their_definition(coco, data):

@@ -29,6 +29,10 @@ class Evidence:
             query.all_prompts, photos, first_stage
         )
 
+    @property
+    def unembedded(self) -> Mask:
+        return self._photos.unembedded.repeat(self.shortlist.counts)
+
     def narrow(self, allowed: Mask, margin: float) -> Mask:
         """To the allowed regions that the first stage puts within a margin of their photo's best allowed one."""
         rivals = [self.sense.logit, *([self._scene_fit()] if self.query.thingness < 1 else [])]

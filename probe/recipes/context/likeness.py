@@ -36,7 +36,9 @@ class Likeness:
 
     def __call__(self, photos: Photos) -> Floats:
         products = np.vstack(photos.products(self.detector[None], self.region[None]))
-        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0) + np.float32(self.offset)
+        # A photo without embeddings has only one of the two cosines that the offset makes up for.
+        offsets = np.where(photos.unembedded & self.region.any(), self.offset / 2, self.offset).astype(np.float32)
+        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0) + offsets[photos.owner]
         return likeness
 
 

@@ -13,6 +13,7 @@ from probe.recipes.context.scoring import Scoring
 from probe.recipes.context.senses import FEEDBACK_PHOTOS, Marked, SenseCandidates, Senses
 from probe.recipes.context.text.encoder import EncodedMention, TokenProbe
 from probe.recipes.context.text.lexicon import Lexicon, Words
+from probe.recipes.context.unembedded import shipped_unembedded
 from probe.recipes.context.visual.codes import Basis, Coder, PhotoScale, Prompts
 from probe.recipes.context.visual.heads import load_head
 from probe.recipes.weights import Tensors
@@ -50,7 +51,8 @@ class Parts:
     @cached_property
     def scoring(self) -> Scoring:
         kind, scene, context = map(self._network, ("kind", "scene", "context"))
-        return Scoring(self.first_stage, kind, scene, context, WordOffsets.load(self._tensors))
+        unembedded = shipped_unembedded() if self.coder.head.open_vocabulary else None
+        return Scoring(self.first_stage, kind, scene, context, WordOffsets.load(self._tensors), unembedded)
 
     def query(
         self,

@@ -9,6 +9,7 @@ from probe.recipes.context.features import Evidence
 from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.perceptron import FeatureNetwork, Features
 from probe.recipes.context.query import FirstStage, Query
+from probe.recipes.context.unembedded import UnembeddedScoring
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid
 from store.records import Floats
@@ -23,11 +24,17 @@ class Scoring:
     scene: FeatureNetwork
     context: FeatureNetwork
     offsets: WordOffsets
+    unembedded: UnembeddedScoring | None = None
 
     def __call__(self, query: Query, photos: Photos) -> Floats:
         return self.scores(Evidence(query, photos, self.first_stage))
 
     def scores(self, evidence: Evidence) -> Floats:
+        if self.unembedded and (lacking := evidence.unembedded).any():
+            return np.where(lacking, self.unembedded.scores(evidence, self.offsets), self._embedded_scores(evidence))
+        return self._embedded_scores(evidence)
+
+    def _embedded_scores(self, evidence: Evidence) -> Floats:
         kind = self.kind_logits(evidence)
         if not evidence.query.context:
             return kind

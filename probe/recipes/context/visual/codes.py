@@ -118,7 +118,7 @@ class Coder:
         return Prompts(detector, offset, words.embedder @ self.region.text, words.embedder)
 
     def vectors(self, regions: Regions) -> RegionVectors:
-        """A photo without embeddings counts as an average one to the embedder."""
+        """The embedder's side is all zeros for a photo without embeddings, which is how scoring knows it."""
         embedding = regions.embeddings.get(IMAGE_TEXT)
         photo = embedding.photo.astype(np.float32) - self.photo.photo_mean if embedding else 0 * self.photo.photo_mean
         pooled = np.zeros((len(regions), len(photo)), np.float32)

@@ -69,6 +69,11 @@ class Photos:
         """Each region's place among the photos."""
         return np.repeat(np.arange(len(self.block)), self.block.counts)
 
+    @cached_property
+    def unembedded(self) -> np.ndarray:
+        """For each photo, whether it lacks embeddings."""
+        return ~self.block.vectors.any(axis=1)
+
     def shortlist(self, chosen: np.ndarray | None = None) -> Shortlist:
         """Of the regions that a mask chooses, or of all."""
         if chosen is None:
