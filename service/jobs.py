@@ -25,6 +25,7 @@ _ID = re.compile("[0-9a-f]{16}")
 _UNFINISHED = ("queued", "running")
 _POLL_SECONDS = 2.0
 _SECONDS_BETWEEN_SAVES = 0.25
+_SECONDS_TO_ACCEPT = 60
 log = logging.getLogger("wordpatch")
 
 
@@ -108,10 +109,15 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
             jobs = self.all()
             if sum(other.status in _UNFINISHED for other in jobs) >= self._max_unfinished:
                 raise OverloadedError(f"{self._max_unfinished} {self.noun}s are already waiting or running.")
+            try:
+                (self._folder / job.id).mkdir(parents=True)
+                write_atomically(self._file(job.id, "request.json"), request.model_dump_json().encode())
+                self._save(job)
+            except BaseException:
+                shutil.rmtree(self._folder / job.id, ignore_errors=True)
+                raise
             self._delete_oldest([other.id for other in jobs if other.status not in _UNFINISHED])
-            (self._folder / job.id).mkdir(parents=True)
-            write_atomically(self._file(job.id, "request.json"), request.model_dump_json().encode())
-            self._save(job)
+            self._delete_abandoned()
         self._wake.set()
         return job
 
@@ -123,6 +129,14 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
                 size += sum(file.stat().st_size for file in (self._folder / job_id).iterdir())
             if count >= self._kept_finished or size > KEPT_BYTES:
                 shutil.rmtree(self._folder / job_id, ignore_errors=True)
+
+    def _delete_abandoned(self) -> None:
+        """The folders of jobs that a killed server never accepted. Another replica may be filling a fresh one."""
+        for job_id in self._ids():
+            with suppress(OSError):
+                age = time.time() - (self._folder / job_id).stat().st_mtime
+                if age > _SECONDS_TO_ACCEPT and not self._file(job_id, "job.json").exists():
+                    shutil.rmtree(self._folder / job_id)
 
     def _require_done(self, job_id: str, product: str) -> JobType:
         if (job := self.get(job_id)).status != "done":
@@ -187,7 +201,7 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
         except _InterruptedError:
             job.status = "queued"
         except WordpatchError as error:
-            job.status, job.error = "failed", str(error)
+            job.status, job.result, job.error = "failed", None, str(error)
         except Exception:
             log.exception("The %s %s failed", self.noun, job.id)
             job.status, job.result, job.error = "failed", None, f"The {self.noun} failed; the server's log says why."

@@ -26,6 +26,10 @@ class Header:
     def swaps_sides(self) -> bool:
         return self.orientation > 4
 
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.swaps_sides else self.size
+
     def upright_box(self, box: Box, width: float, height: float) -> Box:
         """From a box in the stored pixels, of that width and height."""
         return self._swapped(self._mirrored(box, width, height))
@@ -44,9 +48,9 @@ class Header:
 
 
 def read_header(stream: BinaryIO) -> Header | None:
-    """None if Pillow cannot open the file as it is."""
+    """None if Pillow cannot open the stored pixels. It turns a TIFF by itself."""
     with suppress(Exception):  # Decoders raise every kind.
         image = Image.open(stream, formats=list(FORMATS))
-        # Pillow itself turns a TIFF, and gives its upright size.
-        return Header(image.format or "", image.size, 1 if image.format == "TIFF" else orientation(exif_tags(image)))
+        turn = orientation(exif_tags(image))
+        return None if image.format == "TIFF" and turn != 1 else Header(image.format or "", image.size, turn)
     return None

@@ -21,7 +21,7 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Which hits are shown. `right` come first and `wrong` last, whatever their scores.
+    """Which hits are shown. `right` come first and `wrong` last, whatever their scores. No cap drops `right`.
 
     `left_out` are ids that the stages may not bring, which includes those two.
     """
@@ -44,7 +44,7 @@ def deduplicated(hits: Iterable[Ranked], scope: Scope, selection: Selection) -> 
     cap, right = selection.per_photo or np.inf, {hit.id for hit in selection.right}
     for hit in hits:
         better = taken[hit.photo]
-        if len(better) >= cap:
+        if len(better) >= cap and hit.id not in right:
             continue
         rivals = better + rejected.get(hit.photo, []) if selection.max_overlap < 1 and hit.id not in right else []
         if rivals and _overlap(scope, hit, rivals) > selection.max_overlap:

@@ -1,15 +1,18 @@
 """Where a data set goes, and in which format."""
 
+import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from service.datasets import output
 from service.datasets.export import Export, File
 from service.datasets.formats import FORMATS, FormatName
 from store import outputs
-from store.errors import InvalidInputError, NotFoundError
+from store.errors import InvalidInputError
 
 
 @dataclass(frozen=True)
@@ -42,16 +45,33 @@ class Destination:
         return FORMATS[self.format].is_folder and self.path.suffix.lower() != ".zip"
 
     def write(self, export: Export) -> None:
+        files, replace = FORMATS[self.format].files(export), outputs.replacing(self.overwrite)
         if self.is_folder:
-            outputs.write_folder(self.path, self._files(export))
+            outputs.write_folder(self.path, files)
+        elif self.format == "coco" and (self.path.is_file() or not self.path.exists()):
+            self._write_with_copies(export, files)
         else:
-            pieces = as_one_file(self.format, self._files(export))
-            outputs.write_file(self.path, pieces, outputs.replacing(self.overwrite))
+            outputs.write_file(self.path, as_one_file(self.format, files), replace)
 
-    def _files(self, export: Export) -> Iterator[File]:
-        yield from FORMATS[self.format].files(export)
-        if export.left_out and not export.photos:
-            raise NotFoundError(f"Nothing was saved, since none of the photos can be used. {export.left_out[0]}")
+    def _write_with_copies(self, export: Export, files: Iterator[File]) -> None:
+        """The copies, if there are any, go into a new folder beside the file."""
+        names = (f"{self.path.stem}-images{f'-{number}' * (number > 1)}" for number in count(1))
+        folder = next(each for each in map(self.path.resolve().with_name, names) if not each.exists())
+        export.copies_folder = folder
+
+        def copies(document: BinaryIO) -> Iterator[File]:
+            for name, pieces in files:
+                if "/" in name:
+                    yield name.partition("/")[2], pieces
+                else:
+                    document.writelines(pieces)
+
+        with ExitStack() as undo:
+            with outputs.writing_file(self.path, outputs.replacing(self.overwrite)) as draft, draft.open("wb") as file:
+                if first := next(rest := copies(file), None):
+                    outputs.write_folder(folder, chain([first], rest))
+                    undo.callback(shutil.rmtree, folder, ignore_errors=True)
+            undo.pop_all()
 
 
 def as_one_file(format: FormatName, files: Iterator[File]) -> Iterator[bytes]:

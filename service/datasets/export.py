@@ -1,26 +1,28 @@
 """One pass over the matches, photo by photo, for a format to turn into files."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeVar
+from pathlib import Path
 
 from indexer.pictures import Picture
-from indexer.sources.originals import find_original, original_of
+from indexer.pictures.picture import fitted
+from indexer.sources.originals import find_original, has_changed, original_of
 from service.datasets.matches import Rows, by_photo, clipped, read_matches
 from service.datasets.schemas import FindResult, Match
+from service.pictures.crops import LARGEST_JPEG, as_jpeg
 from service.search.wording import counted
 from store import Collection, StoredPhoto
 from store.errors import NotFoundError
 from store.progress import Progress, silent
-from store.reader import UPLOADS
+from store.records import Box
 
 File = tuple[str, Iterable[bytes]]
 """A path inside the data set, and its content in pieces. A path that ends in / is a folder."""
-Rendered = TypeVar("Rendered")
 
 _REASONS_NOTED = 3
+COPIED_PIXELS = 89_478_485
+"""Pillow warns of a larger picture, and refuses one of twice as many pixels."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,19 @@ class Labelled:
     photo: StoredPhoto
     matches: list[Match]
 
-    def at_size(self, width: int, height: int) -> "Labelled":
-        photo = replace(self.photo, width=width, height=height)
-        return Labelled(photo, [m.model_copy(update={"box": clipped(m.box, width, height)}) for m in self.matches])
+    def at_size(self, width: int, height: int, move: Callable[[Box], Box] = lambda box: box) -> "Labelled":
+        """`move` brings a box into a picture of that size."""
+        matches = [m.model_copy(update={"box": clipped(move(m.box), width, height)}) for m in self.matches]
+        return Labelled(replace(self.photo, width=width, height=height), matches)
+
+    def scaled(self, width: int, height: int) -> "Labelled":
+        across, down = width / self.photo.width, height / self.photo.height
+
+        def move(box: Box) -> Box:
+            x1, y1, x2, y2 = box
+            return round(x1 * across, 2), round(y1 * down, 2), round(x2 * across, 2), round(y2 * down, 2)
+
+        return self.at_size(width, height, move)
 
 
 class Export:
@@ -44,34 +56,56 @@ class Export:
         self.patches = self.photos = 0
         self.left_out: list[str] = []  # A sentence for each photo.
         self.remarks: list[str] = []
-        self._collection, self._result, self._rows = collection, result, rows
+        self.copies_folder: Path | None = None  # Where a format that is one file may put copies of photos.
+        self.collection, self._result, self._rows = collection, result, rows
 
     def labelled(self) -> Iterator[Labelled]:
         """For formats without pictures."""
+        return map(self.counted, self.entries())
+
+    def copies(self) -> Iterator[tuple[Labelled, bytes]]:
+        return filter(None, map(self.copy, self._unchanged()))
+
+    def copy(self, entry: Labelled) -> tuple[Labelled, bytes] | None:
+        """An upright JPEG without metadata, which every loader reads alike, and the matches in its pixels."""
+        if (picture := self._picture(entry, COPIED_PIXELS)) is None:
+            return None
+        entry = entry.at_size(picture.width, picture.height).scaled(*fitted(picture.image.size, LARGEST_JPEG))
+        return self.counted(entry), as_jpeg(picture.image)
+
+    def crops(self) -> Iterator[tuple[Labelled, list[bytes]]]:
+        """A JPEG of each match. No picture stays decoded while a slow reader is waited for."""
+        for entry in self._unchanged():
+            if picture := self._picture(entry, None):
+                entry = entry.at_size(picture.width, picture.height)
+                jpegs = [as_jpeg(picture.crop(match.box)) for match in entry.matches]
+                del picture
+                yield self.counted(entry), jpegs
+
+    def entries(self) -> Iterator[Labelled]:
+        """The caller passes those that it writes to `counted`."""
         for entry in self._unchanged():
             if not (entry.photo.width and entry.photo.height):  # Imported without a size.
                 with suppress(NotFoundError):
-                    picture = original_of(self._collection, entry.photo).picture(enough=1)
+                    picture = original_of(self.collection, entry.photo).picture(enough=1)
                     entry = entry.at_size(picture.width, picture.height)
-            yield self._counted(entry)
+            yield entry
 
-    def rendered(self, render: Callable[[Picture, Sequence[Match]], Rendered]) -> Iterator[tuple[Labelled, Rendered]]:
-        """With what `render` makes of each upright picture. None stays decoded while a slow reader is waited for."""
-        for entry in self._unchanged():
-            try:
-                picture = original_of(self._collection, entry.photo).picture(kept_pixels=None)
-            except NotFoundError as error:
-                self.left_out.append(str(error))
-            else:
-                entry = entry.at_size(picture.width, picture.height)
-                made = render(picture, entry.matches)
-                del picture
-                yield self._counted(entry), made
+    def counted(self, entry: Labelled) -> Labelled:
+        self.photos += 1
+        self.patches += len(entry.matches)
+        return entry
 
-    def source_name(self, photo: StoredPhoto) -> str:
-        """The file's path under its root's folder, with the root first if the matches are from several."""
-        path = photo.path if photo.root == UPLOADS else photo.file or photo.path
-        return f"{photo.root}/{path}" if self._several_roots else path
+    def stored_photos(self) -> Iterator[StoredPhoto]:
+        """The matches' photos that are still in the collection, for a look at them before anything is written."""
+        for done, (photo_id, _) in enumerate(by_photo(self._rows)):
+            self.progress("Preparing", done, self._result.photos)
+            if photo := self.collection.photo(photo_id):
+                yield photo
+
+    def count_outdated(self) -> int:
+        """The photos that were removed or changed since they were found."""
+        return self._result.photos - sum(not has_changed(self.collection, photo) for photo in self.stored_photos())
 
     def notes(self) -> list[str]:
         if not self.left_out:
@@ -81,31 +115,25 @@ class Export:
             f"Left out {counted(len(self.left_out), 'photo')}. " + " ".join(self.left_out[:_REASONS_NOTED]),
         ]
 
-    @cached_property
-    def _several_roots(self) -> bool:
-        roots = set()
-        for photo_id, _ in by_photo(self._rows):
-            self.progress("Writing", 0, self._result.photos)
-            roots |= {photo.root} if (photo := self._collection.photo(photo_id)) else set()
-        return len(roots) > 1
+    def _picture(self, entry: Labelled, kept_pixels: int | None) -> Picture | None:
+        try:
+            return original_of(self.collection, entry.photo).picture(kept_pixels=kept_pixels)
+        except NotFoundError as error:
+            self.left_out.append(str(error))
+            return None
 
     def _unchanged(self) -> Iterator[Labelled]:
         names = [query.name for query in self._result.queries]
         for done, (photo_id, rows) in enumerate(by_photo(self._rows), start=1):
             self.progress("Writing", done, self._result.photos)
-            if (photo := self._collection.photo(photo_id)) is None:
+            if (photo := self.collection.photo(photo_id)) is None:
                 self.left_out.append(f"The photo of patch {photo_id} has been removed from the collection.")
                 continue
             try:
-                if original := find_original(self._collection, photo):
+                if original := find_original(self.collection, photo):
                     original.require_unchanged()
             except NotFoundError as error:
                 self.left_out.append(str(error))
             else:
-                matches = list(read_matches(self._collection, rows, names))
+                matches = list(read_matches(self.collection, rows, names))
                 yield Labelled(photo, matches).at_size(photo.width, photo.height)
-
-    def _counted(self, entry: Labelled) -> Labelled:
-        self.photos += 1
-        self.patches += len(entry.matches)
-        return entry

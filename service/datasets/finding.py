@@ -13,6 +13,8 @@ from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_fir
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.schemas import ClassCount, FindResult, NamedQuery
 from service.engine import Engine
+from service.search.marks import left_out_notes
+from service.search.omissions import undated_notes
 from service.search.queries import SearchQuery
 from service.search.wording import counted, guess_remark
 from service.search.words import how_picked
@@ -24,6 +26,7 @@ from store.progress import Progress, silent
 from store.records import Floats
 
 _PHOTOS_PER_STEP = 64
+_SUREST = 1 - 1e-9  # Only a mark is certain, so that no other claim beats it.
 _NOTES = {
     "contested": "{} fitted more than one class. Each went to its likeliest.",
     "changed": "Left out {} that changed since indexing, so that the boxes no longer fit. Index the folder again.",
@@ -47,8 +50,35 @@ def find_matches(engine: Engine, request: FindRequest, progress: Progress = sile
     noted["marks"] = engine.collection.patches(marked).count(None)
     notes = [remark for query in read if (remark := guess_remark(query))]
     notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
+    searcher, searches = engine.searcher(), list(map(_as_search, queries))
+    undated = max(map(searcher.undated, searches))
+    notes += [*undated_notes(undated), *searcher.unembedded_notes()]
+    notes += dict.fromkeys(note for search in searches for note in searcher.mark_notes(search))
+    notes += _lost_marks(engine.collection, queries, classes, claims, rows)
     photos, counts = len(np.unique(rows["photo"])), _class_counts(names, classes[rows["query"]], rows["photo"])
-    return FindResult(patches=len(rows), photos=photos, classes=counts, queries=read, notes=notes), rows
+    return FindResult(
+        patches=len(rows), photos=photos, classes=counts, queries=read, undated=undated, notes=notes
+    ), rows
+
+
+def _lost_marks(
+    collection: Collection, queries: Sequence[FindQuery], classes: np.ndarray, claims: Rows, rows: Rows
+) -> list[str]:
+    """Why patches that are marked right, and that passed the filter, are not in the set under their class."""
+    lost: dict[str, set[int]] = defaultdict(set)
+    kept = rows[rows["probability"] == 1]
+    class_of = dict(zip(kept["patch"].tolist(), classes[kept["query"]].tolist(), strict=True))
+    claimed = set(claims["patch"][claims["probability"] == 1].tolist())
+    for query, owner in zip(queries, classes.tolist(), strict=True):
+        missing = [mark for mark in query.right if mark in claimed and class_of.get(mark) != owner]
+        for patch in filter(None, collection.patches(missing)):
+            if patch.id in class_of:
+                lost["they are also marked right for an earlier class, which has them"].add(patch.id)
+            elif has_changed(collection, patch.photo):
+                lost["their photos changed since indexing"].add(patch.id)
+            else:
+                lost["their boxes lie outside their photos"].add(patch.id)
+    return [note for reason, ids in lost.items() for note in left_out_notes(list(ids), reason)]
 
 
 def _class_counts(names: Sequence[str], classes: np.ndarray, photos: np.ndarray) -> list[ClassCount]:
@@ -98,9 +128,9 @@ def _claims(
         pause()
         wrong = refused[classes[number]] - set(query.right)
         hits = (hit for hit in engine.searcher().ranked(_as_search(query), mention, pause) if hit.probability)
-        parts.append(
-            np.fromiter(((h.id, h.photo, number, h.score, h.probability) for h in hits if h.id not in wrong), ROW)
-        )
+        part = np.fromiter(((h.id, h.photo, number, h.score, h.probability) for h in hits if h.id not in wrong), ROW)
+        part["probability"][(part["probability"] == 1) & ~np.isin(part["patch"], query.right)] = _SUREST
+        parts.append(part)
         if (size := size + len(parts[-1])) > 4 * regions:  # Many queries may each claim most patches.
             parts = [_two_best_claims(np.concatenate(parts))]
             size = len(parts[0])

@@ -89,7 +89,8 @@ class Found(Illustrated):
             export = Export(collection, self.result, self._rows, progress)
             destination.write(export)
             notes, path = export.notes(), destination.path.resolve()
-            if destination.is_folder and any(path.is_relative_to(folder) for _, folder in root_folders(collection)):
+            has_pictures = destination.is_folder or (export.copies_folder and export.copies_folder.exists())
+            if has_pictures and any(path.is_relative_to(folder) for _, folder in root_folders(collection)):
                 notes.append("The set lies inside an indexed folder. Move it before you index that folder again.")
         return Saved(
             path=str(path), format=destination.format, patches=export.patches, photos=export.photos, notes=notes

@@ -26,6 +26,7 @@ class FindResult(BaseModel):
     photos: int
     classes: list[ClassCount]
     queries: list[NamedQuery]
+    undated: int = Field(0, description="The most photos that a query's date filter left out for having no date.")
     notes: list[str] = Field(description="Sentences for the user, such as what was left out and why.")
 
 

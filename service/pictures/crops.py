@@ -17,7 +17,7 @@ from store.records import Box
 
 _LARGEST_TILE = 512  # A tile on a high-density screen. A close-up is enlarged to it, which spares the original.
 _LARGEST_CACHED = 2048
-_LARGEST_JPEG = 65_000
+LARGEST_JPEG = 65_000
 # A large original is decoded under one of these, so a page of crops holds few in memory, and decodes none twice.
 _DECODING = [threading.Lock() for _ in range(3)]
 
@@ -31,9 +31,14 @@ def whole_photo(collection: Collection, patch: Patch, longest: int | None = None
     return _cut(collection, patch.photo, None, None, longest)
 
 
+def overview(collection: Collection, photo: StoredPhoto, longest: int) -> Image.Image:
+    return _cut(collection, photo, None, None, longest)
+
+
 def as_jpeg(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    image.resize(fitted(image.size, _LARGEST_JPEG)).save(buffer, "JPEG", quality=90, comment=b"")
+    size = fitted(image.size, LARGEST_JPEG)
+    (image if size == image.size else image.resize(size)).save(buffer, "JPEG", quality=90, comment=b"")
     return buffer.getvalue()
 
 

@@ -15,6 +15,8 @@ from store.errors import NotFoundError
 from store.index import Filter
 from store.records import normal_form
 
+_IDS_NOTED = 10
+
 
 def apply_marks(
     collection: Collection, query: SearchQuery, term: Term, scope: Scope, selection: Selection
@@ -31,6 +33,16 @@ def apply_marks(
 
     left_out = frozenset(query.right + query.wrong)
     return refined, replace(selection, right=judged(right, 1.0), wrong=judged(wrong, 0.0), left_out=left_out)
+
+
+def filtered_notes(collection: Collection, right: Sequence[int], where: Filter) -> list[str]:
+    dropped = [patch.id for patch in collection.patches(set(right)) if patch and not _matches(patch, where)]
+    return left_out_notes(dropped, "the filter excludes them")
+
+
+def left_out_notes(right: Sequence[int], reason: str) -> list[str]:
+    listed = ", ".join(map(str, sorted(right)[:_IDS_NOTED])) + ", ..." * (len(right) > _IDS_NOTED)
+    return [f"Some patches that are marked right ({listed}) are left out, because {reason}."] if right else []
 
 
 def _read(collection: Collection, ids: Sequence[int], scope: Scope) -> list[tuple[Patch, Example]]:

@@ -18,8 +18,9 @@ from probe.text.words import heads, last_word
 from service import limits
 from service.schemas import Hit, ReadQuery
 from service.search.dates import first_moment, last_moment
-from service.search.marks import apply_marks
-from service.search.queries import SearchOptions, SearchQuery
+from service.search.marks import apply_marks, filtered_notes
+from service.search.omissions import count_undated, undated_notes, unembedded_notes
+from service.search.queries import MatchOptions, SearchOptions, SearchQuery
 from service.search.results import Patches, SearchResult
 from service.search.words import how_picked, known_names
 from store import Collection, Patch
@@ -77,7 +78,11 @@ class Searcher:
             picked=how_picked(query, mention),
         )
         exact = query.exact or query.whole_photos or not self.index.approximate
-        return SearchResult(query=read, patches=patches, exact=exact, next_offset=_following(query, more))
+        undated, following = self.undated(query), _following(query, more)
+        notes = [*undated_notes(undated), *self.unembedded_notes(query.whole_photos), *self.mark_notes(query)]
+        return SearchResult(
+            query=read, patches=patches, exact=exact, next_offset=following, undated=undated, notes=notes
+        )
 
     def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
         return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)
@@ -85,6 +90,15 @@ class Searcher:
     def ranked(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Ranked]:
         """The same without their records."""
         return self._ranking(query, self.encoder.reader.read([mention]), pause)
+
+    def undated(self, options: MatchOptions) -> int:
+        return count_undated(self.collection, self._filter(options))
+
+    def unembedded_notes(self, whole_photos: bool = False) -> list[str]:
+        return unembedded_notes(self.collection, whole_photos) if self.probe.card.embeddings else []
+
+    def mark_notes(self, query: SearchQuery) -> list[str]:
+        return filtered_notes(self.collection, query.right, self._filter(query)) if query.right else []
 
     def require_calibration(self) -> None:
         if not self.probe.card.calibrated:
@@ -100,7 +114,9 @@ class Searcher:
             selection = Selection(options.per_photo, options.max_overlap, left_out=frozenset([leave_out]))
             hits = ranking(self.probe.similar_stages(example), self._scope(options, pause), selection)
             shown, more = page(hits, options.offset, options.k)
-        return Patches(patches=list(self.hits(shown)), exact=False, next_offset=_following(options, more))
+        patches, undated, following = list(self.hits(shown)), self.undated(options), _following(options, more)
+        notes = undated_notes(undated)
+        return Patches(patches=patches, exact=False, next_offset=following, undated=undated, notes=notes)
 
     def things(self, caption: str) -> list[Mention]:
         """The words of a caption that name things, from left to right."""
@@ -141,11 +157,13 @@ class Searcher:
         return ranking(term.stages(scope), scope, selection)
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
+        return Scope(self.gallery, self._filter(options), options.exact, pause)
+
+    def _filter(self, options: MatchOptions) -> Filter:
         where = options.filter
         dates = (first_moment(where.taken_from), last_moment(where.taken_to))
         root = where.root and as_stored(self.collection.manifest.roots, where.root)
-        matching = Filter(tuple(where.labels), root, where.folder, where.min_confidence, *dates)
-        return Scope(self.gallery, matching, options.exact, pause)
+        return Filter(tuple(where.labels), root, where.folder, where.min_confidence, *dates)
 
 
 def _following(options: SearchOptions, more: bool) -> int | None:

@@ -1,5 +1,5 @@
 import json
-import time
+import os
 import zipfile
 from io import BytesIO
 
@@ -8,9 +8,9 @@ import pytest
 import wordpatch
 from service import jobs, limits
 from service.datasets.queries_file import read_find_queries
-from store import Collection
+from store import Collection, Photo
 from store.errors import InvalidInputError, NotFoundError, TooLargeError
-from tests.datasets.world import add_photo, patches_of
+from tests.datasets.world import add_photo, finished, patches_of
 from tests.serving import serving
 from tests.tiny import THINGS
 
@@ -135,13 +135,6 @@ def test_a_list_has_one_query_a_line_up_to_the_limit(tmp_path):
         read_find_queries(tmp_path / "q.txt")
 
 
-def finished(api, *queries):
-    address = api.post("/v1/finds", json={"queries": queries}).raise_for_status().headers["location"]
-    while (job := api.get(address).json())["status"] in ("queued", "running"):
-        time.sleep(0.02)
-    return job
-
-
 def test_a_job_outlives_its_server_and_downloads_what_the_command_writes(calibrated, tmp_path):
     found = wordpatch.find(calibrated, "cat", context=0)
     with serving(calibrated) as api:
@@ -170,7 +163,8 @@ def test_a_photo_that_is_removed_is_in_no_later_download(calibrated, server):
     assert best["image"] in api.get(f"{address}/download?format=csv").text
     with Collection(calibrated) as collection, collection.writer("test") as writer:
         writer.remove([(best["root"], best["image"])])
-    assert best["image"] not in api.get(f"{address}/download?format=csv").text
+    download = api.get(f"{address}/download?format=csv")
+    assert (best["image"] in download.text, download.headers["Wordpatch-Left-Out"]) == (False, "1")
 
 
 def test_a_bad_query_is_refused_at_once_and_old_jobs_make_room(calibrated, server, monkeypatch):
@@ -191,3 +185,50 @@ def test_a_mark_with_a_thousands_separator_is_not_taken_for_two(tmp_path):
         file.write_text(f"query,right\na [cat],{cell}\n")
         with pytest.raises(InvalidInputError, match=r"line 2.*one patch id or several"):
             read_find_queries(file)
+
+
+def test_a_right_mark_is_in_the_set_or_a_note_says_why_not(calibrated, tmp_path):
+    things = [("bus", (0, 0, 30, 30)), ("bus", (0, 1, 30, 30)), ("cat", (0, 60, 30, 90)), ("bus", (70, 0, 90, 9))]
+    first, twin, _, outside = add_photo(calibrated, tmp_path / "extra", "a.png", things)
+    (changed,) = add_photo(calibrated, tmp_path / "extra", "b.png", things[:1])
+    (tmp_path / "extra/b.png").write_bytes(b"another")
+    queries = [{"caption": "cat", "right": [first, twin, outside, changed, 5]}, {"caption": "dog", "right": [first]}]
+    found = wordpatch.find(calibrated, queries, per_photo=1, filter={"root": "extra"})
+    assert sorted((match.id, match.name) for match in found) == [(first, "cat"), (twin, "cat")]
+    for patch, reason in ((5, "filter"), (outside, "outside"), (changed, "changed"), (first, "earlier class")):
+        assert any(f"({patch})" in note and reason in note for note in found.result.notes)
+
+
+def test_a_date_filter_counts_the_undated_photos_that_it_drops(calibrated, tmp_path, cli, server):
+    for name in "abc":
+        add_photo(calibrated, tmp_path / "extra", f"{name}.png", [("cat", (0, 0, 30, 30))])
+    with Collection(calibrated) as collection, collection.writer("test") as writer:
+        photo = collection.find("extra", "a.png")
+        writer.put([(Photo("extra", "old.png", 60, 100, taken="1999-01-01T00:00:00"), collection.regions(photo))])
+    for command in (["search", "cat"], ["find", "cat"], ["similar", 0]):
+        said = cli(*command, "-c", calibrated, "--root", "extra", "--taken-from", 2019).out
+        assert "left out 3 photos without a date" in said
+    api = server(calibrated)
+    filters = ({}, {"taken_to": "2019"}, {"taken_to": "2019", "root": "extra"})
+    assert [api.get("/v1/search", params={"caption": "cat"} | each).json()["undated"] for each in filters] == [
+        0,
+        163,
+        3,
+    ]
+    assert finished(api, {"caption": "cat", "filter": filters[2]})["result"]["undated"] == 3
+
+
+def test_a_refused_job_leaves_nothing_and_takes_nothing(calibrated, server, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    api, folder = server(calibrated), calibrated / "jobs/finds"
+    kept = finished(api, {"caption": "cat"})["id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "KEPT_BYTES", 0)
+        patch.setattr(jobs, "write_atomically", full_disk)
+        assert api.post("/v1/finds", json={"queries": [{"caption": "cat"}]}).status_code == 503
+    assert [each.name for each in folder.iterdir()] == [kept]
+    (abandoned := folder / ("0" * 16)).mkdir()
+    os.utime(abandoned, (0, 0))
+    assert {kept, finished(api, {"caption": "cat"})["id"]} == {each.name for each in folder.iterdir()}

@@ -1,5 +1,6 @@
 """The toy collection with probabilities, and with photos added to order."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -37,14 +38,15 @@ def patches_of(directory, thing):
         return [p.id + row for p in collection.photos() for row, label in enumerate(p.labels) if label == thing]
 
 
-def add_photo(directory, folder, path, things, size=(60, 100), orientation=1):
-    """A white photo under the root of that folder. `things` are (name, box), each painted red.
+def add_photo(directory, folder, path, things, size=(60, 100), orientation=1, picture=None):
+    """A white photo, or else that picture, under the root of that folder. `things` are (name, box), each painted red.
 
     A name such as "cat+dog" is a region that looks like both. Gives the patches' ids.
     """
     image = Image.new("RGB", size, "white")
     for _, box in things:
         image.paste(RED, box)
+    image = picture or image
     file, exif = folder / path, Image.Exif()
     file.parent.mkdir(parents=True, exist_ok=True)
     exif[0x0112] = orientation
@@ -56,10 +58,17 @@ def add_photo(directory, folder, path, things, size=(60, 100), orientation=1):
         boxes = np.array([box for _, box in things], np.float32).reshape(-1, 4)
         names = tuple(name for name, _ in things)
         regions = Regions(boxes, np.ones(len(things), np.float32), names, features.reshape(len(things), 32))
-        root = writer.add_root(folder, folder.name)
+        root = "uploads" if folder.name == "uploads" else writer.add_root(folder, folder.name)
         writer.put([(Photo(root, path, *size, path, fingerprint(file)), regions)])
         return list(collection.find(root, path).patch_ids)
 
 
 def is_red(image):
     return np.allclose(np.median(np.asarray(image.convert("RGB")).reshape(-1, 3), axis=0), RED, atol=30)
+
+
+def finished(api, *queries):
+    address = api.post("/v1/finds", json={"queries": queries}).raise_for_status().headers["location"]
+    while (job := api.get(address).json())["status"] in ("queued", "running"):
+        time.sleep(0.02)
+    return job

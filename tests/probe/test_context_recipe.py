@@ -145,7 +145,8 @@ def test_a_photo_without_embeddings_is_found_by_its_label(engine):
     with engine.collection.writer("test") as writer:
         (added,) = writer.put([(Photo("photos", "new/bare.png", 96, 64), tiny.random_regions(3))])
     label = engine.collection.patch(added).label
-    assert engine.search(f"[{label}]", filter={"folder": "new"}).patches[0].label == label
+    found = engine.search(f"[{label}]", filter={"folder": "new"})
+    assert (found.patches[0].label, "without embeddings (1)" in found.notes[0]) == (label, True)
 
 
 def test_a_cut_by_probability_needs_a_calibration(engine):

@@ -39,10 +39,15 @@ def test_bodies_that_are_validated_later_keep_their_names(schema):
     assert [each["$ref"].rpartition("/")[2] for each in (queries, evaluation)] == ["SearchQuery", "EvaluationRequest"]
 
 
-@pytest.mark.parametrize("route", ["image", "photo", "original"])
-def test_pictures_are_declared_as_bytes(schema, route):
-    content = schema["paths"][f"/v1/patches/{{id}}/{route}"]["get"]["responses"]["200"]["content"]
-    assert content["application/octet-stream"]["schema"] == {"type": "string", "format": "binary"}
+@pytest.mark.parametrize("route", ["patches/*/image", "patches/*/photo", "patches/*/original", "finds/*/download"])
+def test_files_are_declared_first_as_bytes(route):
+    """Client generators parse every answer by the first type that they know."""
+    paths = json.loads((Path(__file__).parents[2] / "docs" / "openapi.json").read_bytes())["paths"]
+    content = paths[f"/v1/{route.replace('*', '{id}')}"]["get"]["responses"]["200"]["content"]
+    assert next(iter(content.items())) == (
+        "application/octet-stream",
+        {"schema": {"type": "string", "format": "binary"}},
+    )
 
 
 def test_schemathesis_finds_no_server_error_or_mismatch(server, detected, tmp_path):

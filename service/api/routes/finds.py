@@ -1,7 +1,7 @@
 """Routes for jobs that find every likely match."""
 
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, TypeVar
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
@@ -21,6 +21,7 @@ from service.datasets.queries import FindRequest
 from service.datasets.schemas import Match
 from service.validation import DEFERRED, parse
 
+Result = TypeVar("Result")
 router = APIRouter(tags=["finds"])
 _DOWNLOADS = binary(*dict.fromkeys(each.media_type for each in FORMATS.values())) | documented(404)
 
@@ -68,20 +69,31 @@ def get_matches(
 
 @router.get("/v1/finds/{id}/download", response_class=Response, responses=_DOWNLOADS)
 async def download_find(id: str, request: Request, server: Server, format: FormatName = "coco") -> Response:
-    """The matches as a data set. A format that is a folder comes as a ZIP archive."""
+    """The matches as a data set. A format that is a folder comes as a ZIP archive.
+
+    The header Wordpatch-Left-Out counts the photos that were removed or changed since the job ran.
+    """
     export, chosen = await to_thread.run_sync(server.finds.export, id), FORMATS[format]
     pieces = as_one_file(format, chosen.files(export))
 
-    def next_piece(pause: Pause) -> bytes | None:
-        export.progress = lambda *_: pause()
-        return next(pieces, None)
+    async def step(work: Callable[[], Result]) -> Result:
+        def run(pause: Pause) -> Result:
+            export.progress = lambda *_: pause()
+            return work()
 
-    async def stream() -> AsyncIterator[bytes]:
-        while (piece := await server.scheduler.run(client_of(request), next_piece)) is not None:
+        return await server.scheduler.run(client_of(request), run)
+
+    async def stream(piece: bytes | None) -> AsyncIterator[bytes]:
+        while piece is not None:
             yield piece
+            piece = await step(lambda: next(pieces, None))
 
-    attachment = f'attachment; filename="wordpatch-{id[:8]}-{format}{chosen.suffix}"'
-    return StreamingResponse(stream(), headers={"Content-Disposition": attachment}, media_type=chosen.media_type)
+    headers = {
+        "Content-Disposition": f'attachment; filename="wordpatch-{id[:8]}-{format}{chosen.suffix}"',
+        "Wordpatch-Left-Out": str(await step(export.count_outdated)),
+    }
+    first = await step(lambda: next(pieces))  # A set that cannot be made is refused before the answer starts.
+    return StreamingResponse(stream(first), headers=headers, media_type=chosen.media_type)
 
 
 @router.post("/v1/finds/{id}/cancel", responses=documented(404))

@@ -10,9 +10,9 @@ _JSON = "application/json"
 
 
 def binary(*media_types: str) -> dict[int | str, dict[str, Any]]:
-    """Client generators return the bytes only of an answer that has a schema and may be an octet stream."""
+    """Client generators return the bytes only of an answer that has a schema, and whose first type is this one."""
     schema = {"schema": {"type": "string", "format": "binary"}}
-    return {200: {"content": dict.fromkeys((*media_types, "application/octet-stream"), schema)}}
+    return {200: {"content": dict.fromkeys(("application/octet-stream", *media_types), schema)}}
 
 
 def json_response(content: bytes) -> Response:

@@ -94,6 +94,8 @@ def print_patches(result: "Patches", offset: int = 0, min_probability: float = 0
 
     for remark in remarks(result.query, result.patches, offset) if isinstance(result, SearchResult) else ():
         common.say(remark)
+    for note in result.notes:
+        common.say(note)
     if not result.patches and min_probability:
         common.say(f"Nothing {'more ' if offset else ''}is at least {percent(min_probability)} likely.")
     elif not result.patches:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from service.datasets.export import Export, File
 from service.datasets.formats import coco, crops, table, yolo
+from store.errors import NotFoundError
 
 FormatName = Literal["coco", "coco-folder", "yolo", "crops", "csv"]
 
@@ -24,6 +25,8 @@ class Format:
 
     def files(self, export: Export) -> Iterator[File]:
         yield from self.write(export)
+        if export.left_out and not export.photos:
+            raise NotFoundError(f"Nothing was saved, since none of the photos can be used. {export.left_out[0]}")
         if self.is_folder and export.left_out:
             yield "left-out.txt", (f"{reason}\n".encode() for reason in export.left_out)
 

@@ -1,14 +1,11 @@
 """A folder of crops for each class, as image classifiers load them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from indexer.pictures import Picture
 from service.datasets.export import Export, File
 from service.datasets.formats.parts import UniqueNames, safe_name, stem
 from service.datasets.formats.table import Listing
-from service.datasets.schemas import Match
-from service.pictures.crops import as_jpeg
 
 
 def folder(export: Export) -> Iterator[File]:
@@ -16,14 +13,10 @@ def folder(export: Export) -> Iterator[File]:
     names = UniqueNames()
     folders = {name: names.claim(name, number) for name, number in export.classes.items()}
     with Listing() as listing:
-        for entry, jpegs in export.rendered(_crops):
+        for entry, jpegs in export.crops():
             for match, jpeg in zip(entry.matches, jpegs, strict=True):
                 percent = math.floor(100 * (match.probability or 0))
                 path = f"{folders[match.name]}/{percent:03d}-{safe_name(stem(entry.photo))}-{match.id}.jpg"
                 listing.record(entry, match, path)
                 yield path, [jpeg]
         yield listing.file()
-
-
-def _crops(picture: Picture, matches: Sequence[Match]) -> list[bytes]:
-    return [as_jpeg(picture.crop(match.box)) for match in matches]

@@ -1,16 +1,13 @@
 """What the formats share: safe file names, and text that is gathered while the pictures are written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import PurePosixPath
 from tempfile import SpooledTemporaryFile
 
 import regex
 
-from indexer.pictures import Picture
-from service.datasets.schemas import Match
-from service.pictures.crops import as_jpeg
 from store import StoredPhoto
 from store.records import normal_form
 
@@ -57,8 +54,3 @@ def safe_name(text: str) -> str:
 
 def stem(photo: StoredPhoto) -> str:
     return PurePosixPath(photo.path).stem
-
-
-def upright_jpeg(picture: Picture, _: Sequence[Match]) -> bytes:
-    """Every loader reads this alike, whatever the original's format and rotation. It has no metadata."""
-    return as_jpeg(picture.image.resize((picture.width, picture.height)))  # Imported boxes may refer to another size.

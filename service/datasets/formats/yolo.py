@@ -1,34 +1,34 @@
-"""A YOLO data set: images/, labels/, the lists train.txt and val.txt, and data.yaml."""
+"""A YOLO data set as Ultralytics and CVAT read it: images/ and labels/ with a folder for each side, and data.yaml."""
 
 from collections.abc import Iterator
 
 import yaml
 
-from probe.data.splits import split_of
 from service.datasets.export import Export, File, Labelled
-from service.datasets.formats.parts import Spool, UniqueNames, stem, upright_jpeg
+from service.datasets.formats.parts import Spool, UniqueNames, stem
 from service.datasets.formats.table import Listing
+from service.datasets.splitting import validation_photos
 
 
 def folder(export: Export) -> Iterator[File]:
-    """The split follows a hash of the photo, so a photo stays on its side as the set grows."""
     with Spool() as train, Spool() as validation, Listing() as listing:
-        names = UniqueNames()
+        names, held_out = UniqueNames(), validation_photos(export)
         yield from (("images/", ()), ("labels/", ()))
-        for entry, jpeg in export.rendered(upright_jpeg):
-            name = names.claim(stem(entry.photo), entry.photo.id)
+        for entry, jpeg in export.copies():
+            side, listed = ("val", validation) if entry.photo.id in held_out else ("train", train)
+            name = f"{side}/{names.claim(stem(entry.photo), entry.photo.id)}"
             yield f"images/{name}.jpg", [jpeg]
             yield f"labels/{name}.txt", _labels(entry, export.classes)
-            (validation if split_of(entry.photo.identity) == "validation" else train).add(f"./images/{name}.jpg\n")
+            listed.add(f"./images/{name}.jpg\n")
             for match in entry.matches:
                 listing.record(entry, match, f"images/{name}.jpg")
         lists = {"train": "train.txt", "val": "val.txt"}
         if export.photos and not (train.tell() and validation.tell()):  # Trainers refuse an empty list.
             lists = dict.fromkeys(lists, "train.txt" if train.tell() else "val.txt")
-            export.remarks.append("Too few photos to hold any out: data.yaml validates on the training photos.")
+            export.remarks.append("Too few distinct photos to hold out: data.yaml validates on the training photos.")
         yield from (("train.txt", train.pieces()), ("val.txt", validation.pieces()), listing.file())
-        classes = {"nc": len(export.classes), "names": list(export.classes)}
-        yield "data.yaml", [yaml.safe_dump(lists | classes, allow_unicode=True, sort_keys=False).encode()]
+        settings = lists | {"names": list(export.classes)}  # CVAT takes any other key, such as nc, for a subset.
+        yield "data.yaml", [yaml.safe_dump(settings, allow_unicode=True, sort_keys=False).encode()]
 
 
 def _labels(entry: Labelled, classes: dict[str, int]) -> Iterator[bytes]:

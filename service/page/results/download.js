@@ -8,7 +8,13 @@ import { retrying, server } from "../server/state.js";
 import { LIKELY } from "./likelihood.js";
 
 const POLL = 300;
-const FORMATS = { coco: "COCO JSON", yolo: "YOLO, with the photos", crops: "A folder of crops", csv: "CSV" };
+const FORMATS = {
+  coco: "COCO JSON",
+  "coco-folder": "COCO, with the photos",
+  yolo: "YOLO, with the photos",
+  crops: "A folder of crops",
+  csv: "CSV",
+};
 
 /** Each search is { query, word, marks }, and becomes a class of the set. */
 export async function downloadSet(searches) {

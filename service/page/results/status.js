@@ -1,5 +1,5 @@
 // The lines above a search's hits: how many there are, what their figures mean, and what to do if there are none.
-import { button, fill, h, quote } from "../base/dom.js";
+import { button, fill, h, prose, quote } from "../base/dom.js";
 import { count, patches, percent } from "../base/format.js";
 import { refine } from "../navigation/address.js";
 import { clearFilters, isFiltered } from "./filters.js";
@@ -10,6 +10,7 @@ const SCORES = "The figures rank the hits. They are not probabilities.";
 
 export function statusLines() {
   const [status, advice] = [h("p.status.muted", { role: "status" }), h("div.row.advice")];
+  const notes = h("div");
   const hint = h(
     "p.muted.hint",
     { hidden: true },
@@ -20,6 +21,7 @@ export function statusLines() {
   function clear() {
     fill(status, h("span.while-busy", null, "Searching. The first search may have to load a model."));
     fill(advice);
+    fill(notes);
     hint.hidden = true;
   }
 
@@ -35,13 +37,17 @@ export function statusLines() {
       h("span.timing", null, ` · ${Math.round(answer.milliseconds)} ms`),
       !answer.exact && " · approximate",
     );
+    fill(
+      notes,
+      answer.notes.map((text) => h("p.muted", null, prose(text))),
+    );
     hint.hidden = !markable || !shown;
     if (shown) fill(advice, !calibrated && h("p.muted", null, word ? NOT_CALIBRATED : SCORES));
     else if (least) fill(advice, nothingReaches(least));
     else fill(advice, isFiltered() && button("Clear the filters", clearFilters));
   }
 
-  return { elements: [h("div.row.spread", null, status, hint), advice], clear, show };
+  return { elements: [h("div.row.spread", null, status, hint), notes, advice], clear, show };
 }
 
 const nothingReaches = (least) => [
