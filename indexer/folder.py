@@ -1,22 +1,28 @@
 """Adding a folder of photos to a collection. Stopped at any point, it goes on from there next time."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from indexer.excluding import exclude_photos
 from indexer.extractor import Outcome
+from indexer.library.dating import Dating
+from indexer.library.exclusions import Exclusions
 from indexer.library.plan import Plan, Scan, Update
 from indexer.library.report import IndexReport, by_kind, report_of
-from indexer.pictures import SUFFIXES
-from indexer.sources.files import Skipped, Source, state_of
+from indexer.library.roots import name_of
+from indexer.pictures import SUFFIXES, read_taken
+from indexer.sources.files import Skipped, Source, split_fingerprint, state_of, storage_of
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import BusyError, InvalidInputError
 from store.progress import Progress, silent
 
 SECONDS_PER_COMMIT = 2.0
+_DATES_PER_COMMIT = 1000
+_NO_DATE = "its date cannot be read: {}"
 
 Detect = Callable[[Sequence[Source]], Iterable[Outcome]]
 Writing = Callable[[], AbstractContextManager[Writer]]
@@ -56,13 +62,16 @@ def carry_out(plan: Plan, writing: Writing, detect: Detect, prune: bool, progres
     progress("Detecting", 0, len(plan.sources))
     outcomes = iter(detect(plan.sources) if plan.sources else ())
     first = list(islice(outcomes, 1))
-    if plan.placed_roots or plan.moves or plan.redated:
+    if plan.placed_roots or plan.moves or plan.restamped or plan.learned:
         with writing() as writer:
             _follow_files(writer, plan)
-    _store(chain(first, outcomes), len(plan.sources), writing, report, progress)
-    if prune and plan.gone:
+            report.removed += _keep_out(writer, plan)
+    _store(chain(first, outcomes), plan, writing, report, progress)
+    _date_stored_photos(plan, writing, report, progress)
+    if gone := plan.gone if prune else plan.superseded:
         with writing() as writer:
-            report.removed, report.missing = _remove_gone(writer, plan), 0
+            report.removed += _remove_gone(writer, gone)
+            report.missing -= len(gone)
     return report
 
 
@@ -73,7 +82,32 @@ def _follow_files(writer: Writer, plan: Plan) -> None:
         else:
             writer.add_root(Path(plan.folders[root]), root)
     writer.move(_updated(writer.collection, plan.moves))
-    writer.amend(_updated(writer.collection, plan.redated))
+    writer.amend(_updated(writer.collection, plan.restamped))
+
+
+def _keep_out(writer: Writer, plan: Plan) -> int:
+    """A watch plans without the lock. If photos were asked back meanwhile, its next round learns anew."""
+    if writer.collection.excluded(readmitted=True) == plan.exclusions:
+        writer.update_exclusions(learned=plan.learned)
+    return exclude_photos(writer, plan.excluding) if plan.excluding else 0
+
+
+def _date_stored_photos(plan: Plan, writing: Writing, report: IndexReport, progress: Progress) -> None:
+    """A photo keeps its date when the sidecar or the name that gave it has gone."""
+    waiting = list(plan.dating.items())
+    for start in range(0, len(waiting), _DATES_PER_COMMIT):
+        progress("Reading dates", start, len(waiting))
+        dates = {}
+        for photo_id, dating in waiting[start : start + _DATES_PER_COMMIT]:
+            try:
+                with storage_of(dating.file).open(dating.file) as stream:
+                    dates[photo_id] = dating.taken(read_taken(stream, dating.file))
+            except (OSError, InvalidInputError) as error:
+                report.skipped.append(Skipped(name_of(dating.file, plan.folders)[1], _NO_DATE.format(error)))
+        with writing() as writer:
+            photos = list(filter(None, map(writer.collection.photo, dates)))
+            writer.amend(replace(p, taken=dates[p.id] or p.taken, dating=plan.dating[p.id].stamp) for p in photos)
+        report.dated += sum(dates[photo.id] not in (None, photo.taken) for photo in photos)
 
 
 def _updated(collection: Collection, updates: list[Update]) -> Iterator[StoredPhoto]:
@@ -83,14 +117,14 @@ def _updated(collection: Collection, updates: list[Update]) -> Iterator[StoredPh
             yield replace(photo, root=root, path=path, file=path, fingerprint=update.fingerprint)
 
 
-def _store(outcomes: Iterable[Outcome], total: int, writing: Writing, report: IndexReport, progress: Progress) -> None:
+def _store(outcomes: Iterable[Outcome], plan: Plan, writing: Writing, report: IndexReport, progress: Progress) -> None:
     waiting: list[tuple[Photo, Regions]] = []
 
     def commit() -> None:
         batch, waiting[:] = waiting.copy(), []
         if batch:
             with writing() as writer:
-                _put(writer, batch, report)
+                _put(writer, plan, batch, report)
 
     last_commit = time.monotonic()
     try:
@@ -98,11 +132,12 @@ def _store(outcomes: Iterable[Outcome], total: int, writing: Writing, report: In
             if isinstance(outcome, Skipped):
                 report.skipped.append(outcome)
             else:
-                waiting.append(outcome)
+                photo, regions = outcome
+                waiting.append((_dated(photo, plan.datings.get((photo.root, photo.path))), regions))
             if time.monotonic() - last_commit > SECONDS_PER_COMMIT:
                 commit()
                 last_commit = time.monotonic()
-            progress("Detecting", done, total)
+            progress("Detecting", done, len(plan.sources))
     except BaseException:
         with suppress(BusyError):  # It would hide the reason for stopping.
             commit()
@@ -110,26 +145,39 @@ def _store(outcomes: Iterable[Outcome], total: int, writing: Writing, report: In
     commit()
 
 
-def _put(writer: Writer, batch: list[tuple[Photo, Regions]], report: IndexReport) -> None:
-    # A watch detects without the lock, so a photo can have been excluded meanwhile.
+def _dated(photo: Photo, dating: Dating | None) -> Photo:
+    with suppress(OSError):  # Without the stamp, the next run reads the sidecar again, and reports it.
+        return replace(photo, taken=dating.taken(photo.taken), dating=dating.stamp) if dating else photo
+    return photo
+
+
+def _put(writer: Writer, plan: Plan, batch: list[tuple[Photo, Regions]], report: IndexReport) -> None:
     collection = writer.collection
-    excluded = {(each.root, each.path) for each in collection.excluded()}
-    batch = [
-        (photo, regions)
-        for photo, regions in batch
-        if (photo.root, photo.path) not in excluded or collection.find(photo.root, photo.path)
-    ]
-    before = collection.counts().photos
-    writer.put(batch)
+    exclusions = Exclusions(collection.excluded(), plan.folders)
+
+    def is_excluded(photo: Photo) -> bool:
+        """Since the plan was made, the photo may have been excluded, or its file replaced by an excluded one."""
+        name, stored = (photo.root, photo.path), collection.find(photo.root, photo.path)
+        new, old = (exclusions.has_content(split_fingerprint(each.fingerprint)[1]) for each in (photo, stored or photo))
+        if name in plan.returning:
+            return False
+        return new and not old if stored else new or exclusions.named(name) is not None
+
+    admitted = [each for each in batch if not (exclusions and is_excluded(each[0]))]
+    report.excluded += len(batch) - len(admitted)
+    batch, before = admitted, collection.counts().photos
+    returning = [plan.returning.get((photo.root, photo.path)) for photo, _ in batch]
+    writer.put(batch, [each.captions if each else None for each in returning])
+    writer.update_exclusions(returned=list(filter(None, returning)))
     added = collection.counts().photos - before
     report.added += added
     report.replaced += len(batch) - added
 
 
-def _remove_gone(writer: Writer, plan: Plan) -> int:
+def _remove_gone(writer: Writer, gone: Mapping[int, int | None]) -> int:
     """A photo's captions pass to an identical copy, if one stays. Files that have come back meanwhile are spared."""
     collection, names, inherited = writer.collection, [], []
-    for photo_id, copy_id in plan.gone.items():
+    for photo_id, copy_id in gone.items():
         photo = collection.photo(photo_id)
         if photo and not state_of(f"{collection.root_folder(photo.root)}/{photo.file}"):
             names.append((photo.root, photo.path))

@@ -47,6 +47,7 @@ class _Reading:
     previewed: bool = False
     picture: Picture | None = None
     boxes: Floats | None = None
+    unsaved: Skipped | None = None
 
 
 def upgrade_photos(
@@ -65,6 +66,8 @@ def upgrade_photos(
     embedder = cache(partial(_declared_embedder, writer, model, device, loaded))
     if model and (loaded or collection.manifest.options.get("embedder") not in (None, model)):
         embedder()  # Another name than the remembered one is either the same weights in a new place, or refused.
+    if undeleted := previews.sweep(collection):
+        report.skipped.append(Skipped(previews.PREVIEWS, undeleted))
     embedded: list[tuple[StoredPhoto, Embedding]] = []
     dated: list[StoredPhoto] = []
     last_commit = time.monotonic()
@@ -103,6 +106,7 @@ def _readings(collection: Collection, embed: bool, report: UpgradeReport, progre
             report.skipped.append(outcome)
         else:
             report.previewed += outcome.previewed
+            report.skipped += [outcome.unsaved] if outcome.unsaved else []
             yield outcome
         progress("Upgrading", done, total)
 
@@ -118,18 +122,26 @@ def _read(collection: Collection, lacking: set[int], photo: StoredPhoto) -> _Rea
     try:
         original = original_of(collection, photo)
         if not (preview or embed):
-            original.require_unchanged()
             with original.open() as stream:
                 return _Reading(photo, read_taken(stream, original.file))
         picture = original.picture(enough=None if preview else _ENOUGH_PIXELS)
     except (WordpatchError, OSError) as error:
         return Skipped(photo.path, str(error.__cause__ or error))
     boxes = collection.regions(photo).boxes
-    previewed = preview and previews.save(collection.directory, photo, make_preview(picture, boxes))
+    unsaved = _save_preview(collection, photo, make_preview(picture, boxes)) if preview else None
+    previewed = preview and not unsaved
     if not embed:
-        return _Reading(photo, picture.taken, previewed)
+        return _Reading(photo, picture.taken, previewed, unsaved=unsaved)
     shares = as_shares(boxes, picture.width, picture.height)
-    return _Reading(photo, picture.taken, previewed, picture.reduced(_ENOUGH_PIXELS), shares)
+    return _Reading(photo, picture.taken, previewed, picture.reduced(_ENOUGH_PIXELS), shares, unsaved)
+
+
+def _save_preview(collection: Collection, photo: StoredPhoto, preview: bytes) -> Skipped | None:
+    try:
+        previews.save(collection.directory, photo, preview)
+    except OSError as error:
+        return Skipped(photo.path, f"its preview could not be saved: {error.strerror}")
+    return None
 
 
 def _pixels(reading: _Reading) -> int:

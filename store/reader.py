@@ -159,9 +159,9 @@ class Reader:
     def captions(self, photo: Photo) -> list[str]:
         return self.read(lambda tables: tables.captions(self._spellings.resolve(tables, (photo.root, photo.path))))
 
-    def excluded(self) -> list[Exclusion]:
-        """The removed photos that indexing must pass over, in order of path."""
-        return self.read(lambda tables: [codec.decode_exclusion(value) for _, value in tables.rows("excluded")])
+    def excluded(self, readmitted: bool = False) -> list[Exclusion]:
+        """What indexing must pass over, in order of path. `readmitted` adds the photos that are expected back."""
+        return [each for each in self.read(Tables.exclusions) if readmitted or not each.readmitted]
 
     def patches(self, patch_ids: Iterable[int]) -> list[Patch | None]:
         """Each id's record, or None where there is no such patch."""

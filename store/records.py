@@ -22,6 +22,9 @@ Name = tuple[str, str]
 IMAGE_TEXT = "image_text"
 """The name of the embeddings that a SigLIP or CLIP model makes, and that the shipped probe reads."""
 
+WHOLE_ROOT = "./"
+"""The path of an exclusion of a root's own folder."""
+
 _COCO_STEM = re.compile(r"(?:COCO_(?:train|val|test)\d{4}_)?(0\d{11})", re.IGNORECASE)
 
 
@@ -111,7 +114,7 @@ class Photo:
 
     `file` is the picture's path under the root, or None where there is no picture. `fingerprint`
     tells an indexer whether the source has changed. A size of 0 means unknown. `taken` is the camera's
-    local time, as 2024-07-01T18:30:00.
+    local time, as 2024-07-01T18:30:00. `dating` tells an indexer whether the photo's sidecars have changed.
     """
 
     root: str
@@ -121,6 +124,7 @@ class Photo:
     file: str | None = None
     fingerprint: str = ""
     taken: str | None = None
+    dating: str = field(default="", repr=False)
 
     def validate(self) -> None:
         """Dates are compared as text, so they must all have one form."""
@@ -170,11 +174,32 @@ class Patch:
 
 @dataclass(frozen=True)
 class Exclusion:
-    """A removed photo that indexing passes over, under this name or with these bytes."""
+    """A removed photo that indexing passes over, or a folder, whose `path` ends in a slash.
+
+    `contents` are digests of the photo's pixels and of its later versions. `seen` has the root, path and stamp of
+    each place where it was last found. A `readmitted` photo is on record only until it is back, with its `captions`.
+    """
 
     root: str
     path: str
-    fingerprint: str
+    fingerprint: str = ""
+    captions: tuple[str, ...] = ()
+    contents: tuple[str, ...] = ()
+    seen: tuple[tuple[str, str, str], ...] = ()
+    readmitted: bool = False
+    id: int = 0  # The photo's, if it was ever stored.
+
+    @property
+    def name(self) -> Name:
+        return self.root, self.path
+
+    @property
+    def names(self) -> list[Name]:
+        return [self.name, *((root, path) for root, path, _ in self.seen)]
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
 
 
 def normal_form(name: str) -> str:

@@ -1,8 +1,9 @@
 """Changing a collection. Each call is one transaction: all of it is stored, or none."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,15 +11,15 @@ from typing import Any, TypeVar
 from store import previews
 from store.changes import Change
 from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
-from store.lmdb import codec, mutations
+from store.lmdb import codec, copies, exclusions, mutations
 from store.lmdb.editing import Editor, edit
-from store.lmdb.spellings import normal_name
 from store.manifest import FORMAT
-from store.reader import UPLOADS, Reader
+from store.reader import RECORDS, UPLOADS, Reader
 from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
 from store.roots import location_of, root_name
 
-_AMENDED = ("file", "fingerprint", "width", "height")
+_AMENDED = ("file", "fingerprint", "width", "height", "dating")
+log = logging.getLogger("wordpatch")
 
 Result = TypeVar("Result")
 
@@ -27,6 +28,7 @@ class Writer:
     def __init__(self, collection: Reader) -> None:
         self.collection: Any = collection  # The `Collection` that made this writer, whose module imports this one.
         self._reader = collection
+        self._has_warned = False
 
     def put(
         self, photos: Sequence[tuple[Photo, Regions]], captions: Sequence[Sequence[str] | None] | None = None
@@ -41,10 +43,19 @@ class Writer:
         ]
         outcomes = self._write(lambda editor: [mutations.put(editor, entry) for entry in entries])
         for entry, (stored, replaced) in zip(entries, outcomes, strict=True):
-            previews.save(self._reader.directory, stored, entry.regions.preview)
+            if entry.regions.preview:
+                self._save_preview(stored, entry.regions.preview)
             if replaced:
                 previews.discard(self._reader.directory, replaced)
         return [stored.id for stored, _ in outcomes]
+
+    def _save_preview(self, photo: StoredPhoto, content: bytes) -> None:
+        try:
+            previews.save(self._reader.directory, photo, content)
+        except OSError as error:
+            if not self._has_warned:
+                log.warning("Previews could not be saved (%s). To make them later, run: wordpatch upgrade", error)
+            self._has_warned = True
 
     def _encode(self, photo: Photo, regions: Regions) -> tuple[tuple[bytes, bytes, bytes], dict[str, bytes]]:
         spaces = self._reader.manifest.embeddings if regions.embeddings else {}
@@ -114,40 +125,62 @@ class Writer:
 
     def remove(self, names: Iterable[Name]) -> int:
         """Forget the photos with those roots and paths. Only an upload's file is deleted."""
-        return self._forget(self._stored(names), exclude=False)
+        return self._forget(self._stored(names), lambda editor: None)
 
-    def exclude(self, names: Iterable[Name]) -> int:
-        """As `remove`, and list the photos in `Collection.excluded` until they are readmitted."""
-        return self._forget(self._stored(names), exclude=True)
+    def exclude(
+        self, names: Iterable[Name], folders: Iterable[Name] = (), pixels: Mapping[int, str | None] | None = None
+    ) -> int:
+        """As `remove`, and list the photos and folders in `Collection.excluded` until they are readmitted.
+
+        A folder's path ends in a slash. `pixels` has the digests of the photos' pictures, by id.
+        """
+        photos, listed = self._stored(names), list(folders)
+
+        def record(editor: Editor) -> None:
+            for folder in listed:
+                exclusions.exclude_folder(editor, folder)
+            for photo in photos:
+                name, digest = (photo.root, photo.path), (pixels or {}).get(photo.id)
+                captions, contents = tuple(editor.captions(name)), (digest,) if digest else ()
+                exclusions.put(editor, Exclusion(*name, photo.fingerprint, captions, contents, id=photo.id))
+
+        return self._forget(photos, record)
 
     def readmit(self, names: Iterable[Name]) -> int:
-        """Let indexing add those photos again. Returns how many had been excluded."""
-        prefixes = {codec.name_key(*normal_name(name)) for name in names}
+        """Let indexing add those photos and folders again. Returns how many photos had been excluded."""
+        return self._write(partial(exclusions.readmit, names=list(names)))
 
-        def work(editor: Editor) -> int:
-            keys = [key for prefix in prefixes for key, _ in editor.rows_under("excluded", prefix)]
-            return sum(editor.delete("excluded", key) for key in keys)
+    def update_exclusions(self, learned: Sequence[Exclusion] = (), returned: Sequence[Exclusion] = ()) -> None:
+        """Store what is now known of excluded photos, and forget the readmitted ones that are back."""
 
-        return self._write(work)
+        def work(editor: Editor) -> None:
+            for each in learned:
+                exclusions.put(editor, each)
+            for each in returned:
+                exclusions.delete(editor, each)
+
+        if learned or returned:
+            self._write(work)
 
     def _stored(self, names: Iterable[Name]) -> list[StoredPhoto]:
         return list({photo.id: photo for name in names if (photo := self._reader.find(*name))}.values())
 
-    def _forget(self, photos: list[StoredPhoto], exclude: bool) -> int:
+    def _forget(self, photos: list[StoredPhoto], first: Callable[[Editor], None]) -> int:
         def work(editor: Editor) -> None:
+            first(editor)
             for photo in photos:
                 mutations.remove(editor, photo)
-                if exclude:
-                    key = codec.name_key(*normal_name((photo.root, photo.path))) + codec.number_key(photo.id)
-                    exclusion = Exclusion(photo.root, photo.path, photo.fingerprint)
-                    editor.put("excluded", key, codec.encode_record(asdict(exclusion)))
 
+        for photo in photos:  # Before, so that a kill leaves none, and after, for one that a server has just made.
+            previews.discard(self._reader.directory, photo)
         self._write(work)
         for photo in photos:
             previews.discard(self._reader.directory, photo)
             if photo.root == UPLOADS and photo.file:
-                with suppress(OSError):  # The photo is removed all the same; `check --repair` clears such files.
-                    (self._reader.directory / UPLOADS / photo.file).unlink()
+                try:
+                    (self._reader.directory / UPLOADS / photo.file).unlink(missing_ok=True)
+                except OSError as error:
+                    log.warning("The photo %s is removed, but its file could not be deleted: %s", photo.path, error)
         return len(photos)
 
     def add_captions(self, captions: Iterable[tuple[Photo, Sequence[str]]], replace: bool = False) -> int:
@@ -169,14 +202,21 @@ class Writer:
         if self._reader.manifest.format < FORMAT:  # Ahead of the records, so that an older release never misreads them.
             self.update_manifest()
 
+        records = self._reader.directory / RECORDS
+        is_copy = copies.is_copy(records)
+
         def tracked(editor: Editor) -> Result:
+            if is_copy:
+                copies.mark_as_copy(editor)
             before = editor.revision()
             result = work(editor)
             if editor.revision() != before:
                 editor.extend_lineage(before.position)
             return result
 
-        return edit(self._reader.database, tracked)
+        result = edit(self._reader.database, tracked)
+        copies.note_write(records)
+        return result
 
     def update_manifest(self, **changes: Any) -> None:
         replace(self._reader.manifest, **changes, format=FORMAT).save(self._reader.directory)

@@ -1,6 +1,6 @@
 """Giving captions to the photos that they name, and saying what was left out."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from indexer.captions.names import coco_number, split_name
 from indexer.captions.reading import CaptionSet
 from store import Collection, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError, NotReadyError
+from store.records import Name
 
 Captions = Mapping[str, Sequence[str]]
 _EXAMPLES = 3
@@ -98,14 +99,16 @@ def attach_captions(
     within: Path | None = None,
     by_name: bool = False,
     required: bool = True,
+    only: Container[Name] | None = None,
 ) -> CaptionReport:
     """Store what `match_captions` finds, in one transaction. `replace` drops those photos' earlier captions."""
     matches = match_captions(writer.collection, captions, root, within=within, by_name=by_name, required=required)
+    given = [(photo, texts) for photo, texts in matches.matched if only is None or (photo.root, photo.path) in only]
     unknown = matches.unmatched[: len(matches.unmatched) - len(matches.ambiguous)]
     return CaptionReport(
         photos=len(matches.matched),
         captions=sum(len(texts) for _, texts in matches.matched),
-        added=writer.add_captions(matches.matched, replace),
+        added=writer.add_captions(given, replace),
         unmatched=len(unknown),
         unmatched_examples=unknown[:_EXAMPLES],
         ambiguous=len(matches.ambiguous),

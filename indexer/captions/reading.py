@@ -7,7 +7,7 @@ from pathlib import Path
 
 from indexer.captions.formats import read_file
 from indexer.captions.formats.document import Document
-from indexer.captions.formats.sidecars import is_numbers, read_sidecars
+from indexer.captions.formats.sidecars import is_numbers, owners_of, read_sidecars
 from indexer.sources.base import is_passed_over
 from store.errors import InvalidInputError
 from store.inputs.text import clean_text
@@ -48,6 +48,14 @@ def read_captions(path: Path, column: str | None = None, photo_column: str | Non
     if not captions:
         raise InvalidInputError(f"{path} holds no captions.")
     return captions
+
+
+def caption_files(path: Path) -> Iterator[Path]:
+    """The files that `read_captions` would read."""
+    if not path.is_dir():
+        yield path
+    for folder, files in _folders(path):
+        yield from (folder / file for file in (*owners_of(files), *(f for f in files if f.lower() in _METADATA)))
 
 
 def _read_texts(document: Document) -> list[tuple[str, str]]:

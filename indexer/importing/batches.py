@@ -11,6 +11,7 @@ class BatchWriter:
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
+        self._returning = {each.name: each for each in writer.collection.excluded(readmitted=True) if each.readmitted}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="import")
         self._writing: Future[None] | None = None
         self._new: list[tuple[Photo, Regions]] = []
@@ -57,4 +58,6 @@ class BatchWriter:
         if amended:
             self.writer.amend(amended)
         if new:
-            self.writer.put(new)
+            returning = [self._returning.pop((photo.root, photo.path), None) for photo, _ in new]
+            self.writer.put(new, [each.captions if each else None for each in returning])
+            self.writer.update_exclusions(returned=list(filter(None, returning)))

@@ -7,6 +7,7 @@ from indexer.importing.batches import BatchWriter
 from indexer.importing.linking import AnyPhoto, Pictures
 from indexer.importing.rows import FeatureRow
 from indexer.importing.source import FeatureSource, row_location
+from indexer.library.exclusions import Exclusions
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
@@ -88,10 +89,15 @@ class _RowImporter:
         self._batches, self._source, self._pictures, self._replace = batches, source, pictures, replace
         self._collection, self._roots, self._root = batches.writer.collection, roots, roots[0]
         self.report = ImportReport(self._root, str(self._collection.space))
+        self._exclusions = Exclusions(self._collection.excluded(readmitted=True), {})
 
     def add(self, row: FeatureRow) -> None:
         self._batches.flush_for(row.key)
         stored = _find(self._collection, self._roots, row.key)
+        rules = (self._exclusions.named((root, row.key)) for root in self._roots if self._exclusions and not stored)
+        if any(rule and not rule.readmitted for rule in rules):
+            self.report.skipped.add(row, "it is excluded. To ask it back, run: wordpatch readmit")
+            return
         same = stored is not None and stored.fingerprint == row.fingerprint
         if stored and same and not self._replace and (any(stored.labels) or not self._source.may_find_labels):
             self._keep(row, stored)

@@ -23,6 +23,7 @@ class Entry:
     file: str
     stamp: str
     digest: str
+    dating: str
 
     @property
     def name(self) -> Name:
@@ -41,7 +42,7 @@ def size_in(stamp: str) -> int:
 def entries_of(photos: Iterable[StoredPhoto]) -> list[Entry]:
     """Uploads are left out, as their files are the collection's own."""
     return [
-        Entry(photo.id, photo.root, photo.path, photo.file, *split_fingerprint(photo.fingerprint))
+        Entry(photo.id, photo.root, photo.path, photo.file, *split_fingerprint(photo.fingerprint), photo.dating)
         for photo in photos
         if photo.file and photo.root != UPLOADS
     ]

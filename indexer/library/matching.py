@@ -27,6 +27,11 @@ class Matches:
     overwritten: list[Entry]
     missing: dict[Entry, Place | None]
 
+    def disown(self, file: str) -> None:
+        """A changed file is no edit of its photo, but another photo that has overwritten it."""
+        self.changed.remove(file)
+        self.overwritten.append(self.photos.pop(file))
+
 
 def match_files(
     entries: Sequence[Entry], folders: Folders, files: Mapping[str, FileState], target: str, digests: Digests

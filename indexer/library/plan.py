@@ -2,11 +2,14 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from indexer.library.catalog import Digests, Entry, entries_of, is_within, size_in
+from indexer.library.catalog import Digests, Entry, entries_of, is_within
+from indexer.library.dating import Dating, Sidecars
+from indexer.library.exclusions import Exclusions, Verdicts
 from indexer.library.matching import Matches, match_files
 from indexer.library.roots import Folders, find_moved_roots, name_of, owner_of, resolve_target
 from indexer.sources.base import EMPTY, FileState, Listing, Place
@@ -16,13 +19,12 @@ from indexer.sources.files import (
     digest,
     printable,
     root_folders,
-    split_fingerprint,
     state_of,
     storage_of,
 )
 from store import Collection
 from store.errors import InvalidInputError
-from store.records import Name, normal_form
+from store.records import Exclusion, Name
 from store.roots import as_stored, root_name
 
 
@@ -40,7 +42,9 @@ class Plan:
     """`folders` are all the roots after the run, and `placed_roots` those of them that are new or have moved.
 
     `moves` includes the renaming of overwritten photos, which `moved` does not count. `gone` gives each photo
-    whose file was deleted the id of an identical copy that stays, if there is one.
+    whose file was deleted the id of an identical copy that stays, if there is one. The `superseded` are those of them
+    that were overwritten and have such a copy. `edited` photos are among the `sources`, and the `excluding` have moved
+    into an excluded folder. `datings` is for the sources, and `dating` for stored photos whose sidecars have changed.
     """
 
     root: str
@@ -48,8 +52,16 @@ class Plan:
     placed_roots: list[str]
     sources: list[Source] = field(default_factory=list)
     moves: list[Update] = field(default_factory=list)
-    redated: list[Update] = field(default_factory=list)
+    restamped: list[Update] = field(default_factory=list)
     gone: dict[int, int | None] = field(default_factory=dict)
+    superseded: dict[int, int | None] = field(default_factory=dict)
+    edited: list[int] = field(default_factory=list)
+    excluding: list[Name] = field(default_factory=list)
+    returning: dict[Name, Exclusion] = field(default_factory=dict)
+    exclusions: list[Exclusion] = field(default_factory=list)
+    learned: list[Exclusion] = field(default_factory=list)
+    datings: dict[Name, Dating] = field(default_factory=dict)
+    dating: dict[int, Dating] = field(default_factory=dict)
     away: Counter[Place] = field(default_factory=Counter)
     skipped: list[Skipped] = field(default_factory=list)
     moved: int = 0
@@ -77,9 +89,14 @@ def scan_folder(directory: Path, target: Path) -> Scan:
 
 
 def plan_folder(
-    collection: Collection | None, scan: Scan, root: str | None = None, prune: bool = False, redo: bool = False
+    collection: Collection | None,
+    scan: Scan,
+    root: str | None = None,
+    prune: bool = False,
+    redo: bool = False,
+    expected: Sequence[Exclusion] = (),
 ) -> Plan:
-    """`collection` is None where there is none yet."""
+    """`collection` is None where there is none yet. `expected` are photos that may return, besides the readmitted."""
     target, files, digests = scan.target, scan.listing.files, cache(digest)
     folders = _folders_of(collection) if collection else {}
     root = root and as_stored(folders, root)
@@ -90,7 +107,6 @@ def plan_folder(
         if root in (None, name) or not is_within(target, folder)
     }
     plan = _with_root(collection, scan, folders | moved_roots, list(moved_roots), root)
-    plan.other_files = scan.listing.other_files
     plan.skipped = [Skipped(_shown(file, plan.folders), reason) for file, reason in scan.listing.faults.items()]
     plan.skipped += [
         Skipped(_shown(file, plan.folders), "its name is not UTF-8; rename it")
@@ -102,10 +118,22 @@ def plan_folder(
     lost = [*matches.overwritten, *(entry for entry, place in matches.missing.items() if not place)]
     if prune and (others := _files_elsewhere(scan, plan.folders, {entry.size for entry in lost})):
         matches = match_files(entries, plan.folders, others | files, target, digests)
-    exclusions = _Exclusions(collection, digests)
+    plan.exclusions = collection.excluded(readmitted=True) if collection else []
+    exclusions = Exclusions([*plan.exclusions, *expected], plan.folders)
+    verdicts = _judge(exclusions, matches, target, digests) if exclusions else Verdicts()
+    if collection:
+        _disown_copies(collection, entries, matches, digests)
+    plan.learned, plan.excluded = verdicts.learned, len(verdicts.out)
+    sidecars, read = Sidecars(scan.listing.sidecars), set[str | None]()
     for file, state in matches.files.items():
-        if file in matches.photos or is_within(file, target):
-            _plan_file(plan, file, state, matches, exclusions, redo and is_within(file, target))
+        if file in verdicts.out or not (file in matches.photos or is_within(file, target)):
+            continue
+        dating = sidecars.dating(file) if file in scan.listing.files else None
+        read.update((dating.xmp, dating.takeout) if dating else ())
+        name = _plan_file(plan, file, state, matches, exclusions, dating, redo and is_within(file, target))
+        if file in verdicts.back:
+            plan.returning[name] = verdicts.back[file]
+    plan.other_files = scan.listing.other_files - Counter(os.path.splitext(file)[1].lower() for file in read if file)
     if collection:
         _plan_losses(plan, collection, entries, matches)
     return plan
@@ -147,43 +175,62 @@ def _files_elsewhere(scan: Scan, folders: Folders, sizes: set[int]) -> dict[str,
     }
 
 
-class _Exclusions:
-    """A photo that was removed for good stays out under its name, and under any other by its bytes."""
-
-    def __init__(self, collection: Collection | None, digests: Digests) -> None:
-        excluded = collection.excluded() if collection else []
-        self._names = {(each.root, normal_form(each.path)) for each in excluded}
-        self._sizes = {size_in(split_fingerprint(each.fingerprint)[0]) for each in excluded}
-        self._contents = {split_fingerprint(each.fingerprint)[1] for each in excluded}
-        self._digests = digests
-
-    def cover(self, name: Name, file: str, size: int) -> bool:
-        by_name = (name[0], normal_form(name[1])) in self._names
-        return by_name or (size in self._sizes and self._digests(file) in self._contents)
+def _judge(exclusions: Exclusions, matches: Matches, target: str, digests: Digests) -> Verdicts:
+    """A stored copy of an excluded photo was left in on purpose, so it may be edited like any other."""
+    files, photos = matches.files, matches.photos
+    new = {file: state for file, state in files.items() if file not in photos and is_within(file, target)}
+    changed = {file: files[file] for file in matches.changed if not exclusions.has_content(photos[file].digest)}
+    verdicts = exclusions.judge(new, changed, photos.keys(), digests)
+    for file in changed.keys() & {*verdicts.out, *verdicts.back}:
+        matches.disown(file)
+    return verdicts
 
 
-def _plan_file(plan: Plan, file: str, state: FileState, matches: Matches, exclusions: _Exclusions, redo: bool) -> None:
+def _disown_copies(collection: Collection, entries: list[Entry], matches: Matches, digests: Digests) -> None:
+    """A file with the bytes of a photo that has other captions is no edit. It may be the first half of a swap."""
+    sizes = {matches.files[file].size for file in matches.changed}
+    alike = {entry.digest: entry for entry in entries if entry.size in sizes} if sizes else {}
+
+    def captions(entry: Entry) -> set[str]:
+        return set(collection.captions(photo)) if (photo := collection.photo(entry.id)) else set()
+
+    for file in sorted(matches.changed) if alike else ():
+        if (other := alike.get(digests(file) or "")) and captions(other) - captions(matches.photos[file]):
+            matches.disown(file)
+
+
+def _plan_file(
+    plan: Plan, file: str, state: FileState, matches: Matches, exclusions: Exclusions, dating: Dating | None, redo: bool
+) -> Name:
     entry = matches.photos.get(file)
     stays = entry is not None and os.path.join(plan.folders[entry.root], entry.file) == file
     name = entry.name if entry and stays else name_of(file, plan.folders)
+    if entry and not stays and exclusions.is_entering(entry.name, name):
+        plan.moves.append(Update(entry.id, name, entry.stamp + entry.digest))
+        plan.excluding.append(name)
+        plan.excluded += 1
+        return name
+    if entry is None or redo or file in matches.changed:
+        plan.sources.append(Source(*name, file))
+        if dating and dating.stamp:
+            plan.datings[name] = dating
+    elif dating and dating.stamp != entry.dating:
+        plan.dating[entry.id] = dating
     if entry is None:
-        if exclusions.cover(name, file, state.size):
-            plan.excluded += 1
-        else:
-            plan.sources.append(Source(*name, file))
-        return
+        return name
     # A changed photo keeps its old fingerprint until it has been detected again.
     stamp = entry.stamp if file in matches.changed else state.stamp
     if not stays:
         plan.moves.append(Update(entry.id, name, stamp + entry.digest))
     elif stamp != entry.stamp:
-        plan.redated.append(Update(entry.id, name, stamp + entry.digest))
-    if redo or file in matches.changed:
-        plan.sources.append(Source(*name, file))
-    elif stays and entry.root not in plan.placed_roots:
+        plan.restamped.append(Update(entry.id, name, stamp + entry.digest))
+    if file in matches.changed:
+        plan.edited.append(entry.id)
+    elif not redo and stays and entry.root not in plan.placed_roots:
         plan.unchanged += 1
-    else:
+    elif not redo:
         plan.moved += 1
+    return name
 
 
 def _plan_losses(plan: Plan, collection: Collection, entries: list[Entry], matches: Matches) -> None:
@@ -201,6 +248,8 @@ def _plan_losses(plan: Plan, collection: Collection, entries: list[Entry], match
     leaving = {*gone, *(matches.photos[file] for file in matches.changed)}
     copies = {entry.digest: entry.id for entry in reversed(entries) if entry.digest and entry not in leaving}
     plan.gone = {entry.id: copies.get(entry.digest) for entry in gone}
+    present = {entry.id for entry in matches.photos.values()}
+    plan.superseded = {entry.id: plan.gone[entry.id] for entry in matches.overwritten if plan.gone[entry.id] in present}
 
 
 def _was_emptied(collection: Collection, folders: Folders, only_photo: Entry, place: Place) -> bool:

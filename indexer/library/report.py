@@ -42,10 +42,11 @@ class IndexReport:
     excluded: int = 0
     away: list[Away] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
+    dated: int = 0
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.added or self.replaced or self.moved or self.removed)
+        return bool(self.added or self.replaced or self.moved or self.removed or self.dated)
 
 
 def report_of(plan: Plan) -> IndexReport:

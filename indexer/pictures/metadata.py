@@ -12,7 +12,7 @@ from PIL.ExifTags import IFD, Base
 _DATE = re.compile(r"\s*(\d{4})[:/.-](\d\d?)[:/.-](\d\d?)(?:[T ]+(\d\d?)[:.](\d\d)(?:[:.](\d\d))?)?")
 _XMP_ORIGINAL = ("exif:DateTimeOriginal", "photoshop:DateCreated")
 _XMP_DIGITISED = ("exif:DateTimeDigitized", "xmp:CreateDate", "xap:CreateDate")
-_FIRST_YEAR = 1826  # Of photography. Earlier years are a program's placeholder.
+FIRST_YEAR = 1826  # Of photography. Earlier years are a program's placeholder.
 
 
 def exif_tags(image: Image.Image) -> dict[int, Any]:
@@ -38,15 +38,24 @@ def orientation(tags: dict[int, Any]) -> int:
 
 def date_taken(image: Image.Image, tags: dict[int, Any]) -> str | None:
     """When the shutter was pressed; failing that, when the picture was digitised, or last saved."""
-    xmp = _text(image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"))
+    original, digitised = xmp_dates(image.info.get("xmp") or image.info.get("XML:com.adobe.xmp"))
     candidates = [
         tags.get(Base.DateTimeOriginal),
-        *_xmp_values(xmp, _XMP_ORIGINAL),
+        original,
         tags.get(Base.DateTimeDigitized),
-        *_xmp_values(xmp, _XMP_DIGITISED),
+        digitised,
         tags.get(Base.DateTime),
     ]
     return next(filter(None, map(_parse_date, candidates)), None)
+
+
+def xmp_dates(packet: object) -> tuple[str | None, str | None]:
+    """When the picture was taken, and when it was digitised."""
+    original, digitised = (
+        next(filter(None, map(_parse_date, _xmp_values(_text(packet), names))), None)
+        for names in (_XMP_ORIGINAL, _XMP_DIGITISED)
+    )
+    return original, digitised
 
 
 def _xmp_values(xmp: str, names: tuple[str, ...]) -> Iterator[str]:
@@ -60,7 +69,7 @@ def _parse_date(value: object) -> str | None:
     if match := _DATE.match(_text(value)):
         year, month, day, hour, minute, second = (int(part or 0) for part in match.groups())
         with suppress(ValueError):
-            return datetime(year, month, day, hour, minute, second).isoformat() if year >= _FIRST_YEAR else None
+            return datetime(year, month, day, hour, minute, second).isoformat() if year >= FIRST_YEAR else None
     return None
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 EMPTY = "it is empty, as a mount point is without its drive"
+SIDECAR_SUFFIXES = (".xmp", ".json")
 # Recycle bins, snapshots and thumbnails. Those whose names begin with a dot are passed over as hidden.
 _SYSTEM_FOLDERS = re.compile(
     r"""
@@ -47,12 +48,16 @@ class FileState(NamedTuple):
 
 @dataclass
 class Listing:
-    """`faults` says why a file or folder cannot be read. `other_files` counts what is no picture, by suffix."""
+    """`faults` says why a file or folder cannot be read. `other_files` counts what is no picture, by suffix.
+
+    `sidecars` are those of the other files that may say when a photo was taken.
+    """
 
     exists: bool
     files: dict[str, FileState] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
     other_files: Counter[str] = field(default_factory=Counter)
+    sidecars: dict[str, FileState] = field(default_factory=dict)
 
 
 class Place(NamedTuple):
@@ -66,6 +71,9 @@ class Storage(Protocol):
     """`state` and `open` raise OSError, and the stream can seek. A listing that fails says so in its `faults`."""
 
     def list_files(self, target: str, leave_out: Path) -> Listing: ...
+
+    def files_in(self, folder: str) -> dict[str, FileState]:
+        """Its own files of every kind, hidden ones too. Empty if it cannot be read."""
 
     def state(self, file: str) -> FileState: ...
 

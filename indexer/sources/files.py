@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from indexer.pictures import Picture, open_picture
+from indexer.pictures.identity import pixel_digest
 from indexer.pictures.previews import SOURCE_PIXELS
 from indexer.sources import local
 from indexer.sources.base import FileState, Storage
 from store import Collection, Photo
+from store.errors import InvalidInputError
 
 _FINGERPRINT = re.compile(r"(\d+:-?\d+:)([0-9a-f]{32})")
 
@@ -72,6 +74,15 @@ def digest(file: str) -> str | None:
         with storage_of(file).open(file) as stream:
             return digest_of(stream)
     except OSError:
+        return None
+
+
+def pixels_of(file: str) -> str | None:
+    """A digest that outlasts edits of the metadata. None if the picture cannot be read."""
+    try:
+        with storage_of(file).open(file) as stream:
+            return pixel_digest(stream, file)
+    except (OSError, InvalidInputError):
         return None
 
 

@@ -4,12 +4,13 @@ import os
 import re
 import stat
 from collections import deque
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from indexer.pictures import SUFFIXES
-from indexer.sources.base import EMPTY, FileState, Listing, Place, is_passed_over
+from indexer.sources.base import EMPTY, SIDECAR_SUFFIXES, FileState, Listing, Place, is_passed_over
 from store.files import find_file
 
 # Where desktops make a folder for each drive, and delete it when the drive is ejected.
@@ -34,6 +35,15 @@ def find(folder: str, path: str) -> str | None:
     return str(file) if file else None
 
 
+def files_in(folder: str) -> dict[str, FileState]:
+    files = {}
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):
+                files[entry.path] = state(entry.path)
+    return files
+
+
 def list_files(target: str, leave_out: Path) -> Listing:
     """In a stable order. What links lead to comes last, so that a file is listed first under its own name."""
     listing = Listing(os.path.exists(target))
@@ -43,6 +53,8 @@ def list_files(target: str, leave_out: Path) -> Listing:
         _add_tree(listing, target, visited, links)
     else:
         _add_picture(listing, target)
+        beside = files_in(os.path.dirname(target))
+        listing.sidecars = {file: each for file, each in beside.items() if file.lower().endswith(SIDECAR_SUFFIXES)}
     while links:
         if os.path.isdir(link := links.popleft()):
             _add_tree(listing, link, visited, links)
@@ -80,6 +92,9 @@ def _add_file(listing: Listing, file: str) -> None:
         _add_picture(listing, file)
     elif os.path.exists(file):
         listing.other_files[suffix] += 1
+        if suffix in SIDECAR_SUFFIXES:
+            with suppress(OSError):
+                listing.sidecars[file] = state(file)
 
 
 def _add_picture(listing: Listing, file: str) -> None:

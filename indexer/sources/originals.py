@@ -1,8 +1,10 @@
 """A stored photo's file: its bytes, its picture, and whether it is still the one that was indexed."""
 
+import shutil
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from indexer.pictures import Picture, open_picture
 from indexer.pictures.orientation import Header, read_header
@@ -10,6 +12,7 @@ from indexer.pictures.previews import SOURCE_PIXELS
 from indexer.sources.files import digest_of, split_fingerprint, state_of, storage_of
 from store import Collection, StoredPhoto
 from store.errors import InvalidInputError, NotFoundError
+from store.reader import UPLOADS
 
 _SHAPE_TOLERANCE = 0.05
 
@@ -27,11 +30,29 @@ class Original:
     stamp: str
 
     def open(self) -> BinaryIO:
-        return storage_of(self.file).open(self.file)
+        """Only the bytes that were indexed. They are compared on the open file, since its name may change hands."""
+        stored = split_fingerprint(self.photo.fingerprint)[1]
+        with ExitStack() as on_failure:
+            stream = on_failure.enter_context(storage_of(self.file).open(self.file))
+            if stored and digest_of(stream) != stored:
+                raise self._changed()
+            stream.seek(0)
+            on_failure.pop_all()
+        return stream
+
+    def copy_to(self, target: IO[bytes]) -> None:
+        """For a slow reader: the copy is what is compared, so the file may be written over meanwhile."""
+        with storage_of(self.file).open(self.file) as stream:
+            shutil.copyfileobj(stream, target)
+        if stored := split_fingerprint(self.photo.fingerprint)[1]:
+            target.seek(0)
+            if digest_of(target) != stored:
+                raise self._changed()
+        elif self.photo.root != UPLOADS:
+            self.picture(enough=1)  # Of an imported photo, only the shape is known.
 
     def picture(self, enough: int | None = None, kept_pixels: int | None = SOURCE_PIXELS) -> Picture:
         """Under the size that the photo's boxes refer to. Imported boxes may refer to a larger original."""
-        self.require_unchanged()
         photo = self.photo
         try:
             with self.open() as stream:
@@ -58,10 +79,13 @@ class Original:
 
     def require_unchanged(self) -> None:
         if self.has_changed():
-            raise PhotoChangedError(
-                f"The photo {self.photo.path} has changed since it was indexed, so its boxes no longer fit. "
-                "Index its folder again."
-            )
+            raise self._changed()
+
+    def _changed(self) -> PhotoChangedError:
+        return PhotoChangedError(
+            f"The photo {self.photo.path} has changed since it was indexed, so its boxes no longer fit. "
+            "Index its folder again."
+        )
 
 
 def original_of(collection: Collection, photo: StoredPhoto) -> Original:
@@ -101,5 +125,5 @@ def has_changed(collection: Collection, photo: StoredPhoto) -> bool:
 
 @lru_cache(maxsize=4096)
 def _present_digest(original: Original) -> str:
-    with original.open() as stream:
+    with storage_of(original.file).open(original.file) as stream:
         return digest_of(stream)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from indexer.excluding import exclude_photos
 from indexer.sources.originals import PhotoChangedError
 from service.engine import Engine
 from store import StoredPhoto
 from store.errors import NotFoundError
-from store.reader import UPLOADS
 
 
 class PhotoEditor:
@@ -32,15 +32,18 @@ class PhotoEditor:
         return photo
 
     def remove(self, root: str, image: str, exclude: bool = False, patch_id: int | None = None) -> None:
-        """An upload needs no exclusion, since its file is deleted."""
         with self._engine.collection.writer("remove", self._wait) as writer:
             photo = self._stored(root, image, patch_id)
-            remove = writer.exclude if exclude and root != UPLOADS else writer.remove
-            remove([(photo.root, photo.path)])
+            if exclude:
+                exclude_photos(writer, [(photo.root, photo.path)])
+            else:
+                writer.remove([(photo.root, photo.path)])
 
     def readmit(self, root: str, image: str) -> None:
         with self._engine.collection.writer("readmit", self._wait) as writer:
-            if not writer.readmit([(root, image)]):
+            before = writer.collection.excluded()
+            writer.readmit([(root, image)])
+            if writer.collection.excluded() == before:
                 raise NotFoundError(f"No photo {image} under the root '{root}' is excluded.")
 
     def _stored(self, root: str, image: str, patch_id: int | None) -> StoredPhoto:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from indexer.pictures import SUFFIXES
+from indexer.pictures.name_dates import date_in_name
 from indexer.sources.originals import original_of
 from service.engine import Engine
 from service.operations.editing import tidy_captions
@@ -60,7 +61,8 @@ class Uploads:
             if old and not texts and self._content_of(old) == content:
                 texts = collection.captions(old)
             extractor.declare(writer)
-            photo = Photo(UPLOADS, name, picture.width, picture.height, _file_name(name), taken=picture.taken)
+            taken = picture.taken or date_in_name(name)
+            photo = Photo(UPLOADS, name, picture.width, picture.height, _file_name(name), taken=taken)
             stored = _store(writer, photo, content, regions, texts)
             self._tidy_up(writer, old)
         return stored, old is not None

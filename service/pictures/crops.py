@@ -77,7 +77,8 @@ def _new_preview(collection: Collection, photo: StoredPhoto) -> bytes:
     original, boxes = original_of(collection, photo), collection.regions(photo).boxes
     with _decoding_lock(photo):
         preview = _recent_preview(original, tuple(boxes.flat))
-    previews.save(collection.directory, photo, preview)
+    with suppress(OSError):  # A read-only collection or a full disk only makes crops slower.
+        previews.save(collection.directory, photo, preview)
     if collection.patches([photo.id]) == [None]:  # Removed meanwhile, so nothing else would delete it.
         previews.discard(collection.directory, photo)
     return preview

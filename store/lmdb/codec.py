@@ -4,6 +4,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any, cast
 
 import numpy as np
@@ -77,9 +78,15 @@ def decode_captions(value: bytes) -> list[str]:
         raise _unreadable("A photo's list of captions") from error
 
 
-def decode_exclusion(value: bytes) -> Exclusion:
+def encode_exclusion(exclusion: Exclusion) -> bytes:
+    return encode_record({name: value for name, value in asdict(exclusion).items() if name != "id"})
+
+
+def decode_exclusion(key: bytes, value: bytes) -> Exclusion:
     try:
-        return Exclusion(**json.loads(value))
+        record = dict(json.loads(value))
+        record |= {name: tuple(record.get(name, ())) for name in ("captions", "contents")}
+        return Exclusion(**record | {"seen": tuple(map(tuple, record.get("seen", ()))), "id": key_number(key[-8:])})
     except (ValueError, TypeError) as error:
         raise _unreadable("The list of excluded photos") from error
 

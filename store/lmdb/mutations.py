@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from store.changes import Change
 from store.errors import NotFoundError
-from store.lmdb import codec
+from store.lmdb import codec, copies
 from store.lmdb.editing import Editor
 from store.records import Name, Photo, Regions, StoredPhoto
 
@@ -30,6 +30,7 @@ def put(editor: Editor, entry: Entry) -> tuple[StoredPhoto, StoredPhoto | None]:
         remove(editor, old)
         if old.origin:
             record = codec.encode_record(json.loads(record) | {"origin": old.origin})
+    copies.skip_ids_if_copy(editor)
     photo_id = editor.count("next_id", max(len(entry.regions), 1))  # A photo without regions needs an id too.
     stored = editor.add_photo(photo_id, (record, *arrays), entry.embeddings)
     editor.set_taken(photo_id, entry.photo.taken)

@@ -8,7 +8,7 @@ from store.changes import Change, Revision
 from store.errors import DamagedError
 from store.lmdb import codec
 from store.lmdb.database import CHANGE_LOG, Database, Transaction
-from store.records import Name, StoredPhoto
+from store.records import Exclusion, Name, StoredPhoto
 
 Result = TypeVar("Result")
 Row = tuple[bytes, bytes]
@@ -73,6 +73,9 @@ class Tables:
 
     def captions(self, name: Name) -> list[str]:
         return codec.decode_captions(self.get("captions", codec.name_key(*name)) or b"[]")
+
+    def exclusions(self) -> list[Exclusion]:
+        return [codec.decode_exclusion(*row) for row in self.rows("excluded")]
 
     def embedding_names(self) -> list[str]:
         return [key.decode().removeprefix(EMBEDDED) for key, _ in self.rows_under("counters", EMBEDDED.encode())]

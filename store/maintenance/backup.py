@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from store.collection import Collection
-from store.errors import DamagedError, InvalidInputError, NewerFormatError
+from store.errors import DamagedError, InvalidInputError, NewerFormatError, UnavailableError
 from store.files import sha256, sync
 from store.index import index_lag
 from store.maintenance.verify import verify_records
@@ -43,6 +43,7 @@ def backup(collection: Collection, destination: Path, progress: Progress = silen
             if publication and _is_foreign(copy):
                 publication, left_out = _without_index(publication, draft / PUBLISHED), [_FOREIGN]
                 replace(copy.manifest, publication=publication).save(draft)
+            _require_inner_photos(collection, copy)
     return left_out
 
 
@@ -96,6 +97,19 @@ def _without_index(publication: Publication, published: Path) -> Publication:
     for part in publication.index.parts:
         shutil.rmtree(published / part.name, ignore_errors=True)
     return Publication(publication.probe, IndexState("faiss", publication.index.space, 0, 0, details={"shards": []}))
+
+
+def _require_inner_photos(collection: Collection, copy: Collection) -> None:
+    """A folder that cannot be listed is passed over without an error, and may hold the only copy of an upload."""
+    inner = {
+        UPLOADS,
+        *(root for root, folder in copy.manifest.roots.items() if folder and not Path(folder).is_absolute()),
+    }
+    for photo in copy.photos():
+        if photo.root in inner and photo.file and not copy.local_file(photo):
+            with suppress(FileNotFoundError, NotADirectoryError):  # It is missing from the original too.
+                Path(collection.root_folder(photo.root) or "", photo.file).stat()
+                raise UnavailableError(f"No backup was made, because {photo.root}/{photo.path} could not be copied.")
 
 
 def _is_foreign(copy: Collection) -> bool:

@@ -71,8 +71,7 @@ def verify_records(collection: Collection, progress: Progress = silent) -> list[
 def _unreadable_lists(tables: Tables) -> list[str]:
     problems = []
     try:
-        for _, value in tables.rows("excluded"):
-            codec.decode_exclusion(value)
+        tables.exclusions()
     except DamagedError as error:
         problems.append(str(error))
     if not all(codec.change_is_sound(value) for _, value in tables.rows(CHANGE_LOG)):

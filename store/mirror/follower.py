@@ -51,6 +51,9 @@ def open_mirror(directory: Path, primary: Primary, folders: dict[str, Path], wai
         directory.mkdir(parents=True, exist_ok=True)
         write_atomically(directory / MIRROR_FILE, json.dumps(identity).encode())
     with writer_lock(directory, "mirror follow", wait):
+        if Collection.exists(directory):
+            with Collection(directory) as collection:
+                previews.sweep(collection)
         database = Database.acquire(directory / RECORDS)
         try:
             yield Mirror(directory.absolute(), database, primary, folders)

@@ -31,7 +31,7 @@ def test_files_that_are_not_read_are_counted_by_kind(library, cli):
     for name in ("a.mp4", "b.MP4", "c.mov", "a.xmp", "README", ".DS_Store"):
         (library / "photos" / name).touch()
     arguments = ("index", library / "photos", "-c", library / "c")
-    assert "Not read, video: 3 files (.mp4 .mov).\nNot read, other: 2 files (.xmp)." in cli(*arguments).out
+    assert "Not read, video: 3 files (.mp4 .mov).\nNot read, other: 1 file (no ending)." in cli(*arguments).out
     unread = cli(*arguments, "--json").json()["photos"]["unread"]
     assert unread[0] == {"kind": "video", "files": 3, "suffixes": [".mp4", ".mov"]}
 

@@ -111,7 +111,7 @@ def test_excluded_photos_are_listed_and_asked_back(cli, toy, monkeypatch):
     assert cli("excluded").out == "No photo is excluded.\n"
     assert cli("remove", "day/1.png", "nothing.png", "--exclude").code == 1
     assert cli("remove", "day/1.png", "day/10.png", "night", "--exclude", "--json").json() == {"removed": 42}
-    assert cli("excluded").out.splitlines()[:2] == ["photos/day/1.png", "photos/day/10.png"]
+    assert cli("excluded").out.splitlines()[:3] == ["photos/day/1.png", "photos/day/10.png", "photos/night/"]
     assert [cli("readmit", *names).code for names in ([], ["day/2.png"], ["night", "--all"])] == [1, 1, 1]
     counts = [cli("readmit", name, "--json").json()["readmitted"] for name in ("photos/day/1.png", "night/", "--all")]
     assert (counts, cli("excluded", "--json").json()) == ([1, 40, 1], {"exclusions": []})

@@ -1,6 +1,8 @@
 """Listing, uploading, captioning, excluding and downloading photos, and searching with one."""
 
 import io
+import os
+import shutil
 import unicodedata
 
 import numpy as np
@@ -168,6 +170,18 @@ def test_the_original_is_sent_only_if_that_is_turned_on(api, server, detected):
     assert original.headers["Content-Disposition"] == "attachment; filename*=utf-8''%E7%8C%AB%3B%201.html"
     assert offering.get("/v1/patches/0/original").headers["Content-Type"] == "image/png"
     assert [client.get("/v1/info").json()["originals"] for client in (api, offering)] == [False, True]
+
+
+def test_another_file_under_a_photos_name_is_never_sent(server, detected, tmp_path):
+    with Collection(detected) as collection, collection.writer("test") as writer:
+        photo = collection.photo(0)
+        writer.relocate(photo.root, shutil.copytree(collection.root_folder(photo.root), tmp_path / "copied"))
+        file = collection.local_file(photo)
+    api, before = server(detected, originals=True), file.stat()
+    assert api.get("/v1/patches/0/original").content == file.read_bytes()
+    file.write_bytes(file.read_bytes()[:-1] + b"!")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))  # Its size and date are as stored.
+    assert [api.get(f"/v1/patches/0/{route}").status_code for route in ("original", "photo")] == [409, 409]
 
 
 def test_a_changed_photo_is_not_cropped(server, tmp_path):

@@ -128,8 +128,9 @@ def test_a_preview_lives_as_long_as_its_photo(collection, writer):
 
 def test_exclusions_last_until_they_are_readmitted(collection, writer):
     writer.amend([replace(collection.photo(0), fingerprint="1:2:abc")])
+    captions = tuple(collection.captions(collection.photo(0)))
     assert writer.exclude([("photos", "0.jpg"), ("photos", "absent.jpg")]) == 1
-    assert (collection.excluded(), collection.photo(0)) == ([Exclusion("photos", "0.jpg", "1:2:abc")], None)
+    assert (collection.excluded(), collection.photo(0)) == ([Exclusion("photos", "0.jpg", "1:2:abc", captions)], None)
     assert [writer.readmit([("photos", "0.jpg")]) for _ in range(2)] == [1, 0]
     assert collection.excluded() == []
 

@@ -38,8 +38,7 @@ def is_numbers(text: str) -> bool:
 
 def read_sidecars(folder: Path, files: list[str]) -> Sidecars:
     found = Sidecars()
-    texts = [file for file in files if Path(file).suffix.lower() in _SUFFIXES]
-    for file, photos in _owners(texts, list(filter(is_picture, files))).items():
+    for file, photos in owners_of(files).items():
         text = read_text(folder / file)
         lines = _caption_lines(text)
         if not lines:
@@ -51,8 +50,10 @@ def read_sidecars(folder: Path, files: list[str]) -> Sidecars:
     return found
 
 
-def _owners(texts: list[str], photos: list[str]) -> dict[str, list[str]]:
+def owners_of(files: list[str]) -> dict[str, list[str]]:
     """The photos that each text file could describe. A photo's closest name wins: dog.jpg.txt, dog.txt, DOG.txt."""
+    texts = [file for file in files if Path(file).suffix.lower() in _SUFFIXES]
+    photos = list(filter(is_picture, files)) if texts else []
     owners: dict[str, list[str]] = {}
     for spelling in (_composed, fold):
         for with_suffix in (True, False):

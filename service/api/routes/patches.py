@@ -1,13 +1,16 @@
 """Routes about one patch."""
 
 import mimetypes
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import IO, Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse
+from fastapi.responses import StreamingResponse
 from PIL import Image
 from pydantic_core import to_json
 
@@ -29,6 +32,7 @@ Size = Annotated[int | None, Query(ge=16, le=8192, description="Shrink so that n
 _JPEG = binary("image/jpeg") | documented(409) | {304: {"description": "Not Modified"}}
 # Browsers ask again each time, so that a removed photo is not shown from their cache.
 _REVALIDATE = {"Cache-Control": "private, no-cache"}
+_BYTES_IN_MEMORY = 8 << 20
 
 
 @router.get("/v1/patches/{id}")
@@ -51,7 +55,7 @@ async def get_photo(id: int, request: Request, server: Server, size: Size = None
     )
 
 
-@router.get("/v1/patches/{id}/original", response_class=Response, responses=binary("image/*"))
+@router.get("/v1/patches/{id}/original", response_class=Response, responses=binary("image/*") | documented(409))
 def get_original(id: int, server: Server) -> Response:
     """Its photo's file, with all its metadata. Off unless the server has WORDPATCH_ORIGINALS set."""
     if not server.settings.originals:
@@ -59,10 +63,21 @@ def get_original(id: int, server: Server) -> Response:
     collection = server.engine.collection
     original = original_of(collection, collection.patch(id).photo)
     file, name = PurePosixPath(original.file), PurePosixPath(original.photo.path)
-    original.open().close()  # Once the headers are sent, an unreadable file can no longer be reported.
     media_type = mimetypes.guess_type(file)[0] or "application/octet-stream"
     filename = name.name if name.suffix.lower() == file.suffix.lower() else name.name + file.suffix
-    return FileResponse(file, headers=_REVALIDATE, media_type=media_type, filename=filename)
+    named = f'filename="{filename}"' if quote(filename) == filename else f"filename*=utf-8''{quote(filename)}"
+    with ExitStack() as on_failure:
+        copy = on_failure.enter_context(tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY))
+        original.copy_to(copy)
+        headers = {"Content-Disposition": f"attachment; {named}", "Content-Length": str(copy.tell()), **_REVALIDATE}
+        on_failure.pop_all()
+    return StreamingResponse(_pieces_of(copy), headers=headers, media_type=media_type)
+
+
+def _pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, 1 << 18), b"")
 
 
 @router.get("/v1/patches/{id}/similar", response_model=Patches)

@@ -112,11 +112,12 @@ def remove(
         common.print_json({"removed": removed.photos})
     else:
         kept_out = " `index` passes over them until you run `wordpatch readmit`." if exclude else ""
-        common.say(f"Removed {removed.photos} photo(s).{kept_out}")
+        later = " That holds for photos that arrive in the folder later, too." if removed.folders else ""
+        common.say(f"Removed {removed.photos} photo(s).{kept_out}{later}")
 
 
 def excluded(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: JsonOption = False) -> None:
-    """List the removed photos that `index` passes over."""
+    """List the removed photos and folders that `index` passes over."""
     from store import Collection
 
     with Collection(collection) as opened:
@@ -135,7 +136,7 @@ def readmit(
     wait: WaitOption = 10.0,
     as_json: JsonOption = False,
 ) -> None:
-    """Ask excluded photos back. The next `index` run adds them."""
+    """Ask excluded photos back. The next `index` run adds them, with their captions."""
     if bool(photos) == everything:
         raise InvalidInputError("Either name the photos or pass --all. For the list, run: wordpatch excluded")
     from service.operations.maintenance import removing

@@ -52,7 +52,7 @@ class WatchLog:
 
 def _say_results(indexed: "Indexed") -> None:
     photos = indexed.photos
-    rarer = {"moved": photos.moved, "removed": photos.removed}
+    rarer = {"moved": photos.moved, "removed": photos.removed, "dated": photos.dated}
     common.say(
         f"Root '{photos.root}': {photos.added} added, {photos.replaced} replaced, {photos.unchanged} unchanged, "
         f"{len(photos.skipped)} skipped{''.join(f', {count} {what}' for what, count in rarer.items() if count)}."

@@ -1,6 +1,6 @@
 """One run of `index`."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -14,8 +14,9 @@ from indexer.library.report import IndexReport
 from indexer.library.roots import name_of
 from service.operations.indexing.models import Distribute, Models
 from service.operations.publishing import Refresher, refresh_index, refresh_or_warn, require_usable_probe
-from store import Collection, Writer
+from store import Collection, Writer, previews
 from store.progress import Progress, silent
+from store.records import Name
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,7 @@ def index(
         _require_match(texts, scan, plan_folder(None, scan, root), stored=[])
         models.create_collection()
     with Collection(directory) as opened, opened.writer("index", wait) as writer:
+        undeleted = previews.sweep(opened)
         plan = plan_folder(opened, scan, root, prune, redo)
         _require_match(texts, scan, plan, opened.names() if texts is not None else [])
         report = run_plan(opened, plan, models, lambda: nullcontext(writer), prune, progress)
@@ -82,7 +84,7 @@ def index(
             warning = refresh_or_warn(writer, device, progress)
         else:
             refresh_index(writer, device, progress)
-        return Indexed(report, captioned, opened.manifest.publication is not None, warning)
+        return Indexed(report, captioned, opened.manifest.publication is not None, warning or undeleted)
 
 
 def run_plan(
@@ -110,9 +112,11 @@ def run_plan(
     return report
 
 
-def give_captions(writer: Writer, texts: Captions, scan: Scan, plan: Plan) -> CaptionReport:
+def give_captions(
+    writer: Writer, texts: Captions, scan: Scan, plan: Plan, only: Container[Name] | None = None
+) -> CaptionReport:
     """Names that match nothing are reported, not refused, since the photos are stored by now."""
-    return attach_captions(writer, texts, plan.root, within=Path(scan.target), required=False)
+    return attach_captions(writer, texts, plan.root, within=Path(scan.target), required=False, only=only)
 
 
 def _require_match(texts: Captions | None, scan: Scan, plan: Plan, stored: list[tuple[int, str, str]]) -> None:

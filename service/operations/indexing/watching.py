@@ -13,17 +13,22 @@ from pathlib import Path
 from typing import Any
 
 from indexer.captions import CaptionReport, read_captions
+from indexer.captions.reading import caption_files
 from indexer.folder import Writing
+from indexer.library.arrivals import Arrivals, Departures
+from indexer.library.catalog import size_in
+from indexer.library.dating import Sidecars
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
 from indexer.sources.base import FileState
-from indexer.sources.files import state_of
+from indexer.sources.files import split_fingerprint, state_of
 from service.operations.indexing.models import Distribute, Models
 from service.operations.indexing.retries import Retries
 from service.operations.indexing.run import Indexed, give_captions, run_plan
 from service.operations.publishing import MAX_UNINDEXED_PATCHES, index_is_behind, refresh_or_warn
-from store import Collection
+from store import Collection, previews
 from store.errors import BusyError, DamagedError, InvalidInputError, NotFoundError, NotReadyError, WordpatchError
 from store.progress import Progress, silent
+from store.records import Name
 
 Files = dict[str, FileState]
 
@@ -71,8 +76,9 @@ class Watcher:
         self._root, self._prune, self._wait, self._interval = root, prune, wait, interval
         self._on_problem, self._problem = on_problem, ""
         self._stop, self._rest, self._has_run = threading.Event(), 0.0, False
-        self._retries = Retries()
-        self._last_files: Files = {}
+        self._retries, self._arrivals, self._departures = Retries(), Arrivals(), Departures()
+        self._spared: dict[str, int] = {}  # The missing files that may be on their way, with their sizes.
+        self._newcomers: set[Name] = set()  # Photos that have arrived since the captions were given.
         self._last_caption_files: Files = {}
         self._captions_given: Files | None = None
         self._handled: object = None
@@ -105,63 +111,84 @@ class Watcher:
     def look(self, progress: Progress = silent) -> Indexed | None:
         """Scan once, and index the files that have not changed since the scan before. None if there is no news."""
         started = time.monotonic()
-        scan, caption_files = scan_folder(self._directory, self._photos), self._caption_files()
+        scan, texts = scan_folder(self._directory, self._photos), self._caption_files()
         self._rest = max(self._interval, min(_REST_PER_SCAN * (time.monotonic() - started), _LONGEST_REST))
         listing, files = scan.listing, scan.listing.files
-        complete = {file: state for file, state in files.items() if self._last_files.get(file) == state}
-        # Until all is quiet, a missing photo may be on its way to another folder, and so may one that a caption names.
-        quiet = (files, caption_files) == (self._last_files, self._last_caption_files)
-        self._last_files, self._last_caption_files = files, caption_files
+        complete = self._arrivals.complete(files)
+        captions_complete, self._last_caption_files = texts == self._last_caption_files, texts
         held_back = self._retries.held_back(files)
         if not files:
             self._handled = None
             self._tell(f"{self._photos} is away or holds no photos. Nothing is removed, and the watch goes on.")
         ready = {file: state for file, state in complete.items() if file not in held_back}
-        news = (ready, quiet, listing.faults, listing.other_files, self._retries.tries(), self._last_write())
-        if not complete or (news == self._handled and not (quiet and self._captions_are_due())):
+        sidecars = Sidecars(listing.sidecars)
+        datings = [sidecars.dating(file).stamp for file in ready] if listing.sidecars else None
+        news = (ready, datings, listing.faults, listing.other_files, self._retries.tries(), self._last_write())
+        overdue = self._spared and self._arrivals.awaited(self._spared) != self._spared.keys()
+        if not complete or (
+            news == self._handled and not overdue and not (captions_complete and self._captions_are_due())
+        ):
             return None
-        indexed = self._index(replace(scan, listing=replace(listing, files=ready)), quiet, progress)
+        indexed = self._index(replace(scan, listing=replace(listing, files=ready)), captions_complete, progress)
         self._handled, self._has_run, self._problem = news, True, ""
         return indexed
 
-    def _index(self, scan: Scan, quiet: bool, progress: Progress) -> Indexed:
+    def _index(self, scan: Scan, captions_complete: bool, progress: Progress) -> Indexed:
         if not Collection.exists(self._directory):
             plan_folder(None, scan, self._root)  # Refuses a bad --root before the collection is made.
             self._models.create_collection()
         with Collection(self._directory) as collection:
-            writing, prune = partial(collection.writer, "index --watch", self._wait), self._prune and quiet
-            plan = plan_folder(collection, scan, self._root, prune)
+            writing = partial(collection.writer, "index --watch", self._wait)
+            warning = None if self._has_run else previews.sweep(collection)
+            plan = plan_folder(collection, scan, self._root, self._prune, expected=self._departures.expected())
+            if self._prune:
+                self._spare_awaited(collection, plan)
             if sources := list(plan.sources):
-                with writing():  # Raises if the collection is busy, before any detection is wasted.
-                    self._captions_given = None
-            report = run_plan(collection, plan, self._models, writing, prune, progress)
+                with writing() as writer:  # Raises if the collection is busy, before any detection is wasted.
+                    if heirs := list(self._departures.inherited(collection, plan)):
+                        writer.add_captions(heirs, replace=True)
+            self._departures.note(collection, plan, self._prune)
+            names = {(each.root, each.path) for each in sources} - plan.returning.keys() if self._captions else set()
+            self._newcomers |= {name for name in names if not collection.find(*name)}
+            report = run_plan(collection, plan, self._models, writing, self._prune, progress)
+            self._departures.forget(plan.returning.values())
             self._retries.note(sources, report.skipped, scan.listing.files)
-            captioned = self._give_captions(writing, scan, plan) if quiet and self._captions_are_due() else None
-            warning = None
+            due = captions_complete and self._captions_are_due()
+            captioned = self._give_captions(writing, scan, plan) if due else None
             if index_is_behind(collection, MAX_UNINDEXED_PATCHES):
                 with writing() as writer:
-                    warning = refresh_or_warn(writer, self._models.device, progress)
+                    warning = refresh_or_warn(writer, self._models.device, progress) or warning
             return Indexed(report, captioned, collection.manifest.publication is not None, warning)
 
+    def _spare_awaited(self, collection: Collection, plan: Plan) -> None:
+        photos = filter(None, map(collection.photo, plan.gone.keys() - plan.superseded.keys()))
+        missing = {f"{plan.folders[photo.root]}/{photo.file}": photo for photo in photos}
+        sizes = {file: size_in(split_fingerprint(photo.fingerprint)[0]) for file, photo in missing.items()}
+        self._spared = {file: sizes[file] for file in self._arrivals.awaited(sizes)}
+        for file in self._spared:
+            del plan.gone[missing[file].id]
+
     def _caption_files(self) -> Files:
-        files = [self._captions, *self._captions.absolute().rglob("*")] if self._captions else []
-        outside = (str(file) for file in files if not file.is_relative_to(self._directory.absolute()))
-        return {file: state for file in outside if (state := state_of(file))}
+        files = caption_files(self._captions.absolute()) if self._captions else ()
+        return {file: state for file in map(str, files) if (state := state_of(file))}
 
     def _captions_are_due(self) -> bool:
         """They are when photos have arrived, or their own files have changed."""
-        return self._captions is not None and self._captions_given != self._last_caption_files
+        return self._captions is not None and (
+            bool(self._newcomers) or self._captions_given != self._last_caption_files
+        )
 
     def _give_captions(self, writing: Writing, scan: Scan, plan: Plan) -> CaptionReport | None:
+        """Files that were read before are not applied to stored photos again, since those may have swapped names."""
         assert self._captions
-        captioned = None
+        captioned, only = None, self._newcomers if self._captions_given == self._last_caption_files else None
         try:
             texts = read_captions(self._captions, *self._columns)
             with writing() as writer:
-                captioned = give_captions(writer, texts, scan, plan)
+                captioned = give_captions(writer, texts, scan, plan, only)
         except (InvalidInputError, NotFoundError, NotReadyError) as error:
             self._on_problem(f"{error} The captions will be read again when they change.")
-        self._captions_given = self._last_caption_files
+        self._captions_given, self._newcomers = self._last_caption_files, set()
         return captioned
 
     def _last_write(self) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from indexer.sources.originals import find_original
 from probe.published import load_published, shipped_for
 from service.operations.gpu_check import Agreement, compare_with_cpu
-from store import Collection, Writer
+from store import Collection, Writer, previews
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import faiss_device, publish
 from store.index.publishing import refuse_newer
@@ -42,11 +42,13 @@ def check(
             if not findings.records:
                 missing = (photo for photo in opened.photos() if photo.file and not find_original(opened, photo))
                 findings.missing_photos = [f"{photo.root}/{photo.path}" for photo in missing]
+                undeleted = previews.sweep(opened) if repair else None
                 try:
                     repaired = _repair(writer, device, progress) if repair else None
                     findings.derived = _faults_of_published(opened)
                 except NewerFormatError as error:
                     findings.derived = [str(error)]
+                findings.derived += [undeleted] if undeleted else []
         return Checked(findings, repaired, compare_with_cpu(opened) if device == "cuda" and findings.ok else [])
 
 
