@@ -9,7 +9,7 @@ from typing import TypeVar
 from store.changes import Change, Revision
 from store.errors import NotFoundError
 from store.files import find_file
-from store.lmdb import codec
+from store.lmdb import codec, copies
 from store.lmdb.database import Database
 from store.lmdb.spellings import Spellings
 from store.lmdb.tables import EMBEDDED, Tables, read
@@ -83,6 +83,8 @@ class Reader:
         def work(tables: Tables) -> str | None:
             now = tables.revision()
             if now.next_id < revision.next_id or now.changes < revision.changes:
+                return None
+            if copies.was_skipped(tables, revision.next_id - 1):
                 return None
             row = tables.row_before("lineage", codec.number_key(revision.position))
             return row[1].hex() if row else ""

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from store.lmdb.editing import Editor
 from store.lmdb.environment import DATA
+from store.lmdb.tables import Tables
 
 _LAST_WRITE = "last-write"
 _COPIED = "copied"
+_SKIPPED = b"skipped from "
 _LEAST_SKIP, _MOST_SKIP = 10**8, 10**10  # Over a million photos' patches, and few enough digits to type.
 _ROUND = 10**6
 
@@ -36,7 +38,13 @@ def mark_as_copy(editor: Editor) -> None:
 def skip_ids_if_copy(editor: Editor) -> None:
     if editor.delete("counters", _COPIED.encode()):
         step = _LEAST_SKIP + secrets.randbelow(_MOST_SKIP - _LEAST_SKIP)
-        editor.count("next_id", step - (editor.counter("next_id") + step) % _ROUND)
+        start = editor.count("next_id", step - (editor.counter("next_id") + step) % _ROUND)
+        editor.put("counters", _SKIPPED + b"%d" % start, b"%d" % editor.counter("next_id"))
+
+
+def was_skipped(tables: Tables, patch_id: int) -> bool:
+    skips = tables.rows_under("counters", _SKIPPED)
+    return any(int(key.removeprefix(_SKIPPED)) <= patch_id < int(stop) for key, stop in skips)
 
 
 def _state(records: Path) -> bytes:

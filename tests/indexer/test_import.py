@@ -132,6 +132,18 @@ def test_nan_is_refused(run, value):
     assert list(stored("collection")) == ["12"]
 
 
+def test_an_excluded_photo_is_not_imported_until_it_is_asked_back(run, cli):
+    run(tsv(LINES))
+    with Collection("collection") as collection, collection.writer("test") as writer:
+        writer.add_captions([(photo := next(collection.photos()), ["kept"])])
+    assert cli("remove", "--exclude", photo.path).code == 0
+    assert run(tsv(LINES)).json()["added"] == 0
+    assert cli("readmit", photo.path).code == 0
+    assert run(tsv(LINES)).json()["added"] == 1
+    with Collection("collection") as collection:
+        assert collection.captions(photo) == ["kept"]
+
+
 def test_a_failed_write_is_not_lost_in_its_thread(run, monkeypatch):
     def full_disk(writer, photos):
         raise UnavailableError("The disk is full.")
@@ -197,7 +209,8 @@ def test_features_may_join_a_trained_collection_and_its_index_follows(run, train
     assert "feature space" in run(rows, "-c", trained).err
     assert run(rows, "-c", trained, "--space", "toy").json()["searchable"]
     with Collection(trained) as collection:
-        assert collection.manifest.publication.index.stop == collection.revision().next_id == 643
+        assert collection.manifest.publication.index.stop == collection.revision().next_id
+        assert collection.counts().regions == 643
 
 
 def test_an_index_that_fails_does_not_fail_an_import_whose_rows_are_stored(run, monkeypatch):
