@@ -86,7 +86,8 @@ def decode_exclusion(key: bytes, value: bytes) -> Exclusion:
     try:
         record = dict(json.loads(value))
         record |= {name: tuple(record.get(name, ())) for name in ("captions", "contents")}
-        return Exclusion(**record | {"seen": tuple(map(tuple, record.get("seen", ()))), "id": key_number(key[-8:])})
+        record["seen"] = tuple(map(tuple, record.get("seen", ())))
+        return Exclusion(**record, id=key_number(key[-8:]))
     except (ValueError, TypeError) as error:
         raise _unreadable("The list of excluded photos") from error
 

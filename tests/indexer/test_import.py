@@ -145,7 +145,7 @@ def test_an_excluded_photo_is_not_imported_until_it_is_asked_back(run, cli):
 
 
 def test_a_failed_write_is_not_lost_in_its_thread(run, monkeypatch):
-    def full_disk(writer, photos):
+    def full_disk(writer, photos, captions):
         raise UnavailableError("The disk is full.")
 
     monkeypatch.setattr(Writer, "put", full_disk)
