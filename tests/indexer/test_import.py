@@ -137,9 +137,9 @@ def test_an_excluded_photo_is_not_imported_until_it_is_asked_back(run, cli):
     with Collection("collection") as collection, collection.writer("test") as writer:
         writer.add_captions([(photo := next(collection.photos()), ["kept"])])
     assert cli("remove", "--exclude", photo.path).code == 0
-    assert run(tsv(LINES)).json()["added"] == 0
+    assert run(tsv(LINES)).json()["photos"]["added"] == 0
     assert cli("readmit", photo.path).code == 0
-    assert run(tsv(LINES)).json()["added"] == 1
+    assert run(tsv(LINES)).json()["photos"]["added"] == 1
     with Collection("collection") as collection:
         assert collection.captions(photo) == ["kept"]
 
