@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,22 @@ from safetensors.numpy import load_file, save
 
 from probe.card import CURE, RECIPES, ProbeCard, load_card
 from probe.encoders.text_features import TextEncoders, TextFeatures, TextReader
+from probe.reading.editing import is_strict, unchecking
+from probe.reading.parts import Reading
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.scope import Example
-from probe.retrieval.stages import Stages, Term
+from probe.retrieval.stages import CloseUps, Inspector, Stages, Term
 from probe.retrieval.vectors import DotProductTerm, likeness_stages
+from probe.text.mentions import Mention
 from store import FeatureSpace, Regions
 from store.errors import DamagedError, InvalidInputError
 from store.records import Floats
 from store.vectors import unit
 
 PROBE_FILES = ("probe.json", "probe.safetensors")
+
+
+_NEEDS_EMBEDDINGS = "needs image-text embeddings and a probe that reads them. Run: wordpatch upgrade"
 
 
 class Probe(ABC):
@@ -52,12 +59,20 @@ class Probe(ABC):
     def text_encoders(self, device: str, runtime: str) -> TextReader: ...
 
     @abstractmethod
-    def terms(self, text: TextFeatures, context: Sequence[float]) -> Sequence[Term]:
-        """One for each mention."""
+    def checkable(self, reading: Reading) -> Reading:
+        """With the clauses that this probe cannot check among the unchecked words."""
 
     @abstractmethod
-    def photo_stages(self, caption: TextFeatures) -> Stages:
+    def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
+        """One for each reading. `reader` is from `text_encoders`."""
+
+    @abstractmethod
+    def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         """Their hits are the photos that the whole caption describes."""
+
+    @abstractmethod
+    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
+        """The stage that looks closer at the best hits of those stages."""
 
     @abstractmethod
     def similar_stages(self, example: Example) -> Stages: ...
@@ -73,16 +88,26 @@ class DotProductProbe(Probe):
     def text_encoders(self, device: str, runtime: str) -> TextReader:
         return TextEncoders.load(self.card.encoder, self.card.encoder_layers, self.card.text_tower, device, runtime)
 
-    def terms(self, text: TextFeatures, context: Sequence[float]) -> Sequence[Term]:
+    def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
         fitted = self.card.metrics.get("calibration")
         calibration = Calibration(**fitted) if fitted else None
+        text = reader.read([_as_affirmed(reading) for reading in readings])
         vectors = self.queries(text, np.array(context, np.float32)[:, None])
-        return [DotProductTerm(vector, self.project, self.query_like, calibration) for vector in vectors]
+        return [
+            DotProductTerm(encoded.tokens, vector, self.project, self.query_like, calibration)
+            for encoded, vector in zip(text.encoded, vectors, strict=True)
+        ]
 
-    def photo_stages(self, caption: TextFeatures) -> Stages:
-        raise InvalidInputError(
-            "Searching whole photos needs image-text embeddings and a probe that reads them. Run: wordpatch upgrade"
-        )
+    def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
+        raise InvalidInputError(f"Searching whole photos {_NEEDS_EMBEDDINGS}")
+
+    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
+        raise InvalidInputError(f"Looking closer {_NEEDS_EMBEDDINGS}")
+
+    def checkable(self, reading: Reading) -> Reading:
+        """It weighs the company of other things by the caption as a whole, and can check nothing else."""
+        unchecked = (*reading.unchecked, *(noun.phrase for noun in reading.subjects[1:]))
+        return unchecking(replace(reading, subjects=reading.subjects[:1], unchecked=unchecked), is_strict)
 
     def similar_stages(self, example: Example) -> Stages:
         feature, projected = example.regions.features[example.row], self.project(example.regions)[example.row]
@@ -97,6 +122,12 @@ class DotProductProbe(Probe):
         """The query whose scores come closest to that cosine."""
         query: Floats = self.appearance(feature) @ self.tensors["likeness"]
         return query
+
+
+def _as_affirmed(reading: Reading) -> Mention:
+    """These probes learned from captions as people write them, so one is changed only where it would mislead."""
+    plain = reading.caption.isascii() and not reading.unchecked
+    return Mention(reading.caption, reading.span) if plain else Mention(reading.affirmed, reading.affirmed_span)
 
 
 def recipe_module(name: str) -> Any:

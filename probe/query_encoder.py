@@ -1,13 +1,18 @@
-"""From mentions to query vectors."""
+"""From captions to the terms that score regions."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from probe.model import Probe
+from probe.reading import reader
+from probe.reading.parts import Noun, Reading, Span
+from probe.reading.reader import Vocabulary
 from probe.retrieval.stages import Term
 from probe.text.mentions import Mention
+from probe.text.naming import Names
 from store.progress import Progress, silent
 from store.records import Floats
 
@@ -21,26 +26,44 @@ class Queries:
 
 
 class QueryEncoder:
-    """A probe with its text encoders. `runtime` is `torch` (float32, the reference), `onnx` or `auto`."""
+    """A probe with its text encoders. `runtime` is `torch` (float32, the reference), `onnx` or `auto`.
 
-    def __init__(self, probe: Probe, device: str = "auto", runtime: str = "auto") -> None:
-        self.probe = probe
+    `names` gives the names of things, for a probe that has no lexicon.
+    """
+
+    def __init__(
+        self, probe: Probe, device: str = "auto", runtime: str = "auto", names: Callable[[], Iterable[str]] = tuple
+    ) -> None:
+        self.probe, self._names = probe, names
         self.reader = probe.text_encoders(device, runtime)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return self.reader.vocabulary or Names(self._names())
 
     def require_readable(self, mention: Mention) -> None:
         self.reader.require_readable(mention)
 
+    def reading(self, caption: str, span: Span | None = None) -> Reading:
+        """Without a span, the subject is picked."""
+        reading = reader.read(caption, span, self.vocabulary)
+        if reading.subjects[0].word.strip():
+            return reading
+        word = caption[slice(*reading.span)]  # It holds no letters, but the encoders may still know it.
+        return replace(reading, subjects=(Noun(word, word),), affirmed=word, affirmed_span=(0, len(word)))
+
     def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
         """Encoded a few at a time, as they are asked for."""
         for start in range(0, len(mentions), _MENTIONS_PER_STEP):
-            step = mentions[start : start + _MENTIONS_PER_STEP]
-            yield from self.probe.terms(self.reader.read(step), [context] * len(step))
+            some = mentions[start : start + _MENTIONS_PER_STEP]
+            step = [self.probe.checkable(self.reading(each.caption, each.span)) for each in some]
+            yield from self.probe.terms(step, self.reader, [context] * len(step))
 
     def encode(
         self, mentions: Sequence[Mention], context: Sequence[float] | None = None, progress: Progress = silent
     ) -> Queries:
         if not mentions:
             return Queries(self.probe.sample_queries[:0], [])
-        reading = self.reader.read(mentions, progress)
+        text = self.reader.read(mentions, progress)
         weights = 1.0 if context is None else np.array(context, np.float32)[:, None]
-        return Queries(self.probe.queries(reading, weights), [encoded.tokens for encoded in reading.encoded])
+        return Queries(self.probe.queries(text, weights), [encoded.tokens for encoded in text.encoded])

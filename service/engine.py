@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -16,12 +17,13 @@ from service.schemas import Hit, PatchDetails
 from service.search.queries import SearchOptions, SearchQuery, WordQuery
 from service.search.results import Patches, SearchResult
 from service.search.searcher import Pause, Searcher, Timer
-from service.search.words import pointed_at
+from service.search.words import known_names, pointed_at
 from service.validation import parse
 from store import Collection, Regions
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
 from store.index.faiss.hardware import faiss_device
 from store.manifest import Publication
+from store.progress import Progress, silent
 
 Result = TypeVar("Result")
 log = logging.getLogger("wordpatch")
@@ -31,14 +33,21 @@ class Engine:
     """Searches a collection and follows it as it changes. Safe to share between threads.
 
     The collection need not exist yet: until it does, calls raise NotReadyError, which says what to run.
+    `progress` hears of a close look.
     """
 
     def __init__(
-        self, collection: str | Path, device: str = "auto", runtime: str = "auto", timed: Timer | None = None
+        self,
+        collection: str | Path,
+        device: str = "auto",
+        runtime: str = "auto",
+        timed: Timer | None = None,
+        progress: Progress = silent,
     ) -> None:
         faiss_device(device)
         self.directory, self.device, self.runtime = Path(collection), device, runtime
         self._timed: Timer = timed or (lambda _: nullcontext())
+        self._progress = progress
         self._collection: Collection | None = None
         self._searcher: Searcher | None = None
         self._unusable: Publication | None = None
@@ -143,8 +152,8 @@ class Engine:
                     probe, encoder = old.probe, old.encoder
                 else:
                     probe = probe_in_use(collection, publication)
-                    encoder = QueryEncoder(probe, self.device, self.runtime)
-                return Searcher(collection, publication, probe, encoder, self.device, self._timed)
+                    encoder = QueryEncoder(probe, self.device, self.runtime, partial(known_names, collection))
+                return Searcher(collection, publication, probe, encoder, self.device, self._timed, self._progress)
             except (WordpatchError, FileNotFoundError) as error:
                 if collection.manifest.publication != publication:
                     continue  # A writer replaced these files while we were opening them.

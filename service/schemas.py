@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from service.notebook import Pictured
-from service.search.queries import Corners, Span
+from service.search.clauses import Reading
+from service.search.fields import Corners, Span
 from store import Patch
 
 
@@ -46,11 +47,19 @@ class PatchDetails(PatchRecord):
     changed: bool = Field(False, description="The photo's file has changed since it was indexed.")
 
 
+class OtherThing(BaseModel):
+    clause: int = Field(description="Its clause's position in the reading, from 0.")
+    patch_id: int
+    box: Corners
+    probability: float = Field(description="That it is the clause's thing, and lies to the hit as is said or denied.")
+
+
 class Hit(PatchRecord):
     score: float
     probability: float | None = Field(
         None, description="That the patch is what the word means in this caption. Null without a calibration."
     )
+    others: list[OtherThing] = Field([], description="The things that a search's clauses found in the hit's photo.")
 
 
 class PickedWord(BaseModel):
@@ -60,6 +69,7 @@ class PickedWord(BaseModel):
     picked: Literal["given", "brackets", "guessed", "caption"] = Field(
         "given", description="How the word was chosen; caption is a search for whole photos."
     )
+    reading: Reading | None = Field(None, description="How the caption was understood.")
 
 
 class ReadQuery(PickedWord):

@@ -7,6 +7,7 @@ from typing import Protocol, Self
 from probe.encoders import Encoded, TransformerEncoder
 from probe.encoders.owlvit_tower import OwlVitTextTower
 from probe.encoders.runtimes import load_text_network
+from probe.reading.grammar import Vocabulary
 from probe.text.mentions import Mention
 from store.progress import Progress, silent
 from store.records import Floats
@@ -31,8 +32,9 @@ class TextReader(Protocol):
 
     def require_readable(self, mention: Mention) -> None: ...
 
-    def things(self, caption: str) -> list[Mention] | None:
-        """The words that name things, or None if the encoders cannot tell."""
+    @property
+    def vocabulary(self) -> Vocabulary | None:
+        """None if the encoders cannot tell which words name things."""
 
 
 @dataclass(frozen=True)
@@ -56,5 +58,6 @@ class TextEncoders:
     def require_readable(self, mention: Mention) -> None:
         self.encoder.windows.around(mention)
 
-    def things(self, caption: str) -> None:
+    @property
+    def vocabulary(self) -> None:
         return None

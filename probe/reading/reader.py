@@ -27,7 +27,11 @@ def read(caption: str, span: Span | None, words: Vocabulary) -> Reading:
     within = [phrase for phrase in phrases if span and span[0] < phrase.head.end and phrase.head.start < span[1]]
     candidates = marked or within or [phrase for phrase in phrases if phrase not in denied] or phrases
     if not candidates:
-        spare = [token for token in tokens if token.role in CONTENT] or tokens or [Token("", 0, len(caption))]
+        spare = (
+            [token for token in tokens if token.role in CONTENT and not grammar.adverb.search(token.text)]
+            or tokens
+            or [Token("", 0, len(caption))]
+        )
         candidates = [Phrase(spare[0], spare[:1])]
     subject = candidates[0]
     span = span or (subject.head.start, subject.head.end)

@@ -1,21 +1,23 @@
 """From scores to probabilities."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from store.records import Floats
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(NamedTuple):
     """Platt's: the probability is the sigmoid of slope x score + intercept."""
 
     slope: float
     intercept: float
 
     def __call__(self, scores: Floats) -> Floats:
-        return sigmoid(self.slope * scores + self.intercept)
+        return sigmoid(self.logits(scores))
+
+    def logits(self, scores: Floats) -> Floats:
+        return self.slope * scores + self.intercept
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -26,6 +28,11 @@ def sigmoid(logits: Floats) -> Floats:
 def log_sigmoid(logits: Floats) -> Floats:
     logs: Floats = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
     return logs
+
+
+def logit_of_log(logs: Floats) -> Floats:
+    logits: Floats = logs - np.log(-np.expm1(np.minimum(logs, -1e-7)))
+    return logits
 
 
 def softmax(logits: Floats) -> Floats:

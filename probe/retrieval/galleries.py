@@ -23,6 +23,10 @@ class IndexedGallery:
         rows = self.collection.boxes(photo_id)
         return None if rows is None else rows[:, :4]
 
+    def size(self, photo_id: int) -> tuple[int, int]:
+        photo = self.collection.photo(photo_id)
+        return (photo.width, photo.height) if photo else (0, 0)
+
     def regions(self, photo_id: int) -> Regions | None:
         photo = self.collection.photo(photo_id)
         try:
@@ -43,6 +47,7 @@ class MemoryGallery:
         self, projection: Any, photos: Iterable[tuple[StoredPhoto, Regions]], only: Container[int] | None = None
     ) -> None:
         self._boxes: dict[int, Floats] = {}
+        self._sizes: dict[int, tuple[int, int]] = {}
         vectors, codes, ids, owners = [], [], [], []
         for photo, regions in photos:
             if len(regions):
@@ -53,7 +58,7 @@ class MemoryGallery:
                     vectors.append(projection.project(regions)[rows].astype(np.float16))
                 ids += [photo.id + row for row in rows]
                 owners += [photo.id] * len(rows)
-                self._boxes[photo.id] = regions.boxes.copy()
+                self._boxes[photo.id], self._sizes[photo.id] = regions.boxes.copy(), (photo.width, photo.height)
         self.ids, self._owners, self._all_allowed = np.array(ids, np.int64), np.array(owners, np.int64), only is None
         self._vectors = np.concatenate(vectors, dtype=np.float32) if vectors else None
         self.block = _block_of(list(self._boxes), codes)
@@ -64,6 +69,9 @@ class MemoryGallery:
 
     def boxes(self, photo_id: int) -> Floats | None:
         return self._boxes.get(photo_id)
+
+    def size(self, photo_id: int) -> tuple[int, int]:
+        return self._sizes[photo_id]
 
     def regions(self, photo_id: int) -> Regions | None:
         """Not kept, since features are many times the size of what a search needs."""

@@ -52,6 +52,9 @@ class Gallery(Protocol):
     def boxes(self, photo_id: int) -> Floats | None:
         """(regions, 4), or None for a photo that has just been removed."""
 
+    def size(self, photo_id: int) -> tuple[int, int]:
+        """Width and height, which are 0 if unknown."""
+
     def regions(self, photo_id: int) -> Regions | None: ...
 
 

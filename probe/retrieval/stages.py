@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from probe.reading.parts import Clause
 from probe.retrieval.scope import Example, Scope
 from store.index import Hits
 from store.records import Floats
@@ -40,18 +41,39 @@ class Inspector(Protocol):
         """The best hits again, in any order, with scores that also weigh their own pixels."""
 
 
+class CloseUps(Protocol):
+    def __call__(self, scope: Scope, areas: Sequence[tuple[int, Floats]]) -> list[Floats | None]:
+        """The embedder's unit vector of each box of a photo, given by its id. None where there are no pixels."""
+
+
+class Witness(NamedTuple):
+    """The patch that is a clause's other thing, and the chance that it lies to the hit as the clause says or denies."""
+
+    clause: Clause
+    patch: int
+    chance: float
+
+
 @dataclass(frozen=True)
 class Stages:
-    """Without `rescore`, the index's scores are final. `calibrate` never gives less for a higher score."""
+    """Without `rescore`, the index's scores are final. `calibrate` never gives less for a higher score.
+
+    `explain` gives each hit's witnesses.
+    """
 
     retrieve: Retriever
     rescore: Rescorer | None = None
     inspect: Inspector | None = None
     calibrate: Callable[[Floats], Floats] | None = None
+    explain: Callable[[Hits], list[list[Witness]]] | None = None
 
 
 class Term(Protocol):
     """A word in its caption, as a probe has read it."""
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        """The word's."""
 
     def stages(self, scope: Scope) -> Stages: ...
 

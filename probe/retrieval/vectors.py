@@ -21,6 +21,7 @@ _PHOTOS_PER_STEP = 64
 class DotProductTerm:
     """The index's own score is the final one. The two functions are the probe's."""
 
+    tokens: tuple[str, ...]
     vector: Floats
     project: Callable[[Regions], Floats]
     query_like: Callable[[np.ndarray], Floats]

@@ -22,6 +22,7 @@ class Mention:
 
     caption: str
     span: tuple[int, int]
+    language: str = "en"
 
     @property
     def word(self) -> str:
@@ -61,10 +62,10 @@ def locate(
 
 
 def unbracket(text: str) -> Mention | None:
-    """Read "he swings a [bat]". A single word needs no brackets; several without any give None."""
+    """Read "he swings a [bat]". None without brackets."""
     marked = list(_BRACKETED.finditer(text))
     if not marked:
-        return Mention.alone(text.strip()) if len(text.split()) == 1 and not UNSPACED.search(text) else None
+        return None
     if len(marked) > 1:
         raise InvalidInputError('Put only one word or phrase in brackets, as in "he swings a [bat]".')
     (start, stop), word = marked[0].span(), marked[0][1]

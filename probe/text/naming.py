@@ -63,3 +63,9 @@ class Names:
                     first = stop - 1
                     break
             first += 1
+
+    def is_name(self, text: str) -> bool:
+        return tuple(UNIT.findall(text.casefold())) in self._categories
+
+    def thingness(self, word: str, language: str) -> float:
+        return float(self.is_name(word))

@@ -43,10 +43,3 @@ def heads(things: Sequence[Mention]) -> list[Mention]:
         for thing, start in zip(things, following, strict=False)
         if thing.word.casefold() not in _FILLERS and (start is None or thing.caption[thing.span[1] : start] != " ")
     ]
-
-
-def last_word(caption: str) -> Mention:
-    """The last content word, or failing that the whole caption."""
-    words = [word for word in telling_words(caption) if not UNSPACED.match(word.word)]
-    start = len(caption) - len(caption.lstrip())
-    return words[-1] if words else Mention(caption, (start, start + len(caption.strip())))

@@ -79,12 +79,14 @@ def class_chances(
     progress: Progress = silent,
 ) -> Iterator[tuple[AnnotatedPhoto, Floats, Floats]]:
     """Each photo with its (regions, 4) boxes and their (mentions, regions) probabilities. Few are in memory at once."""
-    text = searcher.encoder.reader.read(mentions, progress)
+    terms = [
+        next(searcher.encoder.terms([mention], weight)) for mention, weight in zip(mentions, contexts, strict=True)
+    ]
     for start in range(0, len(photos), _PHOTOS_PER_STEP):
         step = photos[start : start + _PHOTOS_PER_STEP]
         gallery = MemoryGallery(searcher.probe, _with_regions(searcher.collection, step))
         chances = np.zeros((len(mentions), len(gallery.ids)), np.float32)
-        for row, term in enumerate(searcher.probe.terms(text, contexts) if len(gallery.ids) else ()):
+        for row, term in enumerate(terms if len(gallery.ids) else ()):
             stages = term.stages(scope := Scope(gallery, exact=True))
             hits = best_hits(stages, scope, len(gallery.ids))
             assert stages.calibrate

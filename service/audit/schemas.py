@@ -11,7 +11,7 @@ from service.pictures.hit_sheet import patch_detail
 from service.pictures.outlines import in_context
 from service.pictures.sheet import Section, Tile, draw_sheet
 from service.schemas import PatchRecord
-from service.search.queries import Corners
+from service.search.fields import Corners
 from service.search.wording import counted, percent
 
 if TYPE_CHECKING:

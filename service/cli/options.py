@@ -10,7 +10,8 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from service.search.queries import PatchFilter
+from service.search.clauses import Clause
+from service.search.queries import PatchFilter, from_json
 from store.errors import InvalidInputError
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -18,7 +19,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 _FLAGS = {"k": ("-k", "--k"), "labels": ("--label",)}
 _MARKS = ("right", "wrong")
 _HOW_TO_LIST = {"labels": " May be repeated."} | dict.fromkeys(_MARKS, " Ids such as 12,40; may be repeated.")
-_METAVARS = {"labels": "<str>"} | dict.fromkeys(_MARKS, "<ids>")
+_METAVARS = {"labels": "<str>", "clauses": "<json>"} | dict.fromkeys(_MARKS, "<ids>")
 _NO_OPTION = ("caption", "span")
 
 
@@ -55,6 +56,8 @@ def as_fields(options: dict[str, Any]) -> dict[str, Any]:
     """In the shape of the schema, which then checks them."""
     given = {name: value for name, value in options.items() if value is not None}
     given |= {name: _patch_ids(name, given[name]) for name in _MARKS if name in given}
+    if "clauses" in given:
+        given["clauses"] = from_json(given["clauses"], "--clauses")
     where = {name: given.pop(name) for name in PatchFilter.model_fields if name in given}
     return given | ({"filter": where} if where else {})
 
@@ -74,7 +77,9 @@ def _parameter(name: str, field: FieldInfo) -> inspect.Parameter:
 
 
 def _plain_type(annotation: Any) -> Any:
-    """Without None and the schema's rules. A list's items are read as text."""
+    """Without None and the schema's rules. A list's items are read as text, and one of objects as JSON."""
+    if annotation == list[Clause]:
+        return str
     if get_origin(annotation) is list:
         return list[str]
     inner = [each for each in get_args(annotation) if each is not NoneType]

@@ -16,8 +16,8 @@ from service.engine import Engine
 from service.search.marks import left_out_notes
 from service.search.omissions import undated_notes
 from service.search.queries import SearchQuery
-from service.search.wording import counted, guess_remark
-from service.search.words import how_picked
+from service.search.wording import counted, reading_remarks
+from service.search.words import picked_word
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.errors import InvalidInputError
@@ -41,14 +41,14 @@ def find_matches(engine: Engine, request: FindRequest, progress: Progress = sile
     engine.searcher().require_calibration()
     queries, noted = request.queries, Counter[str]()
     mentions = [_located(engine, query, partial(progress, "Reading", 0, len(queries))) for query in queries]
-    read = _named(queries, mentions)
+    read = _named(engine, queries, mentions)
     names = list(dict.fromkeys(query.name for query in read))
     classes = np.array([names.index(query.name) for query in read])
     claims = _claims(engine, queries, mentions, classes, progress)
     rows = _one_box_each(engine.collection, claims, queries, classes, noted, progress)
     marked = {patch for query in queries for patch in query.right + query.wrong}
     noted["marks"] = engine.collection.patches(marked).count(None)
-    notes = [remark for query in read if (remark := guess_remark(query))]
+    notes = [remark for query in read for remark in reading_remarks(query)]
     notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
     searcher, searches = engine.searcher(), list(map(_as_search, queries))
     undated = max(map(searcher.undated, searches))
@@ -96,14 +96,15 @@ def _located(engine: Engine, query: FindQuery, pause: Callable[[], None]) -> Men
         raise type(error)(f'"{query.caption[:80]}": {error}') from None
 
 
-def _named(queries: Sequence[FindQuery], mentions: Sequence[Mention]) -> list[NamedQuery]:
+def _named(engine: Engine, queries: Sequence[FindQuery], mentions: Sequence[Mention]) -> list[NamedQuery]:
     """Names that differ only in letter case or spacing are one class, spelled as it first was."""
     spellings: dict[str, str] = {}
     named = []
     for query, mention in zip(queries, mentions, strict=True):
-        name = clean_text(query.name or mention.word)
-        picked = how_picked(_as_search(query), mention)
-        read = {"word": mention.word, "span": mention.span, "caption": mention.caption, "picked": picked}
+        search = _as_search(query)
+        reading = engine.searcher().reading(search, mention)
+        read = picked_word(search, mention, reading)
+        name = clean_text(query.name or " or ".join(noun.word for noun in reading.subjects))
         named.append(NamedQuery(name=spellings.setdefault(name.casefold(), name), **read))
     return named
 

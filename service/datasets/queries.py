@@ -5,7 +5,8 @@ from typing import Self
 from pydantic import ConfigDict, Field, model_validator
 
 from service import limits
-from service.search.queries import MarkedQuery, MatchOptions, Number
+from service.search.fields import Number
+from service.search.queries import MarkedQuery, MatchOptions
 from service.search.wording import LIKELY
 from service.validation import Request
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from service import limits
-from service.search.queries import Corners, Flag, Name, Span, Whole, WordQuery
+from service.search.fields import Corners, Flag, Name, Span, Whole
+from service.search.queries import WordQuery
 from service.validation import Request
 
 GalleryName = Literal["targets", "collection"]

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 from indexer.pictures import Picture
 from service.notebook import Illustrated, Unlisted, data_frame
 from service.pictures.outlines import with_boxes
-from service.search.queries import Caption, Corners, Name, ScoringOptions, Span, Whole
+from service.search.fields import Caption, Corners, Name, Span, Whole
+from service.search.queries import ScoringOptions
 from service.search.wording import sureness
 from store.errors import NotFoundError
 

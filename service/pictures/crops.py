@@ -35,6 +35,14 @@ def overview(collection: Collection, photo: StoredPhoto, longest: int) -> Image.
     return _cut(collection, photo, None, None, longest)
 
 
+def area(collection: Collection, photo: StoredPhoto, box: Box, longest: int) -> Image.Image:
+    """Any box of a photo. A small one comes from the original, since the preview would blur it."""
+    small = max(box[2] - box[0], box[3] - box[1]) * OVERVIEW_SIDE < longest / 2 * max(photo.width, photo.height)
+    if small and (original := find_original(collection, photo)):
+        return _from_original(original, box, longest)
+    return _cut(collection, photo, box, None, longest)
+
+
 def as_jpeg(image: Image.Image) -> bytes:
     buffer = io.BytesIO()
     size = fitted(image.size, LARGEST_JPEG)

@@ -1,32 +1,18 @@
 """What a search asks. The command line makes its options of these fields, so this module imports nothing heavy."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, WithJsonSchema, model_validator
+import pydantic_core
+from pydantic import ConfigDict, Field, model_validator
 
 from service import limits
-from service.search.dates import checked_date
+from service.search.clauses import Clause
+from service.search.fields import Caption, Date, Flag, Marks, Name, Number, Span, Whole
 from service.validation import Request
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from probe.text.mentions import Mention
-
-
-def _array_of(kind: str, length: int) -> WithJsonSchema:
-    """Client generators read this better than the prefixItems that a tuple would get."""
-    return WithJsonSchema({"type": "array", "items": {"type": kind}, "minItems": length, "maxItems": length})
-
-
-Whole = Annotated[int, Field(strict=True)]
-Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
-Flag = Annotated[bool, Field(strict=True)]
-Span = Annotated[tuple[Whole, Whole], _array_of("integer", 2)]
-Corners = Annotated[tuple[Number, Number, Number, Number], _array_of("number", 4)]
-Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS)]
-Caption = Annotated[str, Field(min_length=1, max_length=limits.CAPTION_CHARACTERS)]
-Date = Annotated[str, Field(max_length=19), AfterValidator(checked_date)]
-Marks = Annotated[list[Annotated[Whole, Field(ge=0, le=1 << 62)]], Field(max_length=limits.MARKS, fail_fast=True)]
 
 
 class PatchFilter(Request):
@@ -78,6 +64,12 @@ class ScoringOptions(Request):
 
 
 class MarkedQuery(ScoringOptions, WordQuery):
+    clauses: list[Clause] | None = Field(
+        None,
+        max_length=limits.CLAUSES,
+        description="In place of the caption's own, in the form of an answer's reading.",
+    )
+    look_closer: Flag = Field(False, description="Also judge the best hits by their own pixels. It takes some seconds.")
     right: Marks = Field([], description="Patches that are what is meant. They come first, and draw others like them.")
     wrong: Marks = Field([], description="Patches that are not. They are never likely, and push down others like them.")
 
@@ -102,3 +94,11 @@ def numbers(text: str, kind: type, count: int, name: str) -> Any:
     if len(values) != count:
         raise InvalidInputError(f"{name} must be {count} numbers separated by commas.")
     return values
+
+
+def from_json(text: str, name: str) -> Any:
+    """For a field that a URL or a command line can only give as JSON."""
+    try:
+        return pydantic_core.from_json(text)
+    except ValueError as error:
+        raise InvalidInputError(f"{name} is not valid JSON: {error}.") from None

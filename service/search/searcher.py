@@ -3,30 +3,34 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
 
 from probe import Probe, QueryEncoder
-from probe.encoders.text_features import TextFeatures
+from probe.reading.editing import with_clauses
+from probe.reading.parts import Reading
+from probe.reading.reader import noun_spans
 from probe.retrieval.galleries import IndexedGallery
 from probe.retrieval.pipeline import page, ranking
 from probe.retrieval.scope import Example, Scope, no_pause
 from probe.retrieval.selection import Ranked, Selection
+from probe.retrieval.stages import Stages, Term
 from probe.text.mentions import Mention
-from probe.text.naming import Names
-from probe.text.words import heads, last_word
 from service import limits
 from service.schemas import Hit, ReadQuery
+from service.search.close_ups import CloseUps
 from service.search.dates import first_moment, last_moment
 from service.search.marks import apply_marks, filtered_notes
 from service.search.omissions import count_undated, undated_notes, unembedded_notes
+from service.search.other_things import add_other_things
 from service.search.queries import MatchOptions, SearchOptions, SearchQuery
 from service.search.results import Patches, SearchResult
-from service.search.words import how_picked, known_names
+from service.search.words import picked_word
 from store import Collection, Patch
 from store.errors import InvalidInputError
 from store.index import Filter, LiveIndex
 from store.manifest import Publication
+from store.progress import Progress, silent
 from store.roots import as_stored
 
 Timer = Callable[[str], AbstractContextManager[object]]
@@ -43,11 +47,12 @@ class Searcher:
         encoder: QueryEncoder,
         device: str,
         timed: Timer,
+        progress: Progress = silent,
     ) -> None:
         self.collection, self.publication, self.probe, self.encoder = collection, publication, probe, encoder
         self.index = LiveIndex(collection, probe, publication.index if publication else None, device)
         self.gallery = IndexedGallery(collection, self.index)
-        self._timed = timed
+        self._timed, self._close_ups = timed, CloseUps(collection, device, progress)
 
     def search(
         self,
@@ -59,24 +64,21 @@ class Searcher:
         if not queries:
             return []
         with self._timed("encode"):
-            text = self.encoder.reader.read(mentions)
-        asked = [(*each, text.only(row), pause) for row, each in enumerate(zip(queries, mentions, strict=True))]
+            readings = [self.reading(query, mention) for query, mention in zip(queries, mentions, strict=True)]
+            terms = self.probe.terms(readings, self.encoder.reader, [query.context for query in queries])
+        asked = list(zip(queries, mentions, readings, terms, strict=True))
         run = executor.map if executor and len(asked) > 1 else map
-        return list(run(lambda each: self._result(*each), asked))
+        return list(run(lambda each: self._result(*each, pause), asked))
 
-    def _result(self, query: SearchQuery, mention: Mention, text: TextFeatures, pause: Pause) -> SearchResult:
+    def _result(self, query: SearchQuery, mention: Mention, reading: Reading, term: Term, pause: Pause) -> SearchResult:
         pause()
         with self._timed("search"):
-            shown, more = page(self._ranking(query, text, pause), query.offset, query.k)
+            stages, scope, selection = self._plan(query, reading, term, pause)
+            shown, more = page(ranking(stages, scope, selection), query.offset, query.k)
         with self._timed("records"):
             patches = list(self.hits(shown, query.whole_photos, pause))
-        read = ReadQuery(
-            word=mention.word,
-            span=mention.span,
-            tokens=list(text.encoded[0].tokens),
-            caption=mention.caption,
-            picked=how_picked(query, mention),
-        )
+            add_other_things(self.collection, patches, shown, stages, reading)
+        read = ReadQuery(tokens=list(term.tokens), **picked_word(query, mention, reading))
         exact = query.exact or query.whole_photos or not self.index.approximate
         undated, following = self.undated(query), _following(query, more)
         notes = [*undated_notes(undated), *self.unembedded_notes(query.whole_photos), *self.mark_notes(query)]
@@ -84,12 +86,25 @@ class Searcher:
             query=read, patches=patches, exact=exact, next_offset=following, undated=undated, notes=notes
         )
 
+    def reading(self, query: SearchQuery, mention: Mention) -> Reading:
+        """With the query's own clauses, if it sends any. A context of 0 leaves the word alone."""
+        self.encoder.require_readable(mention)
+        whole = query.whole_photos and mention.word == mention.caption
+        reading = self.encoder.reading(mention.caption, None if whole else mention.span)
+        if query.clauses is not None:
+            reading = with_clauses(reading, [clause.part() for clause in query.clauses])
+        if not (query.context or query.whole_photos):
+            return replace(reading, clauses=(), unchecked=())
+        return self.probe.checkable(reading)
+
     def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
         return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)
 
     def ranked(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Ranked]:
         """The same without their records."""
-        return self._ranking(query, self.encoder.reader.read([mention]), pause)
+        reading = self.reading(query, mention)
+        (term,) = self.probe.terms([reading], self.encoder.reader, [query.context])
+        return ranking(*self._plan(query, reading, term, pause))
 
     def undated(self, options: MatchOptions) -> int:
         return count_undated(self.collection, self._filter(options))
@@ -120,11 +135,10 @@ class Searcher:
 
     def things(self, caption: str) -> list[Mention]:
         """The words of a caption that name things, from left to right."""
-        found = self.encoder.reader.things(caption)
-        return heads([mention for mention, _ in self._names.find(caption)]) if found is None else found
+        return [Mention(caption, span) for span in noun_spans(caption, self.encoder.vocabulary)]
 
     def guess(self, caption: str) -> Mention:
-        return next(iter(self.things(caption)), None) or last_word(caption)
+        return Mention(caption, self.encoder.reading(caption).span)
 
     def hits(self, ranked: Iterable[Ranked], whole_photos: bool = False, pause: Pause = no_pause) -> Iterator[Hit]:
         """With their records. A patch that was removed a moment ago has none, and drops out."""
@@ -138,23 +152,23 @@ class Searcher:
             if len(step) == _RECORDS_PER_STEP:
                 pause()
 
-    @cached_property
-    def _names(self) -> Names:
-        return known_names(self.collection)
-
-    def _ranking(self, query: SearchQuery, text: TextFeatures, pause: Pause) -> Iterator[Ranked]:
+    def _plan(self, query: SearchQuery, reading: Reading, term: Term, pause: Pause) -> tuple[Stages, Scope, Selection]:
         scope = self._scope(query, pause)
         selection = Selection(query.per_photo, query.max_overlap, query.min_probability)
         if query.whole_photos:
-            if query.right or query.wrong or query.min_probability:
-                raise InvalidInputError("Marks and min_probability apply to patches, not to whole photos.")
-            return ranking(self.probe.photo_stages(text), scope, selection)
+            if query.right or query.wrong or query.min_probability or query.look_closer:
+                raise InvalidInputError("Marks, min_probability and look_closer apply to patches, not to whole photos.")
+            return self.probe.photo_stages(reading, self.encoder.reader), scope, selection
         if query.min_probability:
             self.require_calibration()
-        (term,) = self.probe.terms(text, [query.context])
         if query.right or query.wrong:
             term, selection = apply_marks(self.collection, query, term, scope, selection)
-        return ranking(term.stages(scope), scope, selection)
+        stages = term.stages(scope)
+        if query.look_closer:
+            stages = replace(
+                stages, inspect=self.probe.inspector(reading, self.encoder.reader, stages, self._close_ups)
+            )
+        return stages, scope, selection
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
         return Scope(self.gallery, self._filter(options), options.exact, pause)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from service.search.clause_wording import said_in_one_line
+
 if TYPE_CHECKING:
     from service.schemas import Hit, PickedWord
 
@@ -46,15 +48,21 @@ def _stands_alone(query: "PickedWord") -> bool:
     return query.word == query.caption.strip()
 
 
-def guess_remark(query: "PickedWord") -> str | None:
-    if query.picked != "guessed" or _stands_alone(query):
-        return None
-    return f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\"."
+def reading_remarks(query: "PickedWord") -> list[str]:
+    """How the caption was understood, where that is not plain."""
+    said, reading = [], query.reading
+    if query.picked == "guessed" and not _stands_alone(query):
+        said.append(f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\".")
+    if reading and (reading.clauses or reading.subjects[1:]):
+        said.append(f"Read as: {said_in_one_line(reading)}.")
+    if reading and reading.unchecked:
+        said.append(f"Cannot check: {'; '.join(reading.unchecked)}. The hits may not fit those words.")
+    return said
 
 
 def remarks(query: "PickedWord", hits: Sequence["Hit"], offset: int = 0) -> list[str]:
     """What a reader should know before looking at the hits."""
-    said = [guess] if (guess := guess_remark(query)) else []
+    said = reading_remarks(query)
     if hits and query.picked != "caption":
         if all(hit.probability is None for hit in hits):
             said.append(NOT_CALIBRATED)

@@ -83,7 +83,11 @@ def test_a_shortlist_gets_the_scores_that_all_regions_do(engine, thingness):
     assert set(photos.owner[kept]) == set(photos.owner[allowed])
     assert not kept[~allowed].any()
     assert kept.sum() < allowed.sum()
-    assert np.allclose(model.scoring.scores(evidence), model.scoring(query, photos)[kept], atol=1e-4)
+    assert np.allclose(
+        model.scoring.with_context(evidence, model.scoring.kind_logits(evidence)),
+        model.scoring(query, photos)[kept],
+        atol=1e-4,
+    )
 
 
 def test_a_shortlist_that_is_too_short_loses_no_hit(engine, monkeypatch):

@@ -44,7 +44,7 @@ def test_mistakes_name_their_cause(arguments, message):
 
 def test_brackets():
     assert unbracket("he swings a [baseball bat].") == Mention("he swings a baseball bat.", (12, 24))
-    assert unbracket(" bat ") == Mention("bat", (0, 3))
+    assert unbracket(" bat ") is None
     assert unbracket("he swings a bat") is None
     for text in ("a [bat] and a [ball]", "a [] bat", "a [ ] bat"):
         with pytest.raises(InvalidInputError):

@@ -6,11 +6,15 @@ has OWL-ViT's class head and a calibration. `feature-map` has what is learned fo
 
 import json
 import shutil
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from probe import load_published
+from probe.retrieval.pipeline import ranking
+from probe.retrieval.scope import Scope
+from probe.text.mentions import unbracket
 from store import Collection
 from store.index import publish
 from wordpatch import Engine, SearchOptions
@@ -28,14 +32,26 @@ def name(request, tmp_path, monkeypatch):
     return request.param
 
 
+def answer_of(engine, query):
+    """Clauses are checked above the probe. Its own score is that of the whole caption, which this asks it for."""
+    mention = unbracket(query["caption"])
+    if mention.caption.split()[1:] in ([], [mention.word]):
+        return engine.search(**query).patches
+    searcher, scope = engine.searcher(), Scope(engine.searcher().gallery)
+    (encoded,) = searcher.encoder.reader.read([mention]).mentions
+    term = searcher.probe.planner(searcher.encoder.reader).term_of(encoded, query.get("context", 1))
+    return list(islice(ranking(term.stages(scope), scope), query["k"]))
+
+
 def assert_same_hits(name, tolerance):
     with Engine(name, runtime="torch") as engine:
-        answers = [(engine.search(**each["query"]), each["hits"]) for each in EXPECTED[name]["searches"]]
-        answers.append((engine.similar(7, SearchOptions(k=6)), EXPECTED[name]["similar_to_7"]))
+        bracketed = [each for each in EXPECTED[name]["searches"] if "[" in each["query"]["caption"]]
+        answers = [(answer_of(engine, each["query"]), each["hits"]) for each in bracketed]
+        answers.append((engine.similar(7, SearchOptions(k=6)).patches, EXPECTED[name]["similar_to_7"]))
     for answer, expected in answers:
         scores, probabilities = ({hit[0]: hit[column] for hit in expected} for column in (1, 2))
-        assert {hit.id: hit.score for hit in answer.patches} == pytest.approx(scores, abs=tolerance)
-        assert {hit.id: hit.probability for hit in answer.patches} == pytest.approx(probabilities, abs=tolerance / 4)
+        assert {hit.id: hit.score for hit in answer} == pytest.approx(scores, abs=tolerance)
+        assert {hit.id: hit.probability for hit in answer} == pytest.approx(probabilities, abs=tolerance / 4)
 
 
 def test_it_opens_unchanged_and_gives_the_same_hits(name, cli):

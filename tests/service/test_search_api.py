@@ -33,6 +33,9 @@ def test_the_caption_decides_which_cat(api, colour):
     best = result["patches"][0]
     crop = Image.open(io.BytesIO(api.get(best["url"]).content))
     read = {"word": "CAT", "span": [len(colour) + 3, len(colour) + 6], "tokens": ["cat"]}
+    assert result["query"].pop("reading")["subjects"] == [
+        {"word": "cat", "describing": [colour], "phrase": f"{colour} cat"}
+    ]
     assert result["query"] == read | {"caption": f"a {colour} CAT", "picked": "given"}
     assert [patch["label"] for patch in result["patches"]] == ["cat"] * 10
     assert {"id", "root", "image", "box", "label", "confidence", "score", "url"} <= set(best)

@@ -54,3 +54,9 @@ def grammar_of(texts: list[str], words: Vocabulary) -> Grammar:
         return score + _HINT * sum(not text.isascii() for text in hints)
 
     return max(GRAMMARS, key=evidence)
+
+
+def is_preposition(verb: str, language: str) -> bool:
+    """Whether a clause's verb is only the language's "on"."""
+    grammar = next(each for each in GRAMMARS if each.language == language)
+    return grammar.roles.get(verb, ("",))[0] == "on"

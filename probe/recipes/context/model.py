@@ -5,22 +5,26 @@ from functools import cached_property
 
 import numpy as np
 
+from probe.clauses.close_look import close_look
+from probe.clauses.planning import Planner, checkable
+from probe.clauses.weights import shipped_weights
+from probe.clauses.whole_photos import photo_stages
 from probe.encoders.image_text.tower import load_tower
-from probe.encoders.text_features import TextFeatures
+from probe.encoders.text_features import TextFeatures, TextReader
 from probe.model import Probe
+from probe.reading.parts import Reading
 from probe.recipes.context.index_vectors import wide_queries, wide_regions
 from probe.recipes.context.likeness import FeatureRescorer, Likeness, NeighbourRetriever, every_photo
 from probe.recipes.context.parts import Parts
 from probe.recipes.context.perceptron import Perceptron
-from probe.recipes.context.term import ContextTerm
-from probe.recipes.context.text.encoder import CaptionFeatures, EncodedMention, MentionEncoder, TokenProbe
+from probe.recipes.context.text.encoder import CaptionFeatures, MentionEncoder, TokenProbe
 from probe.recipes.context.text.rare_words import PROJECTION, RareWords
 from probe.recipes.context.visual.codes import RegionVectors
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.codes import CodeRescorer
-from probe.retrieval.scope import Example, Scope
-from probe.retrieval.stages import Candidates, Stages
+from probe.retrieval.scope import Example
+from probe.retrieval.stages import CloseUps, Inspector, Stages, Term
 from store import Regions
 from store.index import PhotoCodes
 from store.records import IMAGE_TEXT, Floats
@@ -40,17 +44,25 @@ class Model(Probe):
         rare = None if projection is None else RareWords(lexicon, projection, self.space.weights, device, runtime)
         return MentionEncoder(tower, lexicon, *probes, rare)
 
-    def terms(self, text: TextFeatures, context: Sequence[float]) -> Sequence[ContextTerm]:
-        asked = _with_weights(text, context)
-        return [ContextTerm(self.parts, each, weight, self._calibration(each, weight)) for each, weight in asked]
+    def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
+        planner = self.planner(reader)
+        # One batch is quicker than a pass for each, and the tower remembers it.
+        planner.encoder.prefetch([each.affirmed for each in readings if each.affirmed != each.subjects[0].word])
+        return [planner.term(each, weight) for each, weight in zip(readings, context, strict=True)]
 
-    def photo_stages(self, caption: TextFeatures) -> Stages:
-        """By the embedder's cosine to the caption, less that of an average photo."""
+    def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
+        return photo_stages(reading, self.planner(reader))
 
-        def retrieve(scope: Scope, depth: int) -> Candidates:
-            return Candidates(scope.index.search_photos(caption.encoded[0].caption[None], depth, scope.where)[0])
+    def checkable(self, reading: Reading) -> Reading:
+        return checkable(reading)
 
-        return Stages(retrieve)
+    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
+        return close_look(reading, self.planner(reader), stages, close_ups)
+
+    def planner(self, reader: TextReader) -> Planner:
+        assert isinstance(reader, MentionEncoder), "Use this probe's own text encoders."
+        curves = [Calibration(*curve) for curve in self.card.metrics["calibration"]] if self.card.calibrated else None
+        return Planner(self.parts, reader, curves, shipped_weights())
 
     def similar_stages(self, example: Example) -> Stages:
         coder, embedded = self.parts.coder, IMAGE_TEXT in example.regions.embeddings
@@ -67,8 +79,10 @@ class Model(Probe):
         )
 
     def queries(self, text: TextFeatures, context: Floats | float = 1.0) -> Floats:
-        asked = _with_weights(text, np.broadcast_to(np.ravel(context), len(text.encoded)).tolist())
-        wide = [wide_queries(self.parts.query(each, weight), self.parts.first_stage)[0] for each, weight in asked]
+        assert isinstance(text, CaptionFeatures), "Read the mentions with this probe's own text encoders."
+        asked = zip(text.mentions, np.broadcast_to(np.ravel(context), len(text.mentions)).tolist(), strict=True)
+        queries = [self.parts.query(each, weight if each.words_beside else 0) for each, weight in asked]
+        wide = [wide_queries(query, self.parts.first_stage)[0] for query in queries]
         vectors: Floats = np.array(wide) @ self.parts.basis.query_basis
         return vectors
 
@@ -84,16 +98,3 @@ class Model(Probe):
 
     def _projected(self, vectors: RegionVectors) -> Floats:
         return wide_regions(vectors, self.parts.first_stage) @ self.parts.basis.region_basis
-
-    def _calibration(self, mention: EncodedMention, context: float) -> Calibration | None:
-        """There is one for the word alone, and one for each `EncodedMention.detail`."""
-        if not self.card.calibrated:
-            return None
-        fitted, share = np.array(self.card.metrics["calibration"]), min(context, 1)
-        return Calibration(*((1 - share) * fitted[0] + share * fitted[1 + mention.detail]).tolist())
-
-
-def _with_weights(text: TextFeatures, context: Sequence[float]) -> list[tuple[EncodedMention, float]]:
-    """A word that stands alone has no context to weigh."""
-    assert isinstance(text, CaptionFeatures), "Read the mentions with this probe's own text encoders."
-    return [(each, 0 if each.alone else weight) for each, weight in zip(text.mentions, context, strict=True)]

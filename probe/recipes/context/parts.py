@@ -61,9 +61,10 @@ class Parts:
         index: Index | None = None,
         predicted: Prompts | None = None,
         marked: Marked | None = None,
+        sense: Sense | None = None,
     ) -> Query:
-        """Without an index there are no photos to settle the word's sense."""
-        predicted, sense = predicted or self.predicted_region(mention), Sense(mention.word)
+        """With an index, its photos help to settle the word's sense."""
+        predicted, sense = predicted or self.predicted_region(mention), sense or Sense(mention.word)
         if context and index is not None:
             candidates = self.sense_candidates(mention, predicted, index)
             sense = self.senses.choose(mention.word, candidates, self._network("sense"), context, marked)

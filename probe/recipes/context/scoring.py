@@ -27,24 +27,33 @@ class Scoring:
     unembedded: UnembeddedScoring | None = None
 
     def __call__(self, query: Query, photos: Photos) -> Floats:
-        return self.scores(Evidence(query, photos, self.first_stage))
+        evidence = Evidence(query, photos, self.first_stage)
+        return self.with_context(evidence, self.kind_logits(evidence))
 
-    def scores(self, evidence: Evidence) -> Floats:
-        if self.unembedded and (lacking := evidence.unembedded).any():
-            return np.where(lacking, self.unembedded.scores(evidence, self.offsets), self._embedded_scores(evidence))
-        return self._embedded_scores(evidence)
-
-    def _embedded_scores(self, evidence: Evidence) -> Floats:
-        kind = self.kind_logits(evidence)
+    def with_context(self, evidence: Evidence, kind: Floats) -> Floats:
         if not evidence.query.context:
             return kind
-        scores: Floats = kind + evidence.query.context * self.context(self.context_features(evidence, kind))
+        scores: Floats = kind + evidence.query.context * self._added(evidence, self.context_features(evidence, kind))
         return scores
+
+    def description_features(self, evidence: Evidence, kind: Floats) -> Features:
+        features = self.context_features(evidence, kind)
+        return {**features, "context": self._added(evidence, features)}
+
+    def _added(self, evidence: Evidence, features: Features) -> Floats:
+        if self.unembedded and (lacking := evidence.unembedded).any():
+            return np.where(lacking, self.unembedded.context(features), self.context(features))
+        return self.context(features)
 
     def context_features(self, evidence: Evidence, kind: Floats) -> Features:
         return evidence.context_features(kind, self.offsets(evidence.query.others))
 
     def kind_logits(self, evidence: Evidence) -> Floats:
+        if self.unembedded and (lacking := evidence.unembedded).any():
+            return np.where(lacking, self.unembedded.kind_logits(evidence, self.offsets), self._embedded_kind(evidence))
+        return self._embedded_kind(evidence)
+
+    def _embedded_kind(self, evidence: Evidence) -> Floats:
         """The word's chance as a thing and as a scene, mixed by its thingness."""
         query = evidence.query
         logits, share = self.kind(evidence.kind_features()) + self.offsets(query.sense.word), query.thingness

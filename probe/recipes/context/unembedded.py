@@ -34,12 +34,8 @@ class UnembeddedScoring:
     kind: FeatureNetwork
     context: FeatureNetwork
 
-    def scores(self, evidence: Evidence, offsets: WordOffsets) -> Floats:
-        query, kind = evidence.query, self.kind(kind_features(evidence, offsets))
-        if not query.context:
-            return kind
-        scores: Floats = kind + query.context * self.context(evidence.context_features(kind, offsets(query.others)))
-        return scores
+    def kind_logits(self, evidence: Evidence, offsets: WordOffsets) -> Floats:
+        return self.kind(kind_features(evidence, offsets))
 
 
 def kind_features(evidence: Evidence, offsets: WordOffsets) -> Features:

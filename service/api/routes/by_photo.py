@@ -13,7 +13,8 @@ from service.api.scheduling.clients import client_of, run_if_connected, while_co
 from service.api.state import Server
 from service.operations.photo_query import QueryRegion, query_region
 from service.pictures.crops import as_jpeg
-from service.search.queries import Corners, numbers
+from service.search.fields import Corners
+from service.search.queries import numbers
 from service.search.results import Patches
 from service.search.searcher import Pause
 

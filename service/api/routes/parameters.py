@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 from pydantic import BaseModel, Field, Strict, create_model
 from pydantic.fields import FieldInfo
 
-from service.search.queries import PatchFilter, SearchOptions, SearchQuery, numbers
+from service.search.queries import PatchFilter, SearchOptions, SearchQuery, from_json, numbers
 from service.validation import Model, Request, parse
 
 # A URL repeats `label` for each item.
@@ -66,6 +66,8 @@ class FlatOptions(_OptionFields):
 
 class FlatQuery(_QueryFields):
     span: list[str] = Field([], max_length=2, description="12,15 or span=12&span=15.")
+    clauses: str | None = Field(None, description="In place of the caption's own: the POST route's list, as JSON.")
 
     def query(self) -> SearchQuery:
-        return _nested(self, SearchQuery, span=numbers(",".join(self.span), int, 2, "span") if self.span else None)
+        span = numbers(",".join(self.span), int, 2, "span") if self.span else None
+        return _nested(self, SearchQuery, span=span, clauses=from_json(self.clauses or "null", "clauses"))

@@ -10,7 +10,7 @@ from service import limits
 from service.api.errors import documented
 from service.api.state import Server
 from service.operations.uploads import IfExists
-from service.search.queries import Name
+from service.search.fields import Name
 from service.validation import Request
 from store import Collection, StoredPhoto
 from store.errors import InvalidInputError

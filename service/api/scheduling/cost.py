@@ -15,12 +15,14 @@ QUERIES_PER_BATCH = 32
 _TOKEN = re.compile(r"[A-Za-z]{1,4}|\S")
 _HITS_PER_TOKEN = 8
 _EXACT_SCAN_TOKENS = 96
+_TOKENS_PER_CLAUSE = 16
 
 
 def cost(query: SearchQuery) -> int:
     tokens = sum(1 for _ in islice(_TOKEN.finditer(query.caption), TOKENS_PER_BATCH))
     ranking = (query.offset + query.k) // _HITS_PER_TOKEN + len(query.right) + len(query.wrong)
-    return tokens + ranking + query.exact * _EXACT_SCAN_TOKENS
+    clauses = _TOKENS_PER_CLAUSE * sum(len(clause.things) for clause in query.clauses or ())
+    return tokens + ranking + query.exact * _EXACT_SCAN_TOKENS + query.look_closer * TOKENS_PER_BATCH + clauses
 
 
 def batches(queries: Sequence[SearchQuery]) -> Iterator[slice]:

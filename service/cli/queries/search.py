@@ -40,9 +40,9 @@ def search(
     query = parse(SearchQuery, {"caption": caption, **as_fields(options)})
     from service.engine import Engine
 
-    with Engine(collection, device.value, runtime.value) as engine:
+    with common.progress_bar() as progress, Engine(collection, device.value, runtime.value, None, progress) as engine:
         (result,) = engine.search_many([query])
-        _show(result, "", query.offset, sheet, as_json, query.min_probability)
+    _show(result, "", query.offset, sheet, as_json, query.min_probability)
 
 
 @options_of(SearchOptions)

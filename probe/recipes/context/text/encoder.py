@@ -25,6 +25,10 @@ from store.vectors import unit
 MOST_OTHERS = 4
 _LEAST_THINGNESS = 0.5
 _MOST_WORDS_READ = 4
+# Alone, a word that is spelled like an English one is read as that. These words before it make the tower read it in
+# their own language, in which it is taken if its nearest word is then another by this much.
+_FRAMES = {"de": "ein", "es": "foto de un", "fr": "un", "it": "foto di un", "nl": "een", "pt": "foto de um"}
+_OTHER_MEANING = 0.1
 _WORD_BEFORE = regex.compile(r"(?r)(\w{1,30}) \Z")
 _MENTIONS_PER_STEP = 64
 _WORD = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}+", regex.V1)
@@ -51,6 +55,7 @@ class EncodedMention:
     """
 
     mention: Mention
+    tokens: tuple[str, ...]
     word: Words
     row: int | None
     states: Floats
@@ -59,11 +64,6 @@ class EncodedMention:
     others: Words
     described: bool
     words_beside: int
-
-    @property
-    def alone(self) -> bool:
-        """As in "a photo of a dog"."""
-        return not (self.words_beside or len(self.others))
 
     @property
     def detail(self) -> int:
@@ -89,6 +89,10 @@ class MentionEncoder:
     slot_probe: Perceptron
     rare_words: RareWords | None = None
 
+    @property
+    def vocabulary(self) -> Self:
+        return self
+
     def require_readable(self, mention: Mention) -> None:
         self.tower.window(mention)
 
@@ -102,7 +106,7 @@ class MentionEncoder:
                 states = output.states[positions].astype(np.float32)
                 tokens = tuple(mention.caption[slice(*window.spans[at])].strip() for at in positions)
                 encoded.append(Encoded(tokens, states, states.mean(axis=0), output.vector))
-                found.append(self._encoded(mention, window, output, states.mean(axis=0)))
+                found.append(self._encoded(mention, tokens, window, output, states.mean(axis=0)))
             progress("Encoding captions", len(found), len(mentions))
         return CaptionFeatures(encoded, mentions=found)
 
@@ -110,19 +114,52 @@ class MentionEncoder:
         window = self.tower.window(Mention.alone(caption))
         return [mention for mention, _ in self._things(caption, window, self.tower.read([window])[0])]
 
-    def word(self, text: str) -> Words:
-        """Only a word that the lexicon lacks costs a pass of its own."""
+    def prefetch(self, texts: Sequence[str]) -> None:
+        self.tower.read([self.tower.window(Mention.alone(text)) for text in texts if text.strip()])
+
+    def alone(self, text: str, language: str = "en") -> EncodedMention:
+        """A word without a caption. The lexicon's need no pass of the tower."""
+        word, mention = self.word(text, language), Mention.alone(text)
+        window, states = self.tower.window(mention), self.word_probe.state_mean
+        tokens = tuple(text[slice(*window.spans[at])].strip() for at in window.positions(mention.span))
+        vector = word.embedder[0]
+        return EncodedMention(mention, tokens, word, None, states, unit(vector), vector, word[:0], False, 0)
+
+    def word(self, text: str, language: str = "en") -> Words:
         if (row := self.lexicon.row_of(text)) is not None:
-            return self.lexicon.words[row : row + 1]
-        interpolated = self._read_alone([text])
-        return self.rare_words.sharpened(text, interpolated) if self.rare_words else interpolated
+            own = self.lexicon.words[row : row + 1]
+        else:
+            own = self._read_alone([text])
+        if frame := _FRAMES.get(language):
+            framed = self.vector(f"{frame} {text}")[None]
+            likeness = self.lexicon.likeness(framed)[0]
+            if likeness.max() - likeness[self.lexicon.likeness(own.embedder).argmax()] > _OTHER_MEANING:
+                return self.lexicon.translate(framed)
+        return self.rare_words.sharpened(text, own) if row is None and self.rare_words else own
+
+    def vector(self, text: str) -> Floats:
+        """The embedder's, less the mean word."""
+        if (row := self.lexicon.rows.get(text.casefold())) is not None:
+            return self.lexicon.words[row : row + 1].embedder[0]
+        vector: Floats = (
+            self.tower.read([self.tower.window(Mention.alone(text))])[0].vector - self.lexicon.embedder_mean
+        )
+        return vector
+
+    def is_name(self, text: str) -> bool:
+        return (row := self.lexicon.row_of(text)) is not None and row < len(self.lexicon.name_words)
+
+    def thingness(self, word: str, language: str) -> float:
+        return float(self.word(word, language).thingness[0])
 
     def _read_alone(self, texts: Sequence[str]) -> Words:
         outputs = self.tower.read([self.tower.window(Mention.alone(text.strip())) for text in texts])
         return self.lexicon.interpolate(np.array([each.vector for each in outputs]) - self.lexicon.embedder_mean)
 
-    def _encoded(self, mention: Mention, window: Window, output: TowerOutput, states: Floats) -> EncodedMention:
-        (start, stop), word = mention.span, self.word(mention.word)
+    def _encoded(
+        self, mention: Mention, tokens: tuple[str, ...], window: Window, output: TowerOutput, states: Floats
+    ) -> EncodedMention:
+        (start, stop), word = mention.span, self.word(mention.word, mention.language)
         things = self._things(mention.caption, window, output)
         # A thing that touches the word is part of its name, as in "baseball [bat]".
         apart = [(max(at.span[0] - stop, start - at.span[1]), thing) for at, thing in things]
@@ -137,7 +174,7 @@ class MentionEncoder:
         if beside or len(others):
             in_slot = np.clip((sigmoid(self.slot_probe(states[:, None])) - 0.4) / 0.2, 0, 1)
             word = replace(word, thingness=np.maximum(word.thingness, in_slot))
-        return EncodedMention(mention, word, row, states, in_context, caption, others, described, beside)
+        return EncodedMention(mention, tokens, word, row, states, in_context, caption, others, described, beside)
 
     def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
         first, last = min(low for low, high in window.spans if high), max(high for _, high in window.spans)

@@ -1,7 +1,7 @@
 """The vectors of common words, computed once, and those of any other word by interpolation between them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -102,11 +102,15 @@ class Lexicon(Weights):
 
     def interpolate(self, embedder: Floats) -> Words:
         """For words of which only the embedder's vector is known: rare ones, phrases, and those of other languages."""
+        return replace(self.translate(embedder), embedder=embedder)
+
+    def translate(self, embedder: Floats) -> Words:
+        """A mean of the nearest words."""
         likeness = self.likeness(embedder)
         nearest = np.argpartition(-likeness, min(_NEIGHBOURS, likeness.shape[1]) - 1)[:, :_NEIGHBOURS]
-        shares = softmax(_SHARPNESS * np.take_along_axis(likeness, nearest, axis=1))
-        detector = np.einsum("wn,wnd->wd", shares, self.words.detector[nearest])
-        return Words(embedder, self.rescaled(detector), np.vecdot(shares, self.thingness[nearest]))
+        shares, words = softmax(_SHARPNESS * np.take_along_axis(likeness, nearest, axis=1)), self.words[nearest]
+        mean, detector = (np.einsum("wn,wnd->wd", shares, side) for side in (words.embedder, words.detector))
+        return Words(mean, self.rescaled(detector), np.vecdot(shares, words.thingness))
 
     def rescaled(self, detector: Floats) -> Floats:
         """A mean of the detector's prompts, brought back to a prompt's unit length."""

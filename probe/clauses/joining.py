@@ -1,0 +1,163 @@
+"""A caption with clauses as one term: the subject's probability times the chance of each clause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from probe.clauses.conditions import Condition
+from probe.clauses.counting import other_peers
+from probe.clauses.layout import Boxes, Instances, Layout
+from probe.clauses.weights import ClauseWeights
+from probe.recipes.context.judging import Judge, RegionTerm
+from probe.recipes.context.visual.codes import Coder
+from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
+from probe.retrieval.codes import CodeRescorer, proposed
+from probe.retrieval.scope import Example, Scope
+from probe.retrieval.stages import Candidates, Stages, Witness
+from store.index import Hits, PhotoBlock
+from store.records import Floats, Ids
+
+_WORTH_CHECKING = -4.5  # A region whose logit of being the subject's kind is below this is not checked,
+_NOT_CHECKED = -4.0  # and gets this log-probability for its clauses.
+_BREADTH = 3  # The index knows nothing of clauses, so it is asked for this many times as many photos.
+_LEAST_WITNESS = 0.2
+
+
+class Joined(NamedTuple):
+    """Log-probabilities for a block's regions: of the subject's kind, of the subject, and of the clauses."""
+
+    kind: Floats
+    subject: Floats
+    clauses: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class JoinedTerm:
+    """A hit is any of `subjects`. `context` is the power of the clauses' chances.
+
+    `unchecked` counts the parts of the caption that nothing judges. Each makes a hit less likely, and more so where
+    its photo has others that it might mean.
+    """
+
+    subjects: Sequence[RegionTerm]
+    conditions: Sequence[Condition]
+    unchecked: int
+    context: float
+    coder: Coder
+    weights: ClauseWeights
+    calibrated: bool
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return self.subjects[0].tokens
+
+    def stages(self, scope: Scope) -> Stages:
+        join = Join(self, scope)
+        return Stages(
+            join.retrieve, CodeRescorer(join.scores), None, sigmoid if self.calibrated else None, join.explain
+        )
+
+    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
+        return CodeRescorer(Join(self, scope).scores).of_examples(scope, examples)
+
+    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "JoinedTerm":
+        return replace(self, subjects=[subject.refined(right, wrong) for subject in self.subjects])
+
+
+class Join:
+    """A joined term at work in one scope."""
+
+    def __init__(self, term: JoinedTerm, scope: Scope) -> None:
+        self._term, self._scope = term, scope
+        self._subjects = [subject.judge(scope) for subject in term.subjects]
+        self._things = [[thing.judge(scope) for thing in condition.things] for condition in term.conditions]
+        self._denied_looks = [condition.look.judge(scope) for condition in term.conditions if condition.look]
+
+    def retrieve(self, scope: Scope, depth: int) -> Candidates | None:
+        found = [judge.retrieve(scope, _BREADTH * depth) for judge in self._subjects]
+        if None in found:
+            return None
+        return Candidates(proposed(np.concatenate([each.hits.photos for each in found if each])))
+
+    def scores(self, block: PhotoBlock) -> Floats:
+        joined = self.joined(block)
+        return logit_of_log(joined.subject + joined.clauses)
+
+    def joined(self, block: PhotoBlock) -> Joined:
+        term, photos = self._term, Photos(block)
+        layout, subject = self.layout(photos)
+        clauses = np.full(len(subject), _NOT_CHECKED if term.conditions else 0, np.float32)
+        if len(layout.rows):
+            clauses[layout.rows] = term.unchecked * np.log(self._meant(layout)) if term.unchecked else 0
+            for condition, things in zip(term.conditions, self.instances(photos, layout), strict=True):
+                if not condition.look:
+                    clauses[layout.rows] += condition.log_chances(layout, things, term.weights)
+        for judge in self._denied_looks:
+            kind, whole = map(log_sigmoid, judge.logits(photos))
+            clauses += log_sigmoid(-logit_of_log(whole - kind))
+        return Joined(log_sigmoid(layout.logits), subject, np.float32(term.context) * clauses)
+
+    def layout(self, photos: Photos) -> tuple[Layout, Floats]:
+        """With the log-probability that each region is a subject."""
+        kind, whole = np.max([judge.logits(photos) for judge in self._subjects], axis=0)
+        subject, rows = log_sigmoid(whole), np.flatnonzero(kind > _WORTH_CHECKING)
+        described, fits = np.exp(subject - log_sigmoid(kind)), partial(self._region_fits, photos)
+        return Layout(photos.block, Boxes(*photos.scalars.boxes), kind, described, rows, self._frames, fits), subject
+
+    def instances(self, photos: Photos, layout: Layout) -> list[Instances | None]:
+        """For each condition, those of its things."""
+        return [layout.instances(_any_of(judges, photos)) if judges else None for judges in self._things]
+
+    def explain(self, hits: Hits) -> list[list[Witness]]:
+        assert hits.photos is not None
+        found: dict[int, list[Witness]] = {patch: [] for patch in hits.ids.tolist()}
+        if len(block := self._scope.index.gather(hits.photos)) and any(self._things):
+            photos = Photos(block)
+            layout = self.layout(photos)[0].of(np.flatnonzero(np.isin(block.ids, hits.ids)))
+            for condition, things in zip(self._term.conditions, self.instances(photos, layout), strict=True):
+                if things:
+                    chances = condition.instance_chances(layout, things, self._term.weights)
+                    for subject, instance in _likeliest(chances, condition.clause.least or 1):
+                        patch, chance = block.ids[things.rows[subject, instance]], chances[subject, instance]
+                        found[block.ids[layout.rows[subject]]].append(
+                            Witness(condition.clause, int(patch), float(chance))
+                        )
+        return list(found.values())
+
+    def _meant(self, layout: Layout) -> Floats:
+        """The chance that a subject meets one part that nothing judges."""
+        weights = self._term.weights
+        return weights.curves["unchecked"](np.log1p(other_peers(layout, weights.curves["counted"]).sum(axis=1)))
+
+    def _region_fits(self, photos: Photos, vectors: Floats) -> Floats:
+        none = np.zeros((0, self._term.coder.detector.text.shape[1]), np.float32)
+        fits: Floats = photos.products(none, vectors @ self._term.coder.region.text)[1] * photos.scalars.steps[1]
+        return fits
+
+    def _frames(self, photo_ids: Ids) -> Floats:
+        """The codes' boxes are divided by their largest coordinate. Without a size, the boxes' extent stands in."""
+        frames = np.ones((len(photo_ids), 2), np.float32)
+        for frame, photo in zip(frames, photo_ids.tolist(), strict=True):
+            if (boxes := self._scope.gallery.boxes(photo)) is not None:
+                size = self._scope.gallery.size(photo)
+                frame[:] = np.maximum(size if all(size) else boxes[:, 2:].max(axis=0), 1) / max(boxes.max(), 1)
+        return frames
+
+
+def _any_of(judges: Sequence[Judge], photos: Photos) -> Floats:
+    logits: Floats = np.max([judge.logits(photos).whole for judge in judges], axis=0)
+    return logits
+
+
+def _likeliest(chances: Floats, count: int) -> list[tuple[int, int]]:
+    best = np.argsort(-chances, axis=1, kind="stable")[:, :count].tolist()
+    return [
+        (row, column)
+        for row, columns in enumerate(best)
+        for column in columns
+        if chances[row, column] >= _LEAST_WITNESS
+    ]

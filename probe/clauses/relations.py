@@ -1,0 +1,108 @@
+"""How far a subject and another thing lie as a relation says, from 0 to 1. Each gives (subjects, instances)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from probe.clauses.layout import Instances, Layout, Pairs
+from probe.retrieval.calibration import sigmoid
+from store.records import Floats
+
+Fit = Callable[[Layout, Instances], Floats]
+
+_SIDE_FROM, _SIDE_SLOPE = 0.45, 7.0  # In halves of the other box, from its centre: 1 is its edge.
+_NEAR_WITHIN, _NEAR_SLOPE, _FAR = 1.0, 3.0, 0.15  # The gap is in sides of the larger box.
+_INSIDE_FROM, _INSIDE_SLOPE = 0.55, 12.0  # Of the share of the smaller box that lies in the larger.
+_ON_SLOPE, _OVER_FROM, _DANGLING = 12.0, 0.45, 0.15  # In shares of the narrower box, and of the upper one's height.
+_REACH = 0.12  # A thing touches a subject across a gap of up to about this share of the subject's side.
+# How far a thing that touches nobody is still with the subject, is worn by it, or spoils its being without one.
+_LOOSE_WITH, _LOOSE_WORN, _LOOSE_WITHOUT = 0.6, 0.03, 0.85
+_SAME_SUBJECT = 0.7  # Two boxes of the subject's kind are one thing if this share of the smaller lies in the larger.
+
+
+def side(across: bool, sign: int) -> Fit:
+    def fit(layout: Layout, things: Instances) -> Floats:
+        own, other = things.pairs.own, things.pairs.other
+        offset = (own.x - other.x) / other.width if across else (own.y - other.y) / other.height
+        return sigmoid(_SIDE_SLOPE * (2 * sign * offset - _SIDE_FROM))
+
+    return fit
+
+
+def near(layout: Layout, things: Instances) -> Floats:
+    pairs = things.pairs
+    gap = pairs.gap / np.sqrt(np.maximum(pairs.own.area, pairs.other.area))
+    return _FAR + (1 - _FAR) * sigmoid(_NEAR_SLOPE * (_NEAR_WITHIN - gap) + 2)
+
+
+def inside(layout: Layout, things: Instances) -> Floats:
+    """Either way round, since a man in a shirt holds the shirt's box."""
+    return sigmoid(_INSIDE_SLOPE * (things.pairs.nested - _INSIDE_FROM)) * (1 - taken_by_peer(layout, things))
+
+
+def touching(pairs: Pairs) -> Floats:
+    closeness: Floats = np.exp(-np.square(pairs.gap / np.sqrt(pairs.own.area) / _REACH))
+    return closeness
+
+
+def on(layout: Layout, things: Instances) -> Floats:
+    return _resting(things.pairs)
+
+
+def under(layout: Layout, things: Instances) -> Floats:
+    return _resting(Pairs(things.pairs.other, things.pairs.own)) * (1 - taken_by_peer(layout, things))
+
+
+def _resting(pairs: Pairs) -> Floats:
+    """Touching, over the other rather than beside it, and not reaching below it."""
+    own, other = pairs.own, pairs.other
+    over = (np.minimum(own.x2, other.x2) - np.maximum(own.x1, other.x1)) / np.minimum(own.width, other.width)
+    clear = (other.y2 - own.y2) / own.height
+    return touching(pairs) * sigmoid(_ON_SLOPE * (over - _OVER_FROM)) * sigmoid(_ON_SLOPE * (clear + _DANGLING))
+
+
+def accompanied(layout: Layout, things: Instances) -> Floats:
+    return _belonging(layout, things, _LOOSE_WITH)
+
+
+def worn(layout: Layout, things: Instances) -> Floats:
+    return _belonging(layout, things, _LOOSE_WORN)
+
+
+def unaccompanied(layout: Layout, things: Instances) -> Floats:
+    return _belonging(layout, things, _LOOSE_WITHOUT)
+
+
+def anywhere(layout: Layout, things: Instances) -> Floats:
+    return np.ones_like(things.logits)
+
+
+def _belonging(layout: Layout, things: Instances, loose: float) -> Floats:
+    return (loose + (1 - loose) * touching(things.pairs)) * (1 - taken_by_peer(layout, things))
+
+
+def taken_by_peer(layout: Layout, things: Instances) -> Floats:
+    """The chance that a thing belongs to another of the subject's kind, as a helmet does to the next worker."""
+    peers = layout.peers
+    others = np.where(peers.pairs.nested < _SAME_SUBJECT, peers.chances, 0)[:, :, None]
+    claims = _claim(Pairs(peers.pairs.other[:, :, None], things.pairs.other[:, None]))
+    ahead = sigmoid(12 * (claims - _claim(things.pairs)[:, None] - 0.25))
+    taken: Floats = (np.minimum(2 * others, 1) * ahead).max(axis=1)
+    return taken
+
+
+def _claim(pairs: Pairs) -> Floats:
+    """A box claims what lies in it, and most what lies on its upright middle line."""
+    claim: Floats = pairs.other_covered * np.exp(-2 * np.square((pairs.other.x - pairs.own.x) / pairs.own.width))
+    return claim
+
+
+FITS: dict[str, Fit] = {
+    "with": accompanied,
+    "near": near,
+    "inside": inside,
+    "left_of": side(True, -1),
+    "right_of": side(True, 1),
+    "above": side(False, -1),
+    "below": side(False, 1),
+}
