@@ -8,6 +8,7 @@ from service.notebook import Pictured
 from service.search.clauses import Reading
 from service.search.fields import Corners, Span
 from store import Patch
+from store.checked_ids import checked_id
 
 
 class PatchRecord(Pictured):
@@ -23,6 +24,7 @@ class PatchRecord(Pictured):
     url: str
     photo_url: str
     taken: str | None = Field(None, description="When the photo was taken, in the camera's local time.")
+    checked_id: str = Field("", description="The id with check letters, which no other collection accepts.")
 
     @staticmethod
     def fields_of(patch: Patch) -> dict[str, Any]:
@@ -39,6 +41,7 @@ class PatchRecord(Pictured):
             "url": f"/v1/patches/{patch.id}/image",
             "photo_url": f"/v1/patches/{patch.id}/photo",
             "taken": patch.photo.taken,
+            "checked_id": checked_id(patch),
         }
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from store.changes import Change, Revision
-from store.errors import NotFoundError
+from store.checked_ids import number_in, require_same_patch
+from store.errors import InvalidInputError, NotFoundError
 from store.files import find_file
 from store.lmdb import codec, copies
 from store.lmdb.database import Database
@@ -170,11 +171,23 @@ class Reader:
         wanted = [int(patch_id) for patch_id in patch_ids]
         return self.read(lambda tables: [_read_patch(tables, patch_id) for patch_id in wanted])
 
-    def patch(self, patch_id: int) -> Patch:
-        (patch,) = self.patches([patch_id])
+    def patch(self, patch_id: int | str) -> Patch:
+        """Text is an id with or without its check letters."""
+        checked = number_in(patch_id) if isinstance(patch_id, str) else None
+        if checked is None and isinstance(patch_id, str) and not patch_id.isdecimal():
+            raise InvalidInputError(f"{patch_id!r} is no patch's id, such as 4211 or 4211kqx.")
+        (patch,) = self.patches([int(patch_id) if checked is None else checked])
         if patch is None:
             raise NotFoundError(f"There is no patch {patch_id}.")
+        if checked is not None:
+            require_same_patch(patch, str(patch_id))
         return patch
+
+    def gave_out(self, patch_id: int) -> bool:
+        """Whether a patch has, or ever had, that id in these records."""
+        return self.read(
+            lambda tables: patch_id < tables.revision().next_id and not copies.was_skipped(tables, patch_id)
+        )
 
     def root_folder(self, root: str) -> Path | None:
         if root == UPLOADS:

@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from service.search.clauses import Clause
 from service.search.queries import PatchFilter, from_json
+from store.checked_ids import number_in
 from store.errors import InvalidInputError
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -20,7 +21,7 @@ _FLAGS = {"k": ("-k", "--k"), "labels": ("--label",)}
 _MARKS = ("right", "wrong")
 _HOW_TO_LIST = {"labels": " May be repeated."} | dict.fromkeys(_MARKS, " Ids such as 12,40; may be repeated.")
 _METAVARS = {"labels": "<str>", "clauses": "<json>"} | dict.fromkeys(_MARKS, "<ids>")
-_NO_OPTION = ("caption", "span")
+_NO_OPTION = ("caption", "span", "checked")
 
 
 def _checked_sheet(path: Path | None) -> Path | None:
@@ -86,8 +87,9 @@ def _plain_type(annotation: Any) -> Any:
     return _plain_type(inner[0]) if inner else annotation
 
 
-def _patch_ids(name: str, values: list[str]) -> list[int]:
+def _patch_ids(name: str, values: list[str]) -> list[int | str]:
     try:
-        return [int(part) for value in values for part in value.replace(",", " ").split()]
+        parts = [part for value in values for part in value.replace(",", " ").split()]
+        return [int(part) if number_in(part) is None else part for part in parts]
     except ValueError:
         raise InvalidInputError(f"--{name} takes the ids of patches, such as 12,40.") from None

@@ -22,6 +22,7 @@ from service.notebook import Illustrated, data_frame
 from service.pictures.hit_sheet import patch_detail
 from service.pictures.outlines import in_context
 from service.pictures.sheet import Section, Tile, draw_sheet
+from service.search.marks import unchecked_notes
 from service.search.wording import bracketed, counted, sureness
 from service.validation import parse
 from store import Collection
@@ -41,6 +42,7 @@ def find(collection: Engine | str | Path, queries: Queries, *, progress: Progres
     `queries` is a caption, a list of queries, a dictionary from class names to captions, or the Path of a file of
     queries. The options are FindQuery's fields, and apply to each query that does not set them itself.
     """
+    from_file = isinstance(queries, Path)
     if isinstance(queries, Path):
         queries = read_find_queries(queries)
     elif isinstance(queries, Mapping):
@@ -48,7 +50,9 @@ def find(collection: Engine | str | Path, queries: Queries, *, progress: Progres
     listed = [queries] if isinstance(queries, str | FindQuery) else queries
     request = parse(FindRequest, {"queries": [parse(FindQuery, options | _own_fields(each)) for each in listed]})
     with engine_for(collection) as engine:
+        notes = unchecked_notes(engine.collection, request.queries) if from_file else []
         result, rows = find_matches(engine, request, progress)
+        result.notes += notes
         return Found(engine.collection, result, rows)
 
 

@@ -16,6 +16,7 @@ from service.operations.extraction import LazyExtractor
 from service.schemas import PatchRecord
 from service.validation import parse
 from store import Collection, StoredPhoto
+from store.checked_ids import number_in
 from store.errors import NotFoundError
 
 # An engine that is given many new photos loads its detector once.
@@ -45,7 +46,7 @@ def ground(
 def _resolved(collection: Collection, photo: int | PatchRecord | str | Path) -> StoredPhoto | Path:
     """The stored photo, or else the file to read. A file that is indexed and unchanged needs no detector."""
     if not isinstance(photo, str | Path):
-        return collection.patch(photo.id if isinstance(photo, PatchRecord) else photo).photo
+        return collection.patch((photo.checked_id or photo.id) if isinstance(photo, PatchRecord) else photo).photo
     if Path(photo).is_file():
         file = Path(photo).resolve()
         holders = ((root, folder) for root, folder in root_folders(collection) if file.is_relative_to(folder))
@@ -57,6 +58,6 @@ def _resolved(collection: Collection, photo: int | PatchRecord | str | Path) -> 
     root, _, path = name.partition("/")
     if stored_photo := collection.find(root, path) if path else None:  # As search prints it.
         return stored_photo
-    if name.isdecimal():
-        return collection.patch(int(name)).photo
+    if name.isdecimal() or number_in(name) is not None:
+        return collection.patch(name).photo
     raise NotFoundError(f"{photo} is neither a file nor the name of a photo in the collection.")

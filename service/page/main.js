@@ -1,6 +1,7 @@
 // Shows the view that the address names, whenever the address or the server changes.
+import { toast } from "./base/dom.js";
 import { updateFrame } from "./frame.js";
-import { address, wholeNumberIn } from "./navigation/address.js";
+import { address, dropForeignIds, wholeNumberIn } from "./navigation/address.js";
 import { followAddress, suspendPlace } from "./navigation/place.js";
 import { refresh, server } from "./server/state.js";
 import { showPatch } from "./viewer/viewer.js";
@@ -24,6 +25,7 @@ function choose(name, fields) {
 function render({ type }) {
   if (!server.info && !server.error) return;
   document.getElementById("starting")?.remove();
+  if (dropForeignIds(server.info?.collection_id)) toast("The link's patches and marks are from another collection.");
   const fields = address();
   const name = views.has(fields.get("view")) ? fields.get("view") : "search";
   const view = choose(name, fields);

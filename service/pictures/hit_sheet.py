@@ -24,4 +24,4 @@ def draw_hits(hits: Sequence[Hit], title: str, offset: int = 0, remarks: Sequenc
 
 def patch_detail(record: PatchRecord) -> str:
     """The id comes first, since it is what --right and --wrong take."""
-    return f"patch {record.id}  {PurePosixPath(record.image).name}"
+    return f"patch {record.checked_id or record.id}  {PurePosixPath(record.image).name}"

@@ -1,17 +1,19 @@
 """The patches that a user has judged right or wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from string import ascii_letters
 
 import numpy as np
 
 from probe.retrieval.scope import Example, Scope
 from probe.retrieval.selection import Ranked, Selection
 from probe.retrieval.stages import Term
-from service.search.queries import SearchQuery
+from service.search.queries import MarkedQuery, SearchQuery
 from store import Collection, Patch, Regions
-from store.errors import NotFoundError
+from store.checked_ids import checked_id, number_in
+from store.errors import InvalidInputError, NotFoundError
 from store.index import Filter
 from store.records import normal_form
 
@@ -22,6 +24,7 @@ def apply_marks(
     collection: Collection, query: SearchQuery, term: Term, scope: Scope, selection: Selection
 ) -> tuple[Term, Selection]:
     """Every mark teaches the term, but only those that pass the filter are hits. Removed patches are ignored."""
+    require_own_marks(collection, query.checked)
     right, wrong = (_read(collection, ids, scope) for ids in (query.right, query.wrong))
     refined = term.refined([example for _, example in right], [example for _, example in wrong])
 
@@ -33,6 +36,30 @@ def apply_marks(
 
     left_out = frozenset(query.right + query.wrong)
     return refined, replace(selection, right=judged(right, 1.0), wrong=judged(wrong, 0.0), left_out=left_out)
+
+
+def require_own_marks(collection: Collection, written: Iterable[int | str]) -> None:
+    """Refuse an id whose check letters do not fit, or that these records never gave out. A removed patch's may stay."""
+    for mark in written:
+        try:
+            collection.patch(mark)
+        except NotFoundError:
+            if not collection.gave_out(int(str(mark).rstrip(ascii_letters))):
+                raise InvalidInputError(
+                    f"This collection never had a patch {mark}. The marks were made in another collection, or after "
+                    "the backup that this one was restored from."
+                ) from None
+
+
+def unchecked_notes(collection: Collection, queries: Sequence[MarkedQuery]) -> list[str]:
+    """For a file of queries, which outlasts the collection that it was written for."""
+    checked = {number_in(mark) for query in queries for mark in query.checked}
+    bare = sorted({mark for query in queries for mark in query.right + query.wrong if mark not in checked})
+    require_own_marks(collection, bare)
+    patches = list(filter(None, collection.patches(bare)))
+    meant = ", ".join(f"{checked_id(p)} ({p.label or 'no label'}, {p.photo.path})" for p in patches[:_IDS_NOTED])
+    advice = "The file has marks without check letters, which may be another collection's. Here they mean"
+    return [f"{advice} {meant}{', ...' * (len(patches) > _IDS_NOTED)}."] if patches else []
 
 
 def filtered_notes(collection: Collection, right: Sequence[int], where: Filter) -> list[str]:

@@ -9,6 +9,7 @@ from service import limits
 from service.search.clauses import Clause
 from service.search.fields import Caption, Date, Flag, Marks, Name, Number, Span, Whole
 from service.validation import Request
+from store.checked_ids import number_in
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -72,6 +73,24 @@ class MarkedQuery(ScoringOptions, WordQuery):
     look_closer: Flag = Field(False, description="Also judge the best hits by their own pixels. It takes some seconds.")
     right: Marks = Field([], description="Patches that are what is meant. They come first, and draw others like them.")
     wrong: Marks = Field([], description="Patches that are not. They are never likely, and push down others like them.")
+    checked: list[str] = Field(
+        [], max_length=2 * limits.MARKS, description="The marks' `checked_id`s. Another collection's are refused."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_checked_marks(cls, fields: Any) -> Any:
+        """People give the checked ids as the marks themselves."""
+        for side in ("right", "wrong") if isinstance(fields, dict) else ():
+            marks, known = fields.get(side), fields.get("checked", [])
+            if isinstance(marks, list | tuple) and isinstance(known, list) and len(marks) <= limits.MARKS:
+                ids = {
+                    mark: found for mark in marks if isinstance(mark, str) and (found := number_in(mark)) is not None
+                }
+                if ids:
+                    plain = [ids.get(mark, mark) if isinstance(mark, str) else mark for mark in marks]
+                    fields = fields | {side: plain, "checked": [*known, *ids]}
+        return fields
 
     @model_validator(mode="after")
     def _marks_agree(self) -> Self:

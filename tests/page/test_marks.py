@@ -117,6 +117,18 @@ def test_marks_by_tap_and_in_the_viewer(calibrated, visit):
     expect(page.locator('[data-verdict="wrong"]')).to_have_attribute("data-patch", str(patches[0]["id"]))
 
 
+def test_a_link_carries_its_marks_only_to_their_own_collection(calibrated, visit):
+    page = visit(calibrated, CAT)
+    button(tiles(page).first, "Mark wrong").click()
+    own = f"of={calibrated.get('/v1/info').json()['collection_id'][:8]}"
+    link = page.evaluate("location.hash.slice(1)")
+    assert own in link
+    other = visit(calibrated, f"{link.replace(own, 'of=0000')}&patch=0")
+    expect(other.get_by_text("from another collection")).to_be_visible()
+    expect(tiles(other).first).to_be_visible()
+    assert not any(name in other.evaluate("location.hash") for name in ("wrong=", "patch=", "of="))
+
+
 def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, visit):
     patches = search(calibrated, "a red cat", "cat")
     marks = {"right": [patches[29]["id"]], "wrong": [patches[0]["id"]]}

@@ -59,7 +59,7 @@ def _report(found: "Audit", k: int) -> None:
 
     if found.missing:
         common.say(f"{MISSING_HEADING}:")
-        rows = ((f.name, percent(f.probability), f.file_name, box_text(f.box), f.id) for f in found.missing[:k])
+        rows = ((f.name, percent(f.probability), f.file_name, box_text(f.box), f.checked_id) for f in found.missing[:k])
         common.print_table(("class", "probability", "photo", "box", "patch"), rows)
         common.say("")
     if found.wrong_class:

@@ -66,7 +66,7 @@ def find(
     if out:
         Destination.checked(out, format, overwrite)
     with Engine(collection, device.value, runtime.value) as engine, common.progress_bar() as progress:
-        found = finding.find(engine, asked, progress=progress, **fields)
+        found = finding.find(engine, queries or asked, progress=progress, **fields)
         saved = found.save(out, format, overwrite=overwrite, progress=progress) if out else None
         if sheet:
             save_sheet(found.sheet(), sheet)
@@ -82,7 +82,7 @@ def _report(found: "Found", saved: "Saved | None") -> None:
                 each.name,
                 f"{each.root}/{each.image}",
                 box_text(each.box),
-                each.id,
+                each.checked_id,
             )
             for each in islice(found, _LISTED)
         )

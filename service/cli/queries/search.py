@@ -47,7 +47,7 @@ def search(
 
 @options_of(SearchOptions)
 def similar(
-    patch: Annotated[int | None, typer.Argument(help="A patch's id.")] = None,
+    patch: Annotated[str | None, typer.Argument(help="A patch's id.")] = None,
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     photo: Annotated[Path | None, typer.Option(help="A photo to search with, in place of a patch.")] = None,
     box: Annotated[str | None, typer.Option(help="x1,y1,x2,y2 around the thing in that photo.")] = None,
@@ -74,7 +74,7 @@ def similar(
             common.note(f"Searching with the {region.label or 'region'} at {box_text(region.box)}.")
             result = engine.similar_to_region(region.regions, region.row, asked)
         else:
-            result = engine.similar(patch or 0, asked)
+            result = engine.similar(engine.collection.patch(patch or 0).id, asked)
         _show(result, f"Like {photo.name if photo else f'patch {patch}'}", asked.offset, sheet, as_json)
 
 
@@ -113,7 +113,14 @@ def print_patches(result: "Patches", offset: int = 0, min_probability: float = 0
 def _print_hits(numbered: Sequence[tuple[int, "Hit"]]) -> None:
     measure = "score" if all(hit.probability is None for _, hit in numbered) else "probability"
     rows = (
-        (place, sureness(hit.probability, hit.score), hit.label, f"{hit.root}/{hit.image}", box_text(hit.box), hit.id)
+        (
+            place,
+            sureness(hit.probability, hit.score),
+            hit.label,
+            f"{hit.root}/{hit.image}",
+            box_text(hit.box),
+            hit.checked_id,
+        )
         for place, hit in numbered
     )
     common.print_table(("#", measure, "label", "photo", "box", "patch"), rows)

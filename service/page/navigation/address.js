@@ -19,14 +19,30 @@ export const address = () => new URLSearchParams(location.hash.slice(1));
 /** Changes that take these fields out of the address. */
 export const without = (...names) => Object.fromEntries(names.map((name) => [name, null]));
 
+const IDS = ["patch", "like", "from", "right", "wrong", "slots", "right2", "wrong2", "slots2"];
+let collection = null;
+
+/** Every collection counts its ids from 0, so a fragment that holds one also says which collection it is `of`. */
+function signed(fields) {
+  const of = IDS.some((name) => fields.has(name)) ? (fields.get("of") ?? collection) : null;
+  return `${encode(fields, { of })}`;
+}
+
+/** Call with the server's collection. Takes another collection's ids out of the address, and says if there were any. */
+export function dropForeignIds(collectionId) {
+  collection = collectionId?.slice(0, 8) ?? null;
+  const linked = address().get("of");
+  return Boolean(collection && linked && linked !== collection) && note(without(...IDS));
+}
+
 /** The fragment as it would be after `changes`. */
-export const changed = (changes) => `${encode(address(), changes)}`;
+export const changed = (changes) => signed(encode(address(), changes));
 
 /** A link to another view, with the filters kept. */
 export function linkTo(fields) {
   const current = address();
   const filters = Object.fromEntries(FILTERS.map((name) => [name, current.getAll(name)]));
-  return `#${encode(new URLSearchParams(), { ...fields, ...filters })}`;
+  return `#${signed(encode(new URLSearchParams(), { ...fields, ...filters }))}`;
 }
 
 /** Make a step that Back undoes. Changes in a row of the same `gesture`, such as typing, are one step. */
@@ -71,7 +87,7 @@ export function firstVisit(name) {
 
 /** Whether two fragments differ only in the scrolling, the open patch and the marks. */
 export function sameView(one, other) {
-  const ignored = without("at", "patch", "ground", "right", "wrong", "slots", "right2", "wrong2", "slots2");
+  const ignored = without("of", "at", "patch", "ground", "right", "wrong", "slots", "right2", "wrong2", "slots2");
   const view = (fragment) => `${encode(new URLSearchParams(fragment), ignored)}`;
   return view(one) === view(other);
 }
