@@ -204,3 +204,4 @@ def test_columns_of_different_lengths_are_compared_whole(calibrated, visit):
     expect(page.locator(".note")).to_have_text([*["only here"] * 3, "", *["only here"] * 3, "↑ 3"])
     follow(page, f"{CAT}&compare=true&caption2=a+shy+cat&min_probability=0.5")
     expect(page.locator(".note")).to_have_text(["only here"] * 7)
+    expect(page.locator(".summary")).to_have_text("Found by both captions: none.")

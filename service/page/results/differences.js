@@ -15,7 +15,7 @@ export function showDifferences(summary, grids, bothAnswered) {
   });
   const both = [...ranks[0].keys()].filter((hit) => ranks[1].has(hit)).length;
   const [left, right] = columns.map((tiles) => `${both} of ${tiles.length}`);
-  const shares = left === right ? left : `${left} on the left, and ${right} on the right`;
+  const shares = left === right ? left : both ? `${left} on the left, and ${right} on the right` : "none";
   const text = [
     h("strong", null, `Found by both captions: ${shares}.`),
     both && " An arrow counts the places gained over the other.",
