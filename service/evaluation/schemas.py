@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from service import limits
 from service.search.fields import Corners, Flag, Name, Span, Whole
 from service.search.queries import WordQuery
 from service.validation import Request
+from store.checked_ids import number_in
 
 GalleryName = Literal["targets", "collection"]
 
@@ -15,11 +16,18 @@ GalleryName = Literal["targets", "collection"]
 class EvaluationQuery(WordQuery):
     """The expected patch is `patch_id`, or the region of `image` that overlaps `box` most."""
 
-    patch_id: Whole | None = None
+    patch_id: Whole | str | None = Field(None, description="A `checked_id` is refused by another collection.")
     image: Name | None = None
     root: Name | None = Field(None, description="Needed only where several roots hold that image.")
     box: Corners | None = None
     line: Whole | None = Field(None, ge=1, description="Where it stands in its file. Its outcome repeats this.")
+
+    @field_validator("patch_id", mode="before")
+    @classmethod
+    def _is_an_id(cls, written: object) -> object:
+        if written is None or type(written) is int or (isinstance(written, str) and number_in(written) is not None):
+            return written
+        raise ValueError('must be a whole number, or an id with its check letters such as "4211kqx"')
 
     @model_validator(mode="after")
     def _names_one_target(self) -> Self:

@@ -52,13 +52,13 @@ def require_own_marks(collection: Collection, written: Iterable[int | str]) -> N
 
 
 def unchecked_notes(collection: Collection, queries: Sequence[MarkedQuery]) -> list[str]:
-    """For a file of queries, which outlasts the collection that it was written for."""
+    """For marks in a file or a script, which outlast the collection that they were made in."""
     checked = {number_in(mark) for query in queries for mark in query.checked}
     bare = sorted({mark for query in queries for mark in query.right + query.wrong if mark not in checked})
     require_own_marks(collection, bare)
     patches = list(filter(None, collection.patches(bare)))
     meant = ", ".join(f"{checked_id(p)} ({p.label or 'no label'}, {p.photo.path})" for p in patches[:_IDS_NOTED])
-    advice = "The file has marks without check letters, which may be another collection's. Here they mean"
+    advice = "Marks without check letters may be another collection's. Here they mean"
     return [f"{advice} {meant}{', ...' * (len(patches) > _IDS_NOTED)}."] if patches else []
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from service.evaluation.recall import evaluate
+from service.evaluation.schemas import EvaluationQuery, EvaluationRequest
 from store import Collection
 from store.checked_ids import checked_id
 from store.errors import InvalidInputError
@@ -25,6 +27,14 @@ def test_each_command_takes_what_search_prints_and_refuses_another_collections(c
         assert cli(*command, own, *where).code == 0
         assert "another collection" in cli(*command, foreign, *where).err
     assert "another collection" in cli("ground", foreign, "a dog", *where).err
+    assert f"they mean {own} (" in cli("find", "[dog]", "--right", 5, *where).out
+
+
+def test_an_evaluation_checks_its_ids(engine, ids):
+    queries = [EvaluationQuery(caption="[dog]", patch_id=written) for written in ids]
+    _, (own, foreign) = evaluate(engine, EvaluationRequest(queries=queries))
+    assert (own.patch_id, own.problem, foreign.patch_id) == (5, None, None)
+    assert "another collection" in foreign.problem
 
 
 def test_a_table_of_marks_is_checked_or_says_what_it_means(engine, ids, tmp_path):

@@ -44,7 +44,7 @@ def test_searching_paging_viewing_and_marking(calibrated, tab):
     eventually(lambda: tab.evaluate("scrollY"), place)
 
     tab.press("ArrowRight")
-    eventually(lambda: tab.read(".viewer dd:last-of-type", "one.textContent"), [str(patches[41]["id"])])
+    eventually(lambda: tab.read(".viewer dd:last-of-type", "one.textContent"), [patches[41]["checked_id"]])
     tab.click("a", "More like this")
     expect_patches(tab, calibrated.get(f"/v1/patches/{patches[41]['id']}/similar?k=30").json()["patches"])
     tab.element(".grid img")

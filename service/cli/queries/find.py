@@ -61,12 +61,14 @@ def find(
     from service.datasets.queries_file import read_find_queries
     from service.engine import Engine
     from service.pictures.sheet import save_sheet
+    from service.search.marks import unchecked_notes
 
     asked = read_find_queries(queries) if queries else [parse(FindQuery, {"caption": caption, **fields})]
     if out:
         Destination.checked(out, format, overwrite)
     with Engine(collection, device.value, runtime.value) as engine, common.progress_bar() as progress:
         found = finding.find(engine, queries or asked, progress=progress, **fields)
+        found.result.notes += [] if queries else unchecked_notes(engine.collection, asked)
         saved = found.save(out, format, overwrite=overwrite, progress=progress) if out else None
         if sheet:
             save_sheet(found.sheet(), sheet)

@@ -9,7 +9,8 @@ from service.datasets.formats.parts import Spool
 from service.datasets.schemas import Match
 from store.inputs.tables import as_text
 
-_COLUMNS = ("class", "probability", "root", "image", "x1", "y1", "x2", "y2", "width", "height", "patch_id", "taken")
+_CORNERS = ("x1", "y1", "x2", "y2")
+_COLUMNS = ("class", "probability", "root", "image", *_CORNERS, "width", "height", "patch_id", "taken", "checked_id")
 
 
 def matches(export: Export) -> Iterator[File]:
@@ -53,4 +54,5 @@ def _cells(entry: Labelled, match: Match) -> list[object]:
         photo.height,
         match.id,
         match.taken,
+        match.checked_id,
     ]

@@ -6,7 +6,7 @@ import { call, encode } from "../server/api.js";
 import { server } from "../server/state.js";
 
 const FORMAT = [
-  '{"caption": "he swings a bat", "word": "bat", "patch_id": 1042}',
+  '{"caption": "he swings a bat", "word": "bat", "patch_id": "1042kqx"}',
   '{"caption": "a red kite", "word": "kite", "image": "beach/7.jpg", "box": [40, 12, 180, 95]}',
 ].join("\n");
 

@@ -102,7 +102,7 @@ function describe(patch) {
       Size: patch.width && `${patch.width} × ${patch.height}`,
       Box: !whole && box.map(Math.round).join(", "),
       Confidence: !whole && percent(patch.confidence),
-      Patch: `${id}`,
+      Patch: patch.checked_id,
     }),
     writable && button("Remove this photo", () => removePhoto(patch), "danger"),
   );
