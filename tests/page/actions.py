@@ -99,7 +99,7 @@ def poll_now(page):
 
 
 def expect_open(page, patch):
-    expect(page.locator(".viewer dd").last).to_have_text(str(patch["id"]))
+    expect(page.locator(".viewer dd").last).to_have_text(patch["checked_id"])
 
 
 def expect_top(tile, top):
