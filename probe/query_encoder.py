@@ -52,11 +52,14 @@ class QueryEncoder:
         word = caption[slice(*reading.span)]  # It holds no letters, but the encoders may still know it.
         return replace(reading, subjects=(Noun(word, word),), affirmed=word, affirmed_span=(0, len(word)))
 
+    def checked_reading(self, mention: Mention) -> Reading:
+        """With only the clauses that the probe can check."""
+        return self.probe.checkable(self.reading(mention.caption, mention.span))
+
     def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
         """Encoded a few at a time, as they are asked for."""
         for start in range(0, len(mentions), _MENTIONS_PER_STEP):
-            some = mentions[start : start + _MENTIONS_PER_STEP]
-            step = [self.probe.checkable(self.reading(each.caption, each.span)) for each in some]
+            step = [self.checked_reading(each) for each in mentions[start : start + _MENTIONS_PER_STEP]]
             yield from self.probe.terms(step, self.reader, [context] * len(step))
 
     def encode(

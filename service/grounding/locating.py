@@ -15,6 +15,7 @@ from service import limits
 from service.engine import Engine
 from service.grounding.assignment import assign
 from service.grounding.schemas import Grounding, GroundQuery, Thing
+from service.search.clauses import Reading
 from service.search.searcher import Pause, Searcher
 from store import Collection, Regions, StoredPhoto
 from store.errors import InvalidInputError, NotFoundError, TooLargeError
@@ -66,6 +67,8 @@ def _ground(
         pause()
     hits = assign([mention.word for mention in mentions], rankings, regions)
     things = [_thing(mention, hit, regions, query.min_probability) for mention, hit in zip(mentions, hits, strict=True)]
+    for thing, mention in zip(things, mentions, strict=True):
+        thing.reading = Reading.of(searcher.encoder.checked_reading(mention))
     return mentions[0].caption, things
 
 

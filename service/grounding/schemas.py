@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 from indexer.pictures import Picture
 from service.notebook import Illustrated, Unlisted, data_frame
 from service.pictures.outlines import with_boxes
+from service.search.clauses import Reading
 from service.search.fields import Caption, Corners, Name, Span, Whole
 from service.search.queries import ScoringOptions
 from service.search.wording import sureness
@@ -44,6 +45,7 @@ class Thing(BaseModel):
     score: float | None = None
     label: str = Field("", description="The detector's name for the region.")
     patch_id: int | None = Field(None, description="Null in a photo that is not stored.")
+    reading: Reading | None = Field(None, description="What the caption says of this thing.")
 
 
 class Grounding(BaseModel, Illustrated):

@@ -1,34 +1,32 @@
-"""A reading in plain English."""
+"""A reading's parts in plain English."""
 
-from service.search.clauses import Clause, Noun, Reading
+from collections.abc import Iterable
+
+from probe.reading.parts import Clause
 
 _RELATIONS = {"left_of": "left of", "right_of": "right of", "inside": "in"}
 _PLACES = {"left": "on the left", "right": "on the right", "top": "at the top", "bottom": "at the bottom"}
 
 
-def said_in_one_line(reading: Reading) -> str:
-    return ", ".join([_any_of(reading.subjects), *map(_said, reading.clauses)])
+def any_of(phrases: Iterable[str]) -> str:
+    return " or ".join(f"'{phrase}'" for phrase in phrases)
 
 
-def _any_of(nouns: list[Noun]) -> str:
-    return " or ".join(f"'{noun.phrase or noun.word}'" for noun in nouns)
-
-
-def _said(clause: Clause) -> str:
-    things = f"{_count(clause)} {_any_of(clause.things)}".strip()
+def said(clause: Clause) -> str:
+    things = f"{_count(clause)} {any_of(noun.phrase for noun in clause.things)}".strip()
     if clause.kind == "with":
         return f"{'without' if clause.negated else 'with'} {things}"
     if clause.kind == "number":
-        said = f"{_count(clause)} in the photo"
+        words = f"{_count(clause)} in the photo"
     elif clause.place:
-        said = _PLACES.get(clause.place, "in the middle")
+        words = _PLACES.get(clause.place, "in the middle")
     elif clause.extreme:
-        said = f"the {clause.extreme} in the photo"
+        words = f"the {clause.extreme} in the photo"
     elif clause.passive:
-        said = f"with {things} {clause.verb} it"
+        words = f"with {things} {clause.verb} it"
     else:
-        said = f"{clause.verb if clause.kind == 'verb' else _RELATIONS.get(clause.kind, clause.kind)} {things}".strip()
-    return f"not {said}" if clause.negated else said
+        words = f"{clause.verb if clause.kind == 'verb' else _RELATIONS.get(clause.kind, clause.kind)} {things}".strip()
+    return f"not {words}" if clause.negated else words
 
 
 def _count(clause: Clause) -> str:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from probe.reading import parts
 from service import limits
+from service.search.clause_wording import any_of, said
 from service.search.fields import Flag, Whole
 from service.validation import Request
 
@@ -68,6 +69,7 @@ class Reading(BaseModel):
     language: str = Field(description="As told by the caption's script and function words, such as en.")
     subjects: list[Noun] = Field(description="A hit is any of these.")
     clauses: list[Clause] = Field(description="A hit meets all of these.")
+    wording: list[str] = Field(description="Each clause in plain English.")
     unchecked: list[str] = Field(description="Words that ask for what cannot be checked. Probabilities allow for them.")
 
     @classmethod
@@ -76,5 +78,13 @@ class Reading(BaseModel):
             return [Noun.model_construct(word=n.word, describing=list(n.describing), phrase=n.phrase) for n in some]
 
         clauses = [Clause.model_construct(**vars(each) | {"things": nouns(each.things)}) for each in reading.clauses]
-        unchecked = list(reading.unchecked)
-        return cls(language=reading.language, subjects=nouns(reading.subjects), clauses=clauses, unchecked=unchecked)
+        return cls(
+            language=reading.language,
+            subjects=nouns(reading.subjects),
+            clauses=clauses,
+            wording=[said(clause) for clause in reading.clauses],
+            unchecked=list(reading.unchecked),
+        )
+
+    def in_one_line(self) -> str:
+        return ", ".join([any_of(noun.phrase for noun in self.subjects), *self.wording])

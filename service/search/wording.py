@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from service.search.clause_wording import said_in_one_line
-
 if TYPE_CHECKING:
     from service.schemas import Hit, PickedWord
 
@@ -54,7 +52,7 @@ def reading_remarks(query: "PickedWord") -> list[str]:
     if query.picked == "guessed" and not _stands_alone(query):
         said.append(f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\".")
     if reading and (reading.clauses or reading.subjects[1:]):
-        said.append(f"Read as: {said_in_one_line(reading)}.")
+        said.append(f"Read as: {reading.in_one_line()}.")
     if reading and reading.unchecked:
         said.append(f"Cannot check: {'; '.join(reading.unchecked)}. The hits may not fit those words.")
     return said

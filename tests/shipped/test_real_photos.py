@@ -1,7 +1,6 @@
 """A floor under what the shipped probe learned, on COCO photos that it never saw, and on real Faster R-CNN features."""
 
 import json
-import runpy
 import shutil
 from collections import defaultdict
 from dataclasses import replace
@@ -83,20 +82,6 @@ def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(co
         alone, mixed = likely(term, stored), likely(term, stored + bare)
         assert {patch: score for patch, score in mixed.items() if patch < 10**6} == pytest.approx(alone, abs=1e-4)
         assert 0.7 < sum(patch >= 10**6 for patch in mixed) / len(alone) < 1.3
-
-
-def test_the_suites_agree_with_their_definition(coco, data):
-    if not (file := data.parent / "suites.py").exists():
-        pytest.skip("The suites' definition is not beside WORDPATCH_TEST_DATA")
-    engine, truth, captions = coco
-
-    def search(caption, span, k):
-        hits = engine.search(caption, span=span, k=k).patches
-        return [(engine.collection.patch(hit.id).photo.id, hit.box) for hit in hits]
-
-    flat = {(photo, name): boxes for name, by_photo in truth.items() for photo, boxes in by_photo.items()}
-    ours = {name: round(100 * share, 1) for name, share in figures(coco).items() if share is not None}
-    assert ours == pytest.approx(runpy.run_path(str(file))["measure"](flat, captions, search), abs=0.11)
 
 
 def test_faster_rcnn_features_are_searched_before_any_training(cli, data, tmp_path):

@@ -2,9 +2,10 @@
 // Until the user chooses a word, the server picks one, and its answer says which.
 import { h, toast } from "../base/dom.js";
 import { debounced } from "../base/timing.js";
-import { amend, refine } from "../navigation/address.js";
+import { amend, refine, without } from "../navigation/address.js";
 import { countMarks, noMarks } from "../results/marks.js";
 import { server } from "../server/state.js";
+import { clauseList, clausesIn } from "./clauses.js";
 import { contextSlider } from "./context.js";
 import { choiceOf, followEdit, isInBrackets, takeBrackets } from "./editing.js";
 import { wordPicker } from "./word-picker.js";
@@ -26,10 +27,12 @@ export function captionForm(suffix, name) {
     if (now === addressed || !element.offsetParent) return;
     const confirmsPick = addressed === `${caption}\n` && `${chosen}` === `${picked}`;
     const query = { [`caption${suffix}`]: caption, [`span${suffix}`]: chosen?.join(), [`word${suffix}`]: null };
+    // A close look takes seconds, so it is not made for each half-typed caption.
+    const anew = without(`clauses${suffix}`, "look_closer");
     const marked = countMarks(suffix) > 0;
     addressed = now;
     if (confirmsPick) return amend(query);
-    refine({ ...query, ...noMarks(suffix) }, marked && gesture !== typing ? null : gesture);
+    refine({ ...query, ...noMarks(suffix), ...anew }, marked && gesture !== typing ? null : gesture);
     if (marked && !countMarks(suffix)) toast("Your marks stay with the last search. Back returns to them.");
   }
 
@@ -45,7 +48,7 @@ export function captionForm(suffix, name) {
     autocomplete: "off",
     autocapitalize: "none",
     enterKeyHint: "search",
-    placeholder: suffix ? "Type another caption" : "Type a caption: he swings a bat",
+    placeholder: suffix ? "Type another caption" : "Type a caption: a man without a hat",
     "aria-label": name,
     oninput: edit,
     onblur: leave,
@@ -77,7 +80,8 @@ export function captionForm(suffix, name) {
     context.element,
   );
   const pointing = h("div.pointing", null, picker.element, hint);
-  const element = h("div.query", null, input, pointing);
+  const clauses = clauseList(suffix, name);
+  const element = h("div.query", null, input, pointing, clauses.element);
 
   function edit({ timeStamp, isComposing }) {
     const [before, now] = [caption, input.value];
@@ -127,7 +131,8 @@ export function captionForm(suffix, name) {
     pointing.hidden = isWhole(fields);
     show();
     const weight = context.update(fields);
-    return text.trim() ? { caption: text, span, context: weight } : null;
+    const edited = clausesIn(fields, suffix);
+    return text.trim() ? { caption: text, span, context: weight, ...(edited && { clauses: edited }) } : null;
   }
 
   /** Show the word that the server's answer names. */
@@ -136,7 +141,7 @@ export function captionForm(suffix, name) {
     show();
   }
 
-  return { element, input, update, showPick };
+  return { element, input, update, showPick, showReading: clauses.show };
 }
 
 /** Whether whole photos are searched, by the caption alone. */

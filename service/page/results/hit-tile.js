@@ -5,6 +5,8 @@ import { openTile } from "./grid.js";
 import { chance, hasProbability, isUnlikely } from "./likelihood.js";
 import { markButtons, markByKey, showVerdict } from "./mark-buttons.js";
 
+const otherThings = new WeakMap();
+
 /** With `whole`, the hit stands for its photo. With a `suffix` it can be marked; it holds buttons, so it is not one. */
 export function hitTile({ id, label, root, image }, { suffix = null, whole = false }) {
   const name = whole ? image.split("/").at(-1) : label || "region";
@@ -26,7 +28,16 @@ export function hitTile({ id, label, root, image }, { suffix = null, whole = fal
   return tile;
 }
 
-export function updateHitTile(tile, hit, verdict) {
+/** What the clauses of a tile's search found in its photo, as things that the viewer can outline. */
+export const otherThingsOf = (tile) => otherThings.get(tile) ?? [];
+
+export function updateHitTile(tile, hit, verdict, reading) {
+  const named = ({ things }) => things.map(({ phrase }) => phrase).join(" / ");
+  const others = (hit.others ?? []).filter(({ clause }) => reading?.clauses[clause]);
+  otherThings.set(
+    tile,
+    others.map((other) => ({ ...other, word: named(reading.clauses[other.clause]) })),
+  );
   const figure = verdict || (hasProbability(hit) ? chance(hit) : hit.score?.toFixed(2));
   fill(tile.querySelector(".figure"), figure);
   tile.dataset.verdict = verdict;

@@ -17,7 +17,8 @@ import { statusLines } from "./status.js";
  */
 export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...header) {
   const [status, divider] = [statusLines(), h("p.divider")];
-  const list = listing({ name, step: 30, load, draw }, header, status.elements);
+  const looking = h("label.row.looking.muted", { hidden: true }, "Looking closer", h("progress"));
+  const list = listing({ name, step: 30, load, draw }, header, status.elements, looking);
   const patchTiles = reusing((hit) => hitTile(hit, { suffix }));
   const photoTiles = reusing((hit) => hitTile(hit, { whole: true }));
   const takesMarks = (query) => suffix !== null && !query?.whole_photos;
@@ -26,7 +27,10 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
 
   async function load(query, marks, wanted, signal) {
     const [searched, rankedBy] = [JSON.stringify([query, server.revision]), JSON.stringify(marks)];
-    const answer = await firstHits((paging) => ask(query, { ...marks, ...paging }, signal), wanted);
+    looking.hidden = !marks?.look_closer;
+    const answer = await firstHits((paging) => ask(query, { ...marks, ...paging }, signal), wanted).finally(
+      () => signal.aborted || (looking.hidden = true),
+    );
     // A tile in a slot keeps its record, and so its side of the line between likely and unlikely.
     const known = searched === drawn.searched ? drawn.hits : [];
     if (known.length && rankedBy !== drawn.rankedBy) holdTileInUse(marks);
@@ -52,7 +56,7 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
     const [marks, slots] = [takesMarks(asked) ? readMarks(suffix) : { right: [], wrong: [] }, slotsFor(asked)];
     const hits = inSlots(patches, new Map([...patches.map((hit) => [hit.id, hit]), ...held]), slots);
     const tiles = (asked.whole_photos ? photoTiles : patchTiles)(hits);
-    hits.forEach((hit, at) => updateHitTile(tiles[at], hit, verdictOn(hit.id, marks)));
+    hits.forEach((hit, at) => updateHitTile(tiles[at], hit, verdictOn(hit.id, marks), answer.query?.reading));
     drawn = { hits, searched, rankedBy };
 
     const [likely, line] = [countLikely(hits, marks), endOfLikely(hits, slots, marks)];
@@ -62,6 +66,8 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
     return tiles.toSpliced(line, 0, divider);
   }
 
-  const show = (query) => list.show(query, takesMarks(query) ? readMarks(suffix) : null);
+  /** Like a mark, a close look ranks the same query again, so the tiles stay until its answer comes. */
+  const show = (query, closer = false) =>
+    list.show(query, takesMarks(query) ? { ...readMarks(suffix), ...(closer && { look_closer: true }) } : null);
   return { element: list.element, grid: list.grid, show };
 }

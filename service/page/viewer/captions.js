@@ -47,13 +47,15 @@ export function showCaptions(patch, searched, fields) {
   const active = canGround && asked !== NONE ? (texts.includes(asked) ? asked : texts[0]) : null;
   own.hidden = !canGround;
   own.maxLength = server.info.limits.caption_characters;
-  drawList(patch, texts, searched, canGround, server.info.writable);
+  drawList(patch, texts, searched && { ...searched, others: null }, canGround, server.info.writable);
   for (const toggle of list.querySelectorAll("button")) {
     toggle.setAttribute("aria-pressed", toggle.value === active);
     toggle.onclick = () => amend({ ground: toggle.value === active ? NONE : toggle.value });
     if (toggle.value === active && !toggle.parentElement.contains(legend)) toggle.after(legend);
   }
-  ground(patch.id, active);
+  // Of several horses, the search knows the one that this man rides.
+  const found = active === searched?.caption && searched.others.length > 0;
+  ground(patch.id, active, found ? { things: searched.others, width: patch.width, height: patch.height } : null);
 }
 
 const drawList = whenChanged((patch, texts, searched, canGround, writable) => {

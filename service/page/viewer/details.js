@@ -7,6 +7,7 @@ import { removePhoto } from "../collection/removing.js";
 import { address, linkTo } from "../navigation/address.js";
 import { wayBack } from "../navigation/place.js";
 import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { otherThingsOf } from "../results/hit-tile.js";
 import { noMarks } from "../results/marks.js";
 import { call, download } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
@@ -34,7 +35,7 @@ export function showDetails(id, search, tile) {
     if (id === null) clear();
     stage.toggleAttribute("data-loading", id !== null);
   }
-  [shown, searched] = [id, search];
+  [shown, searched] = [id, search && { ...search, others: otherThingsOf(tile) }];
   moreLikeThis.hidden = stage.classList.toggle("whole", standsForPhoto(fields));
   load(id, server.revision);
   if (drawn?.patch.id === id) showCaptions(drawn.patch, searched, fields);

@@ -13,14 +13,15 @@ const COLOURS = ["#5fd4dc", "#ff8fc8", "#9be36b", "#c4a7ff", "#8ab8ff", "#f1ede5
 export const [outlines, legend] = [h("div.things"), h("div.row.thing-legend", { role: "status" })];
 let turns = 0;
 
-/** Ground `caption` in the photo of the patch `id`. Without a caption, nothing is shown. */
-export const ground = whenChanged(async (id, caption) => {
+/** Ground `caption` in the photo of the patch `id`. Without a caption, nothing is shown.
+ * A search's own `found` things are shown as they are. */
+export const ground = whenChanged(async (id, caption, found) => {
   const turn = ++turns;
   fill(outlines);
   fill(legend, caption && h("p.muted.working", null, "Finding its things"));
   if (!caption) return;
   const ask = () => call("v1/ground", { json: { patch_id: id, caption } });
-  const answer = await retrying(ask, () => turn === turns).catch((error) => ({ error }));
+  const answer = found ?? (await retrying(ask, () => turn === turns).catch((error) => ({ error })));
   if (turn !== turns) return;
   if (answer.error) return fill(legend, problem(answer.error.message));
   const drawn = answer.things.map((thing, at) =>

@@ -20,6 +20,8 @@ const ask = (query, options, signal) => call("v1/search", { json: { ...query, ..
 
 // From a caption to the { caption, span } that the server last made of it. Marks need the word before the next answer.
 const picks = new Map();
+const canLookCloser = (fields) => server.info.whole_photos && !isWhole(fields);
+const looksCloser = (fields) => canLookCloser(fields) && fields.get("look_closer") === "true";
 const wholeOf = (caption) => keyOf({ caption, span: [0, caption.length] });
 
 function pane(suffix, name) {
@@ -35,6 +37,7 @@ function pane(suffix, name) {
     answered = Boolean(answer);
     read = answer && !answer.asked.whole_photos ? answer.query : null;
     if (answer) form.showPick(read);
+    form.showReading(answer?.query.reading ?? null, Boolean(query?.clauses));
     if (read && !answer.asked.span) notePick(wholeOf(answer.asked.caption), { caption: read.caption, span: read.span });
     fill(heading, query && marked(read?.caption ?? query.caption, read?.span));
   }
@@ -42,20 +45,24 @@ function pane(suffix, name) {
   function update(fields) {
     words = form.update(fields);
     const [filters, pointed] = [nested(readFilters(fields)), words && pointedAt()];
-    query = words && { ...(isWhole(fields) ? { caption: words.caption, whole_photos: true } : words), ...filters };
+    const whole = isWhole(fields) && { caption: words?.caption, clauses: words?.clauses, whole_photos: true };
+    query = words && { ...(whole || words), ...filters };
     followMarks(suffix, pointed);
-    if (pointed && !isWhole(fields)) followSlots(suffix, JSON.stringify([keyOf(pointed), words.context, filters]));
-    found.show(query);
+    if (pointed && !isWhole(fields)) followSlots(suffix, JSON.stringify([keyOf(pointed), words.context, words.clauses, filters]));
+    found.show(query, looksCloser(fields));
   }
 
   function described() {
     if (!query) return null;
-    const fields = { context: words.context === 1 ? null : words.context, whole_photos: query.whole_photos };
+    const [context, clauses] = [words.context === 1 ? null : words.context, JSON.stringify(words.clauses)];
+    const fields = { context, clauses, whole_photos: query.whole_photos };
     return { caption: words.caption, ...pointedAt(), fields };
   }
 
   /** What a download needs, or null while there are no patches. */
-  const search = () => query && read && { query, word: read.word, marks: readMarks(suffix) };
+  const search = () =>
+    query &&
+    read && { query: { ...query, look_closer: looksCloser(address()) }, word: read.word, marks: readMarks(suffix) };
 
   return { form, found, update, search, described, isAnswered: () => answered };
 }
@@ -74,6 +81,8 @@ const save = button("Download", () => searches().length && downloadSet(searches(
 save.title = "Download every likely match as a data set";
 const wholePhotos = button("Whole photos", () => refine({ whole_photos: isWhole(address()) ? null : "true" }));
 wholePhotos.title = "Find photos that fit the whole caption";
+const closer = button("Look closer", () => go({ look_closer: looksCloser(address()) ? null : "true" }));
+closer.title = "Judge the best patches by their own pixels too";
 const title = h("h1", null, "Point at a word. ", h("span.muted", null, "See what it means in your photos."));
 const [tools, examples] = [h("div.toolbar.across"), h("div.stack.across")];
 const summary = h("p.summary.across.muted", { role: "status" });
@@ -89,7 +98,7 @@ export const element = h(
 /** The second caption starts as a copy of the first, and stays in the address while it is not shown. */
 function toggleCompare() {
   const fields = address();
-  const names = fields.has("caption2") ? [] : ["caption", "word", "span", "context"];
+  const names = fields.has("caption2") ? [] : ["caption", "word", "span", "context", "clauses"];
   const copied = Object.fromEntries(names.map((name) => [`${name}2`, fields.get(name)]));
   go(comparing() ? { compare: null } : { compare: "true", ...copied });
   if (comparing()) second.form.input.focus();
@@ -126,13 +135,15 @@ export function update(fields) {
   compare.setAttribute("aria-pressed", comparing());
   wholePhotos.setAttribute("aria-pressed", isWhole(fields));
   wholePhotos.hidden = !server.info.whole_photos;
+  closer.setAttribute("aria-pressed", looksCloser(fields));
+  closer.hidden = idle || !canLookCloser(fields);
   second.form.element.hidden = !comparing();
   examples.hidden = !idle;
   [save.hidden, share.hidden] = [idle || isWhole(fields), idle];
   first.update(fields);
   second.update(comparing() ? fields : new URLSearchParams());
   markDifferences();
-  showToolbar(tools, fields, wholePhotos, compare, save, share);
+  showToolbar(tools, fields, closer, wholePhotos, compare, save, share);
   // The links hold the filters.
   if (idle) showStart(server.info.advice, markedSearches(), server.suggestions.examples, readFilters(fields));
 }
