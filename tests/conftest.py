@@ -64,6 +64,26 @@ def trained_template(toy_template, tiny_bert, tmp_path_factory):
     return directory
 
 
+@pytest.fixture(scope="session")
+def siglip(tmp_path_factory):
+    from tests import tiny_siglip
+
+    return tiny_siglip.save_siglip(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="session")
+def context_template(toy_template, siglip, tmp_path_factory):
+    """The toy collection with embeddings, and a probe of the recipe that reads them. Its four boxes lie in a row."""
+    from tests import tiny_siglip
+    from wordpatch import train
+
+    directory = tiny_siglip.embedded_copy(toy_template, siglip, tmp_path_factory.mktemp("context") / "collection")
+    trained = train(directory)
+    assert (trained.recipe, trained.published) == ("context", True)
+    assert "not calibrated" in trained.message
+    return directory
+
+
 @pytest.fixture
 def trained(trained_template, tmp_path):
     return shutil.copytree(trained_template, tmp_path / "trained")

@@ -1,17 +1,20 @@
 """Searching whole photos: by the embedder's cosine to what the caption affirms, and by its strict clauses."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from probe.clauses.joining import Join
+from probe.clauses.joining import Join, Joined
 from probe.clauses.planning import Planner
 from probe.reading.editing import is_strict
 from probe.reading.parts import Reading
+from probe.retrieval.calibration import log_sigmoid
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
-from store.index import Hits
-from store.records import Floats
+from store.index import Hits, PhotoBlock
+from store.records import Floats, Ids
+from store.vectors import unit
 
 _BREADTH = 8  # This many photos are checked for each that is wanted.
 _CLAUSE_WEIGHT = 0.025  # In cosines for each factor of e. A contradiction costs about what a good match gains.
@@ -20,6 +23,8 @@ _PHOTOS_PER_STEP = 128
 
 
 def photo_stages(reading: Reading, planner: Planner) -> Stages:
+    if reading.denied:
+        return _lacking_stages(reading, planner)
     strict = tuple(filter(is_strict, reading.clauses))
     caption = planner.encoder.vector(reading.affirmed) + planner.encoder.lexicon.embedder_mean
 
@@ -28,21 +33,41 @@ def photo_stages(reading: Reading, planner: Planner) -> Stages:
 
     def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
         assert candidates
-        join, hits = Join(planner.joined(replace(reading, clauses=strict, unchecked=()), 1), scope), candidates.hits
-        obeyed: dict[int, float] = {}
-        for start in range(0, len(hits), _PHOTOS_PER_STEP):
-            if len(block := scope.index.gather(hits.ids[start : start + _PHOTOS_PER_STEP])):
-                kind, _, clauses = join.joined(block)
-                obeyed.update(zip(block.photos.tolist(), _obeyed(kind, clauses, block.starts).tolist(), strict=True))
-            scope.pause()
-        logs = np.array([obeyed.get(photo, 0) for photo in hits.ids.tolist()], np.float32)
-        return Hits(hits.ids, hits.scores + _CLAUSE_WEIGHT * logs, hits.photos)
+        join = Join(planner.joined(replace(reading, clauses=strict, unchecked=()), 1), scope)
+        return _weighed(candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts))
 
     return Stages(retrieve, rescore if strict else None)
 
 
-def _obeyed(kind: Floats, clauses: Floats, starts: np.ndarray) -> Floats:
+def _lacking_stages(reading: Reading, planner: Planner) -> Stages:
+    """For "photos without people": those least like the things, and then with no box of one."""
+    unlike = -unit(np.sum([planner.encoder.vector(noun.word) for noun in reading.subjects], axis=0))
+
+    def retrieve(scope: Scope, depth: int) -> Candidates:
+        return Candidates(scope.index.search_photos(unlike[None], depth * _BREADTH, scope.where)[0])
+
+    def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
+        assert candidates
+        join = Join(planner.joined(replace(reading, unchecked=()), 1), scope)
+        return _weighed(
+            candidates.hits, scope, lambda block: np.minimum.reduceat(log_sigmoid(-join.scores(block)), block.starts)
+        )
+
+    return Stages(retrieve, rescore)
+
+
+def _weighed(hits: Hits, scope: Scope, log_chances: Callable[[PhotoBlock], Floats]) -> Hits:
+    found: dict[int, float] = {}
+    for start in range(0, len(hits), _PHOTOS_PER_STEP):
+        if len(block := scope.index.gather(hits.ids[start : start + _PHOTOS_PER_STEP])):
+            found.update(zip(block.photos.tolist(), log_chances(block).tolist(), strict=True))
+        scope.pause()
+    logs = np.array([found.get(photo, 0) for photo in hits.ids.tolist()], np.float32)
+    return Hits(hits.ids, hits.scores + _CLAUSE_WEIGHT * logs, hits.photos)
+
+
+def _obeyed(joined: Joined, starts: Ids) -> Floats:
     """Each photo's log-probability that a subject meets the clauses. The cosine judges whether there is one."""
-    sure = np.minimum(kind, _SURE_SUBJECT)
-    logs: Floats = np.maximum.reduceat(sure + clauses, starts) - np.maximum.reduceat(sure, starts)
+    sure = np.minimum(joined.kind, _SURE_SUBJECT)
+    logs: Floats = np.maximum.reduceat(sure + joined.clauses, starts) - np.maximum.reduceat(sure, starts)
     return logs

@@ -11,7 +11,7 @@ _DENYING = ("not", "no", "nor", "without", "nothing", "nobody")
 _JOINING = ("and", "or", "comma", "relative")
 _VERBS = ("verb", "wear", "adjective")
 _IN_VERB = ("verb", "on", "over", "preposition", "with")
-_FROM_THING = {"above": "below", "below": "above", "near": "near"}
+_FROM_THING = {"above": "below", "below": "above", "left_of": "right_of", "right_of": "left_of", "near": "near"}
 _LONGEST_LEAD = 16
 _STANDING_ALONE = ("place", "spot", "extreme", "alone", "unchecked", "ordinal", "number", "side", "lacking")
 # After these, a clause is about the thing and not the first noun: "a dog beside a man without a hat".
@@ -182,7 +182,7 @@ class Linker:
 
     def _noun(self, phrase: Phrase, following: str) -> None:
         roles, previous = self._roles() - {"filler", "loose"}, self.previous
-        if self.first is None and not roles & {*_DENYING}:
+        if self.first is None and not self._is_negated():
             link = Link(None, "loose", self.lead)
 
             self.first = phrase

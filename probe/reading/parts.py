@@ -48,6 +48,7 @@ class Reading:
     `unchecked` are the words that ask for something that boxes cannot show. `affirmed` is the caption without its
     request, its quotation marks and all that it denies, and `affirmed_span` is the first subject's place in that.
     `rest` are the content words of `affirmed` that belong to no subject, clause or unchecked part.
+    With `denied`, the caption says that the subjects are not there, as in "no people".
     """
 
     caption: str
@@ -59,3 +60,4 @@ class Reading:
     affirmed: str
     affirmed_span: Span
     rest: tuple[str, ...] = ()
+    denied: bool = False

@@ -12,6 +12,7 @@ _PREPOSITIONS = ("on", "inside", "preposition", "by", "near", "above", "below", 
 _LONGEST_RUN = 12
 # Each answer about an unknown word is slow, so a long caption is read by grammar alone after this many.
 _MOST_QUESTIONS = 24
+_SURE_THING = 0.8
 
 
 @dataclass(eq=False)
@@ -156,8 +157,12 @@ class Chunker:
 
     def _note_lack(self, token: Token) -> None:
         lacked = self.grammar.lacking.search(token.text)
-        if lacked and self.words.is_name(lacked[1]):
+        if lacked and self._names_thing(lacked[1]):
             token.role, token.value = "lacking", lacked[1]
+
+    def _names_thing(self, text: str) -> bool:
+        language = self.grammar.language
+        return self.words.is_name(text) if language == "en" else self.words.thingness(text, language) >= _SURE_THING
 
     def _describes(self, number: Token, opening: list[Token]) -> bool:
         """As in "a two story house"."""

@@ -37,9 +37,10 @@ def read(caption: str, span: Span | None, words: Vocabulary) -> Reading:
     span = span or (subject.head.start, subject.head.end)
     if subject in denied:
         denial = next(link for link in links if link.negated and subject in link.things)
-        noun = _noun(subject)
+        others = [] if marked else [phrase for phrase in phrases if phrase in denied]
+        nouns = tuple(dict.fromkeys(map(_noun, [subject, *others])))
         place = _place_in([subject.head, *subject.describing], subject.head)
-        return Reading(caption, span, grammar.language, (noun,), (), (_text(denial),), *place)
+        return Reading(caption, span, grammar.language, nouns, (), (_text(denial),), *place, denied=True)
 
     subjects = _alternatives(subject, links)
     for link in links:

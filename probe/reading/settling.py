@@ -1,5 +1,7 @@
 """Settles the roles that depend on a word's neighbours: requests, groups, sides and numbers."""
 
+from dataclasses import replace
+
 from probe.reading.grammar import Grammar, Vocabulary
 from probe.reading.tokens import Token, joined
 
@@ -59,7 +61,7 @@ def settled(tokens: list[Token], grammar: Grammar) -> list[Token]:
     tokens, at = _numbers(tokens), 0
     while at < len(tokens):
         token = tokens[at]
-        if token.role in _SIDES and not grammar.segment and (stop := _side(tokens, at, found, grammar)):
+        if not grammar.segment and (stop := _side(tokens, at, found, grammar) or _owned_side(tokens, at, found)):
             at = stop
         elif token.role in ("on", "inside") and not grammar.segment and (stop := _photo_end(tokens, at + 1)):
             found.append(joined(tokens[at:stop], "filler"))
@@ -105,6 +107,8 @@ def _photo_end(tokens: list[Token], at: int) -> int:
 
 def _side(tokens: list[Token], at: int, found: list[Token], grammar: Grammar) -> int:
     """Reads "on the left side of", "in the top right corner" and the like into `found`. Gives their end, or 0."""
+    if tokens[at].role not in _SIDES:
+        return 0
     stop = at
     while stop < at + 5 and token_at(tokens, stop).role in _SIDES:
         stop += 1
@@ -140,6 +144,25 @@ def _side(tokens: list[Token], at: int, found: list[Token], grammar: Grammar) ->
     else:
         return 0
     found[lead:] = [joined([*found[lead:], *tokens[at:stop]], role, value)]
+    return stop
+
+
+def _owned_side(tokens: list[Token], at: int, found: list[Token]) -> int:
+    """Reads "on its left" and "to the laptop's left" into `found`. Gives their end, or 0."""
+    if tokens[at].role not in ("on", "preposition"):
+        return 0
+    place = at + 1 + (token_at(tokens, at + 1).role == "article")
+    owner, side = token_at(tokens, place), token_at(tokens, place + 1)
+    stop = place + 2 + (token_at(tokens, place + 2).role == "part")
+    if side.role != "side" or side.value not in ("left", "right") or token_at(tokens, stop).role in ("word", "size"):
+        return 0
+    if owner.role == "owner":
+        found.append(joined(tokens[at:stop], f"{side.value}_of"))
+    elif owner.text.endswith("'s"):
+        relation = replace(tokens[at], text=f"{side.value} of", role=f"{side.value}_of")
+        found += [relation, replace(owner, text=owner.text[:-2], end=owner.end - 2)]
+    else:
+        return 0
     return stop
 
 

@@ -23,7 +23,8 @@ def said(clause: Clause) -> str:
     elif clause.extreme:
         words = f"the {clause.extreme} in the photo"
     elif clause.passive:
-        words = f"with {things} {clause.verb} it"
+        by = f"{clause.verb} by"
+        words = f"{by} {things}" if by in clause.text else f"with {things} {clause.verb} it"
     else:
         words = f"{clause.verb if clause.kind == 'verb' else _RELATIONS.get(clause.kind, clause.kind)} {things}".strip()
     return f"not {words}" if clause.negated else words

@@ -68,6 +68,7 @@ class Clause(Request):
 class Reading(BaseModel):
     language: str = Field(description="As told by the caption's script and function words, such as en.")
     subjects: list[Noun] = Field(description="A hit is any of these.")
+    denied: bool = Field(description="The caption says that the subjects are not there. Whole photos then lack them.")
     clauses: list[Clause] = Field(description="A hit meets all of these.")
     wording: list[str] = Field(description="Each clause in plain English.")
     unchecked: list[str] = Field(description="Words that ask for what cannot be checked. Probabilities allow for them.")
@@ -81,6 +82,7 @@ class Reading(BaseModel):
         return cls(
             language=reading.language,
             subjects=nouns(reading.subjects),
+            denied=reading.denied,
             clauses=clauses,
             wording=[said(clause) for clause in reading.clauses],
             unchecked=list(reading.unchecked),

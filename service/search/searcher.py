@@ -91,6 +91,8 @@ class Searcher:
         self.encoder.require_readable(mention)
         whole = query.whole_photos and mention.word == mention.caption
         reading = self.encoder.reading(mention.caption, None if whole else mention.span)
+        if reading.denied and query.whole_photos:
+            return replace(reading, unchecked=())
         if query.clauses is not None:
             reading = with_clauses(reading, [clause.part() for clause in query.clauses])
         if not (query.context or query.whole_photos):
@@ -138,7 +140,13 @@ class Searcher:
         return [Mention(caption, span) for span in noun_spans(caption, self.encoder.vocabulary)]
 
     def guess(self, caption: str) -> Mention:
-        return Mention(caption, self.encoder.reading(caption).span)
+        reading = self.encoder.reading(caption)
+        if reading.denied:
+            raise InvalidInputError(
+                "The caption only says what is not there, so there is nothing to box. Name a thing too, as in "
+                '"a beach without people", or search whole photos.'
+            )
+        return Mention(caption, reading.span)
 
     def hits(self, ranked: Iterable[Ranked], whole_photos: bool = False, pause: Pause = no_pause) -> Iterator[Hit]:
         """With their records. A patch that was removed a moment ago has none, and drops out."""

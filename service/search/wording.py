@@ -51,7 +51,9 @@ def reading_remarks(query: "PickedWord") -> list[str]:
     said, reading = [], query.reading
     if query.picked == "guessed" and not _stands_alone(query):
         said.append(f"Looked for '{query.word}'. To choose another word, put it in brackets: \"{bracketed(query)}\".")
-    if reading and (reading.clauses or reading.subjects[1:]):
+    if reading and reading.denied and query.picked == "caption":
+        said.append(f"Read as: photos without {reading.in_one_line()}.")
+    elif reading and (reading.clauses or reading.subjects[1:]):
         said.append(f"Read as: {reading.in_one_line()}.")
     if reading and reading.unchecked:
         said.append(f"Cannot check: {'; '.join(reading.unchecked)}. The hits may not fit those words.")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from probe import Mention, load_published
+from probe.clauses.close_look import MOST_LOOKS
 from probe.encoders.image_text.tower import load_tower
 from probe.recipes.context.features import Evidence
 from probe.recipes.context.visual.photos import Photos
@@ -22,23 +23,9 @@ from tests import tiny, tiny_siglip
 from wordpatch import Engine, train
 
 
-@pytest.fixture(scope="module")
-def siglip(tmp_path_factory):
-    return tiny_siglip.save_siglip(tmp_path_factory.mktemp("siglip"))
-
-
-@pytest.fixture(scope="module")
-def template(toy_template, siglip, tmp_path_factory):
-    directory = tiny_siglip.embedded_copy(toy_template, siglip, tmp_path_factory.mktemp("context") / "collection")
-    trained = train(directory)
-    assert (trained.recipe, trained.published) == ("context", True)
-    assert "not calibrated" in trained.message
-    return directory
-
-
 @pytest.fixture(params=["exact", "approximate"])
-def engine(request, template, tmp_path, monkeypatch):
-    directory = shutil.copytree(template, tmp_path / "collection")
+def engine(request, context_template, tmp_path, monkeypatch):
+    directory = shutil.copytree(context_template, tmp_path / "collection")
     if request.param == "approximate":
         monkeypatch.setattr(tuning, "FLAT_ROWS", 100)
         with Collection(directory) as collection, collection.writer("test") as writer:
@@ -56,6 +43,59 @@ def test_the_word_decides_the_kind_and_the_caption_the_company(engine):
 
     assert photos_with_bus() >= 9 > photos_with_bus(context=0)
     assert engine.search("a [kite] near a bus", context=0).patches == engine.search("[kite]", context=0).patches
+
+
+def labels_beside(engine, hit):
+    return engine.collection.patch(hit.id).photo.labels
+
+
+@pytest.mark.parametrize("options", [{}, {"whole_photos": True}])
+def test_a_denied_thing_is_not_there(engine, options):
+    with_bus, without = (engine.search(f"a kite {word} a bus", **options) for word in ("with", "without"))
+    assert [(clause.kind, clause.negated) for clause in without.query.reading.clauses] == [("with", True)]
+    assert sum("bus" in labels_beside(engine, hit) for hit in without.patches) <= 1
+    assert sum("bus" in labels_beside(engine, hit) for hit in with_bus.patches) >= 7
+
+
+def test_clauses_that_are_sent_replace_those_of_the_caption(engine):
+    read = engine.search("a [kite] without a bus")
+    (clause,) = (each.model_dump() for each in read.query.reading.clauses)
+    assert engine.search("a [kite]", clauses=[clause]).patches == read.patches
+    assert engine.search("a [kite] without a bus", clauses=[]).patches == engine.search("a [kite]").patches
+    flipped = engine.search("a [kite] without a bus", clauses=[clause | {"negated": False}])
+    assert flipped.query.reading.wording == ["with 'bus'"]
+    assert all("bus" in labels_beside(engine, hit) for hit in flipped.patches[:5])
+
+
+def test_a_side_is_obeyed_and_its_other_thing_is_given(engine):
+    for words, sign in (("left", -1), ("right", 1)):
+        for hit in engine.search(f"a [kite] to the {words} of a bus", k=5).patches:
+            (other,) = hit.others
+            assert (hit.label, engine.collection.patch(other.patch_id).label) == ("kite", "bus")
+            assert sign * (hit.box[0] - other.box[0]) > 0
+
+
+def test_or_finds_both_things(engine):
+    assert {hit.label for hit in engine.search("a kite or a bus", k=100, max_overlap=1).patches} == {"kite", "bus"}
+
+
+def test_a_caption_that_only_denies_finds_photos_and_no_patches(engine):
+    found = engine.search("photos with no bus", whole_photos=True)
+    assert not any("bus" in labels_beside(engine, hit) for hit in found.patches)
+    with pytest.raises(InvalidInputError, match="nothing to box"):
+        engine.search("photos with no bus")
+
+
+def test_a_close_look_changes_the_best_hits_once_and_by_a_bounded_amount(engine, monkeypatch):
+    embedder, looks = engine.searcher()._close_ups._embedder, []
+    embed = embedder.embed
+    monkeypatch.setattr(embedder, "embed", lambda batch, boxes: looks.append(len(batch)) or embed(batch, boxes))
+    plain = {hit.id: hit.score for hit in engine.search("a red [dog]", k=640).patches}
+    pages = [engine.search("a red [dog]", k=320, offset=offset, look_closer=True).patches for offset in (0, 320)]
+    changes = {hit.id: hit.score - plain[hit.id] for page in pages for hit in page}
+    assert changes.keys() == plain.keys()
+    assert 0 < max(map(abs, changes.values())) <= 2.5001
+    assert sum(looks) == MOST_LOOKS
 
 
 @pytest.mark.parametrize(
@@ -140,9 +180,10 @@ def test_a_caption_is_encoded_once_for_all_its_words_pages_filters_and_marks(eng
     tower._cache.clear()  # Tests share the tower.
     monkeypatch.setattr(tower, "network", lambda ids: passes.append(len(ids)) or network(ids))
     assert engine.search(caption).query.word == "dog"
+    first = list(passes)
     for options in ({"word": "cat"}, {"offset": 10}, {"filter": {"labels": ["dog"]}}, {"right": [3]}):
         engine.search(caption, **options)
-    assert passes == [1]
+    assert passes == first != []
 
 
 def test_a_photo_without_embeddings_is_found_by_its_label(engine):

@@ -7,6 +7,7 @@ READINGS = [
     ("de", "ein [Arbeiter] ohne Helm", "arbeiter; not with helm"),
     ("de", "ein mann der keinen helm trägt", "mann; not with 'trägt' helm"),
     ("de", "ein Mann, der weder Hut noch Helm trägt", "mann; not with 'trägt' hut/helm"),
+    ("de", "ein helmloser Mann", "mann; not with helm"),
     ("de", "ein Mann im roten Hemd ohne Hut", "mann; inside hemd(roten); not with hut"),
     ("de", "Ein Mann, der auf einem Pferd reitet", "mann; verb 'reitet auf' pferd"),
     ("de", "Ein Mann reitet nicht auf einem Pferd", "mann; not verb 'reitet auf' pferd"),

@@ -82,6 +82,7 @@ GRAMMAR = Grammar(
     past=re.compile(r"^ge\w+(t|en)$"),
     finite=re.compile(r"(t|en|ln|rn)$"),
     adjective=re.compile(r"(e[nmrs]?|a)$"),
+    lacking=re.compile(r"^(\w{3,}?)n?los(?:e[mnrs]?)?$"),
     capital_nouns=True,
     relative_articles=("der", "die", "das"),
 )
