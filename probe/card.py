@@ -15,7 +15,7 @@ from store.records import EmbeddingSpace
 FORMAT = 3
 CURE = "Run: wordpatch check --repair"
 # A recipe's module offers `Model`, a Probe, and `fit`. A saved probe names only a key of this table.
-RECIPES = {"linear": "probe.recipes.linear", "paper": "probe.recipes.paper", "context": "probe.recipes.context"}
+RECIPES = {"linear": "probe.recipes.linear", "paper": "probe.recipes.paper", "context": "probe.recipes.context.recipe"}
 # Format 2 knew a network's features only by their order, which was this.
 _FORMAT_2_FEATURES = {
     "kind": "word_detector sense_detector word_region sense_region word_photo sense_photo behind_best inside_best "

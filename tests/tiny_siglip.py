@@ -1,6 +1,7 @@
 """Small random image-text models, with both towers, an image processor and a tokenizer."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -61,6 +62,7 @@ def embedded_copy(toy_template, siglip, directory, space=None, overlapping=True)
         Collection.create(directory, space or toy.space, {"embedder": siglip}) as collection,
         collection.writer("test") as writer,
     ):
+        writer.add_root(Path(toy.manifest.roots["photos"]), "photos")
         writer.declare_embedding(IMAGE_TEXT, EmbeddingSpace(siglip, "", "", 32))
         for photo, regions in toy.scan():
             whole, *parts = unit(vectors(toy.captions(photo)[0], *photo.labels) - mean)

@@ -9,7 +9,6 @@ from probe.clauses.joining import Join, Joined
 from probe.clauses.planning import Planner
 from probe.reading.editing import is_strict
 from probe.reading.parts import Reading
-from probe.retrieval.calibration import log_sigmoid
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
 from store.index import Hits, PhotoBlock
@@ -34,13 +33,14 @@ def photo_stages(reading: Reading, planner: Planner) -> Stages:
     def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
         assert candidates
         join = Join(planner.joined(replace(reading, clauses=strict, unchecked=()), 1), scope)
-        return _weighed(candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts))
+        logs = _of_photos(hits := candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts))
+        return replace(hits, scores=hits.scores + _CLAUSE_WEIGHT * logs)
 
     return Stages(retrieve, rescore if strict else None)
 
 
 def _lacking_stages(reading: Reading, planner: Planner) -> Stages:
-    """For "photos without people": those least like the things, and then with no box of one."""
+    """For "photos without people": of those least like the things, the ones whose best box of one is worst."""
     unlike = -unit(np.sum([planner.encoder.vector(noun.word) for noun in reading.subjects], axis=0))
 
     def retrieve(scope: Scope, depth: int) -> Candidates:
@@ -49,21 +49,19 @@ def _lacking_stages(reading: Reading, planner: Planner) -> Stages:
     def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
         assert candidates
         join = Join(planner.joined(replace(reading, unchecked=()), 1), scope)
-        return _weighed(
-            candidates.hits, scope, lambda block: np.minimum.reduceat(log_sigmoid(-join.scores(block)), block.starts)
-        )
+        best = _of_photos(candidates.hits, scope, lambda block: np.maximum.reduceat(join.scores(block), block.starts))
+        return replace(candidates.hits, scores=-best)
 
     return Stages(retrieve, rescore)
 
 
-def _weighed(hits: Hits, scope: Scope, log_chances: Callable[[PhotoBlock], Floats]) -> Hits:
+def _of_photos(hits: Hits, scope: Scope, judge: Callable[[PhotoBlock], Floats]) -> Floats:
     found: dict[int, float] = {}
     for start in range(0, len(hits), _PHOTOS_PER_STEP):
         if len(block := scope.index.gather(hits.ids[start : start + _PHOTOS_PER_STEP])):
-            found.update(zip(block.photos.tolist(), log_chances(block).tolist(), strict=True))
+            found.update(zip(block.photos.tolist(), judge(block).tolist(), strict=True))
         scope.pause()
-    logs = np.array([found.get(photo, 0) for photo in hits.ids.tolist()], np.float32)
-    return Hits(hits.ids, hits.scores + _CLAUSE_WEIGHT * logs, hits.photos)
+    return np.array([found.get(photo, 0) for photo in hits.ids.tolist()], np.float32)
 
 
 def _obeyed(joined: Joined, starts: Ids) -> Floats:
