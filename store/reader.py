@@ -26,9 +26,13 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Counts:
+    """The `frames` of the `videos` are among the `photos`."""
+
     photos: int
     regions: int
     captions: int
+    videos: int = 0
+    frames: int = 0
 
 
 class Reader:
@@ -57,7 +61,7 @@ class Reader:
 
     def counts(self) -> Counts:
         self.database.watch_file()
-        return self.read(lambda tables: Counts(*map(tables.counter, ("photos", "regions", "captions"))))
+        return self.read(lambda tables: Counts(*map(tables.counter, Counts.__dataclass_fields__)))
 
     def revision(self) -> Revision:
         self.database.watch_file()
@@ -92,8 +96,16 @@ class Reader:
 
         return self.read(work)
 
-    def find(self, root: str, path: str) -> StoredPhoto | None:
-        return self.read(lambda tables: tables.photo_named(self._spellings.resolve(tables, (root, path))))
+    def find(self, root: str, path: str, number: int = 0) -> StoredPhoto | None:
+        """Of a video, the stored frame with that number."""
+        return self.read(lambda tables: tables.photo_named(self._spellings.resolve(tables, (root, path)), number))
+
+    def find_last(self, root: str, path: str) -> StoredPhoto | None:
+        return self.read(lambda tables: tables.last_named(self._spellings.resolve(tables, (root, path))))
+
+    def find_all(self, root: str, path: str) -> list[StoredPhoto]:
+        """The one photo of that name, or all the frames of that video."""
+        return self.read(lambda tables: list(tables.photos_named(self._spellings.resolve(tables, (root, path)))))
 
     def names(self, prefix: str = "") -> list[tuple[int, str, str]]:
         """The id, root and path of each photo whose path starts with `prefix`."""
@@ -112,6 +124,10 @@ class Reader:
         while batch := self.read(work):
             yield from batch
             start = batch[-1].id + 1
+
+    def files(self) -> Iterator[StoredPhoto]:
+        """As `photos`, but of a video only its first frame."""
+        return (photo for photo in self.photos() if not photo.number)
 
     def taken_between(self, first: str | None, last: str | None) -> list[int]:
         """The ids of the photos taken from `first` to `last`, inclusive. Both are in the form of `Photo.taken`."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,8 +110,28 @@ class Regions:
 
 
 @dataclass(frozen=True)
+class Frame:
+    """A photo's place in a video. `number` counts the stored frames from 0, and times are in seconds.
+
+    It stands for the video until `end`, which is the next one's time unless it is the `last`. Regions of any frames
+    that have the same entry in `tracks` are one object. `scene` is the number of the first frame that looks like it.
+    """
+
+    number: int
+    time: float
+    end: float
+    last: bool = False
+    scene: int = 0
+    tracks: tuple[int, ...] = field(default=(), repr=False)
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, Any] | None) -> "Frame | None":
+        return cls(**{**fields, "tracks": tuple(fields["tracks"])}) if fields else None
+
+
+@dataclass(frozen=True)
 class Photo:
-    """A named root plus a relative path, or an imported key.
+    """A named root plus a relative path, or an imported key. A video's frames are photos that share its name.
 
     `file` is the picture's path under the root, or None where there is no picture. `fingerprint`
     tells an indexer whether the source has changed. A size of 0 means unknown. `taken` is the camera's
@@ -125,6 +146,17 @@ class Photo:
     fingerprint: str = ""
     taken: str | None = None
     dating: str = field(default="", repr=False)
+    frame: Frame | None = None
+
+    @property
+    def time(self) -> float | None:
+        """Seconds into its video."""
+        return self.frame.time if self.frame else None
+
+    @property
+    def number(self) -> int:
+        """Among the photos of its file. The one with 0 stands for the file."""
+        return self.frame.number if self.frame else 0
 
     def validate(self) -> None:
         """Dates are compared as text, so they must all have one form."""

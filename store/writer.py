@@ -41,12 +41,12 @@ class Writer:
             mutations.Entry(photo, regions, self._name_replaced_by(photo), texts, *self._encode(photo, regions))
             for (photo, regions), texts in zip(photos, captions or [None] * len(photos), strict=True)
         ]
-        outcomes = self._write(lambda editor: [mutations.put(editor, entry) for entry in entries])
+        outcomes = self._write(lambda editor: [mutations.put_in_order(editor, entry) for entry in entries])
         for entry, (stored, replaced) in zip(entries, outcomes, strict=True):
             if entry.regions.preview:
                 self._save_preview(stored, entry.regions.preview)
-            if replaced:
-                previews.discard(self._reader.directory, replaced)
+            for old in replaced:
+                previews.discard(self._reader.directory, old)
         return [stored.id for stored, _ in outcomes]
 
     def _save_preview(self, photo: StoredPhoto, content: bytes) -> None:
@@ -139,7 +139,7 @@ class Writer:
         def record(editor: Editor) -> None:
             for folder in listed:
                 exclusions.exclude_folder(editor, folder)
-            for photo in photos:
+            for photo in (photo for photo in photos if not photo.number):
                 name, digest = (photo.root, photo.path), (pixels or {}).get(photo.id)
                 captions, contents = tuple(editor.captions(name)), (digest,) if digest else ()
                 exclusions.put(editor, Exclusion(*name, photo.fingerprint, captions, contents, id=photo.id))
@@ -163,7 +163,7 @@ class Writer:
             self._write(work)
 
     def _stored(self, names: Iterable[Name]) -> list[StoredPhoto]:
-        return list({photo.id: photo for name in names if (photo := self._reader.find(*name))}.values())
+        return list({photo.id: photo for name in names for photo in self._reader.find_all(*name)}.values())
 
     def _forget(self, photos: list[StoredPhoto], first: Callable[[Editor], None]) -> int:
         def work(editor: Editor) -> None:
@@ -181,7 +181,7 @@ class Writer:
                     (self._reader.directory / UPLOADS / photo.file).unlink(missing_ok=True)
                 except OSError as error:
                     log.warning("The photo %s is removed, but its file could not be deleted: %s", photo.path, error)
-        return len(photos)
+        return sum(not photo.number for photo in photos)
 
     def add_captions(self, captions: Iterable[tuple[Photo, Sequence[str]]], replace: bool = False) -> int:
         """Give stored photos captions, and return how many were new. Repeating a call changes nothing."""

@@ -13,7 +13,7 @@ from indexer.extractor import Outcome
 from indexer.sources.files import Skipped, Source, digest
 from store import Photo, Regions
 from store.errors import UnavailableError
-from store.records import Embedding
+from store.records import Embedding, Frame
 
 Row = dict[str, Any]
 # A row has the first three columns for a detected photo, `skipped` for a bad file, or `failure` for a bad node.
@@ -51,7 +51,7 @@ def outcome_of(source: Source, row: Row) -> Outcome:
     if row["record"] is None:
         return Skipped(source.path, row["skipped"])
     (photo, labels, attributes, names), arrays = json.loads(row["record"]), load(row["arrays"])
-    return Photo(**photo), Regions(
+    return Photo(**photo | {"frame": Frame.parse(photo["frame"])}), Regions(
         boxes=arrays["boxes"],
         confidences=arrays["confidences"],
         labels=tuple(labels),

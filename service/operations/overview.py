@@ -44,9 +44,11 @@ class Info(BaseModel):
     advice: list[str] = Field([], description="What to run for better results.")
     space: FeatureSpace | None = None
     embeddings: dict[str, EmbeddingInfo] = {}
-    photos: int = 0
+    photos: int = Field(0, description="With the frames of videos.")
     regions: int = 0
     captions: int = 0
+    videos: int = 0
+    frames: int = 0
     roots: list[str] = []
     probe: ProbeInfo | None = None
     index: IndexInfo | None = None

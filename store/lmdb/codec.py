@@ -11,7 +11,7 @@ import numpy as np
 
 from store.changes import Change, ChangeKind
 from store.errors import DamagedError
-from store.records import Embedding, Exclusion, Floats, Photo, Regions, StoredPhoto
+from store.records import Embedding, Exclusion, Floats, Frame, Photo, Regions, StoredPhoto
 
 BOX_BYTES = 20
 # LMDB keys end at 511 bytes. Starting with the path makes a folder one run of keys.
@@ -32,9 +32,15 @@ def path_prefix(path: str) -> bytes:
     return path.encode(errors="replace")[:_PATH_PREFIX_BYTES]
 
 
-def name_key(root: str, path: str) -> bytes:
+def name_key(root: str, path: str, number: int = 0) -> bytes:
+    """The keys of a video's later frames follow that of its first."""
     whole = f"{root}\0{path}".encode(errors="replace")
-    return path_prefix(path) + b"\0" + hashlib.blake2b(whole, digest_size=16).digest()
+    return (
+        path_prefix(path)
+        + b"\0"
+        + hashlib.blake2b(whole, digest_size=16).digest()
+        + (number_key(number) if number else b"")
+    )
 
 
 def encode_name(photo_id: int, photo: Photo) -> bytes:
@@ -53,7 +59,8 @@ def encode_photo(photo: Photo, regions: Regions) -> tuple[bytes, bytes, bytes]:
     """The values of the photos, boxes and features tables."""
     boxes = np.column_stack([regions.boxes, regions.confidences]).astype("<f4").tobytes()
     features = regions.features.astype("<f2", copy=False).tobytes()
-    record = {name: getattr(photo, name) for name in Photo.__dataclass_fields__ if name != "taken"}
+    record = {name: getattr(photo, name) for name in Photo.__dataclass_fields__ if name not in ("taken", "frame")}
+    record |= {"frame": asdict(photo.frame)} if photo.frame else {}
     record |= {"labels": regions.labels, "attributes": regions.attributes, "checksum": checksum(boxes, features)}
     return encode_record(record), boxes, features
 
@@ -66,6 +73,7 @@ def decode_photo(key: bytes, value: bytes, taken: bytes | None = None) -> Stored
     try:
         record = json.loads(value)
         record["labels"], record["attributes"] = tuple(record["labels"]), tuple(record["attributes"])
+        record["frame"] = Frame.parse(record.get("frame"))
         return StoredPhoto(id=key_number(key), taken=taken.decode() if taken else None, **record)
     except (ValueError, KeyError, TypeError) as error:
         raise _unreadable(f"The record of photo {key_number(key)}") from error

@@ -43,8 +43,7 @@ class Editor(Tables):
             self._transaction.put(key, value, append=True, db=self._handles[table])
         photo = codec.decode_photo(key, values[0])
         self._name(photo)
-        self.count("photos", 1)
-        self.count("regions", len(photo.labels))
+        self._count_photo(photo, 1)
         for name, value in embeddings.items():
             self.set_embedding(photo_id, name, value)
         return photo
@@ -56,8 +55,14 @@ class Editor(Tables):
             self.delete(table, codec.number_key(photo.id))
         for name in self.embedding_names():
             self.count(EMBEDDED + name, -self.delete("embeddings", codec.embedding_key(name, photo.id)))
-        self.count("photos", -1)
-        self.count("regions", -len(photo.labels))
+        self._count_photo(photo, -1)
+
+    def _count_photo(self, photo: StoredPhoto, step: int) -> None:
+        self.count("photos", step)
+        self.count("regions", step * len(photo.labels))
+        if photo.frame:
+            self.count("frames", step)
+            self.count("videos", 0 if photo.number else step)
 
     def set_records(self, records: Mapping[int, bytes]) -> None:
         """Replace stored photos' records, all at once, so that names may be swapped. Captions follow their photos."""
@@ -66,13 +71,14 @@ class Editor(Tables):
             old, new = self.photo(photo_id), codec.decode_photo(codec.number_key(photo_id), record)
             self.put("photos", codec.number_key(photo_id), record)
             captions = []
-            if old and self._unname(old):
+            if old and self._unname(old) and not old.number:
                 captions = self.captions((old.root, old.path))
                 self.set_captions((old.root, old.path), [])
             renamed.append((new, captions))
         for photo, captions in renamed:
             self._name(photo)
-            self.set_captions((photo.root, photo.path), captions)
+            if not photo.number:
+                self.set_captions((photo.root, photo.path), captions)
 
     def set_taken(self, photo_id: int, taken: str | None) -> None:
         if taken:
@@ -93,11 +99,11 @@ class Editor(Tables):
             self.delete("captions", codec.name_key(*name))
 
     def _name(self, photo: StoredPhoto) -> None:
-        self.put("names", codec.name_key(photo.root, photo.path), codec.encode_name(photo.id, photo))
+        self.put("names", codec.name_key(photo.root, photo.path, photo.number), codec.encode_name(photo.id, photo))
 
     def _unname(self, photo: StoredPhoto) -> bool:
         """False if another photo has taken the name, as in a mirror that has received half of a swap."""
-        key = codec.name_key(photo.root, photo.path)
+        key = codec.name_key(photo.root, photo.path, photo.number)
         return (self.get("names", key) or b"").startswith(codec.number_key(photo.id)) and self.delete("names", key)
 
 

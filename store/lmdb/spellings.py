@@ -43,7 +43,7 @@ class Spellings:
                 self._catch_up(tables)
                 others = [names for (_, path), names in self._stored_as.items() if path.startswith(prefix)]
                 keys = [codec.name_key(*name) for names in others for name in names]
-            entries |= {key: entry for key in keys if (entry := tables.get("names", key))}
+            entries.update(row for key in keys for row in tables.rows_under("names", key))
         names = (codec.decode_name(entries[key]) for key in sorted(entries))
         return [name for name in names if normal_form(name[2]).startswith(prefix)]
 

@@ -1,7 +1,7 @@
 """Reading the tables within one transaction."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import Any, TypeVar
 
 from store.changes import Change, Revision
@@ -66,10 +66,19 @@ class Tables:
         key = codec.number_key(photo_id)
         return self.decode_photo(key, record) if (record := self.get("photos", key)) else None
 
-    def photo_named(self, name: Name) -> StoredPhoto | None:
+    def photo_named(self, name: Name, number: int = 0) -> StoredPhoto | None:
         """The name must be in the Unicode form in which it was stored."""
-        entry = self.get("names", codec.name_key(*name))
+        entry = self.get("names", codec.name_key(*name, number))
         return self.photo(codec.key_number(entry)) if entry else None
+
+    def photos_named(self, name: Name, start: int = 0) -> Iterator[StoredPhoto]:
+        """The one photo, or a video's frames from that number on."""
+        return (each for each in takewhile(bool, (self.photo_named(name, number) for number in count(start))) if each)
+
+    def last_named(self, name: Name) -> StoredPhoto | None:
+        key = codec.name_key(*name)
+        row = self.row_before("names", key + b"\xff")
+        return self.photo(codec.key_number(row[1])) if row and row[0].startswith(key) else None
 
     def captions(self, name: Name) -> list[str]:
         return codec.decode_captions(self.get("captions", codec.name_key(*name)) or b"[]")

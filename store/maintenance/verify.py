@@ -15,7 +15,7 @@ from store.lmdb.environment import crashes_on_opening, unreadable
 from store.lmdb.tables import EMBEDDED, Tables
 from store.parts import REPAIR, verified_folder
 from store.progress import Progress, silent
-from store.reader import PHOTOS_PER_READ, RECORDS
+from store.reader import PHOTOS_PER_READ, RECORDS, Counts
 from store.records import StoredPhoto
 
 
@@ -100,7 +100,9 @@ class _RecordCheck:
         photo.validate()
         boxes, features = (tables.get(table, key) or b"" for table in ("boxes", "features"))
         embeddings = tables.embeddings(photo.id)
-        self.counted.update(photos=1, regions=regions, captions=len(tables.captions(name)))
+        self.counted.update(photos=1, regions=regions, frames=bool(photo.frame))
+        if not photo.number:
+            self.counted.update(captions=len(tables.captions(name)), videos=bool(photo.frame))
         self.counted.update(EMBEDDED + each for each in embeddings)
         damaged = [
             f"'{each}' embeddings"
@@ -110,13 +112,13 @@ class _RecordCheck:
         ]
         if codec.checksum(boxes, features) != photo.checksum or len(boxes) != regions * codec.BOX_BYTES:
             damaged = ["regions"]
-        if tables.get("names", codec.name_key(*name)) != codec.encode_name(photo.id, photo):
+        if tables.get("names", codec.name_key(*name, photo.number)) != codec.encode_name(photo.id, photo):
             self.problems.append(f"The name of photo {photo.id}, {'/'.join(name)}, is damaged. Restore a backup.")
         for what in damaged:
             self.problems.append(f"The {what} of {'/'.join(name)} are damaged. Remove the photo and add it again.")
 
     def totals(self, tables: Tables) -> list[str]:
-        counters = ["photos", "regions", "captions", *(EMBEDDED + name for name in tables.embedding_names())]
+        counters = [*Counts.__dataclass_fields__, *(EMBEDDED + name for name in tables.embedding_names())]
         expected = [(name, tables.counter(name), self.counted[name]) for name in counters]
         expected += [(table, self.counted["photos"], tables.size(table)) for table in ("names", "boxes", "features")]
         expected.append(("changes", tables.revision().changes, tables.size(CHANGE_LOG)))

@@ -136,12 +136,12 @@ class Mirror:
             fetched = self._fetch_pictures(update.arriving())
             for photo in edit(self._database, update.apply):
                 previews.discard(self._directory, photo)
-                if (file := self._picture(photo)) and file not in fetched:
+                if (file := self._picture(photo)) and file not in fetched and not photo.number:
                     file.unlink(missing_ok=True)
         return bool(answer["more"])
 
     def _fetch_pictures(self, photos: Iterable[StoredPhoto]) -> set[Path]:
-        wanted = {file: photo for photo in photos if (file := self._picture(photo))}
+        wanted = {file: photo for photo in photos if not photo.number and (file := self._picture(photo))}
         for file, photo in wanted.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             draft = self._directory / ".arriving"
