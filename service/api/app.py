@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from service.api import errors
 from service.api.guards.admission import AdmissionMiddleware
@@ -78,7 +79,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     errors.install(app, state.reword)
     # A request meets the last one first.
     app.add_middleware(AdmissionMiddleware, settings=settings)
-    app.add_middleware(BrowserGuard, keyed=bool(settings.read_key), allowed_hosts=settings.allowed_hosts)
+    if origins := settings.allowed_origins.replace(",", " ").split():
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"]
+        )
+    app.add_middleware(
+        BrowserGuard, keyed=bool(settings.read_key), allowed_hosts=settings.allowed_hosts, origins=origins
+    )
     app.add_middleware(RecordingMiddleware, metrics=state.metrics, access_log=settings.access_log)
     return app
 

@@ -35,6 +35,7 @@ def serve(
 
     WORDPATCH_READ_KEY makes the API ask for a key. WORDPATCH_WRITE_KEY turns on uploads and removals.
     WORDPATCH_ALLOWED_HOSTS lists the names, besides local ones, that a server without a read key answers to.
+    WORDPATCH_ALLOWED_ORIGINS lists the origins whose pages may call the API from a browser.
     """
     from service.api import server
 
