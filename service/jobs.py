@@ -30,6 +30,7 @@ log = logging.getLogger("wordpatch")
 
 
 class JobProgress(BaseModel):
+    stage: str = Field("", description="What is being counted, such as Finding or Outlining.")
     done: int = 0
     total: int = 0
 
@@ -183,9 +184,9 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
         self._save(job)
         saved = stepped = time.monotonic()
 
-        def report(_: str, done: int, total: int) -> None:
+        def report(stage: str, done: int, total: int) -> None:
             nonlocal saved, stepped
-            job.progress = JobProgress(done=done, total=total)
+            job.progress = JobProgress(stage=stage, done=done, total=total)
             if self._searching():
                 self._stopping.wait(min(4 * (time.monotonic() - stepped), 1.0))
             if self._stopping.is_set() or self._file(job.id, "cancelled").exists():

@@ -9,8 +9,10 @@ from indexer.pictures import Picture
 from indexer.pictures.picture import fitted
 from indexer.sources.originals import find_original, has_changed, original_of
 from service.datasets.matches import Rows, by_photo, clipped, read_matches
+from service.datasets.outlines import Outlines
 from service.datasets.schemas import FindResult, Match
 from service.pictures.crops import LARGEST_JPEG, as_jpeg
+from service.pictures.masks import cut_out
 from service.search.wording import counted
 from store import Collection, StoredPhoto
 from store.errors import NotFoundError
@@ -34,8 +36,13 @@ class Labelled:
 
     def at_size(self, width: int, height: int, move: Callable[[Box], Box] = lambda box: box) -> "Labelled":
         """`move` brings a box into a picture of that size."""
-        matches = [m.model_copy(update={"box": clipped(move(m.box), width, height)}) for m in self.matches]
-        return Labelled(replace(self.photo, width=width, height=height), matches)
+
+        def moved(match: Match) -> Match:
+            points = (zip(polygon[::2], polygon[1::2], strict=True) for polygon in match.outline or ())
+            outline = [[round(at, 2) for x, y in each for at in move((x, y, x, y))[:2]] for each in points]
+            return match.model_copy(update={"box": clipped(move(match.box), width, height), "outline": outline or None})
+
+        return Labelled(replace(self.photo, width=width, height=height), list(map(moved, self.matches)))
 
     def scaled(self, width: int, height: int) -> "Labelled":
         across, down = width / self.photo.width, height / self.photo.height
@@ -50,14 +57,21 @@ class Labelled:
 class Export:
     """Leaves out the photos that have changed or gone since they were found, and keeps count of what it gave."""
 
-    def __init__(self, collection: Collection, result: FindResult, rows: Rows, progress: Progress = silent) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        result: FindResult,
+        rows: Rows,
+        outlines: Outlines | None = None,
+        progress: Progress = silent,
+    ) -> None:
         self.classes = {counts.name: number for number, counts in enumerate(result.classes)}
         self.progress = progress
         self.patches = self.photos = 0
         self.left_out: list[str] = []  # A sentence for each photo.
         self.remarks: list[str] = []
         self.copies_folder: Path | None = None  # Where a format that is one file may put copies of photos.
-        self.collection, self._result, self._rows = collection, result, rows
+        self.collection, self._result, self._rows, self._outlines = collection, result, rows, outlines
 
     def labelled(self) -> Iterator[Labelled]:
         """For formats without pictures."""
@@ -74,13 +88,16 @@ class Export:
         return self.counted(entry), as_jpeg(picture.image)
 
     def crops(self) -> Iterator[tuple[Labelled, list[bytes]]]:
-        """A JPEG of each match. No picture stays decoded while a slow reader is waited for."""
+        """A JPEG of each match, or a PNG of its outline. No picture stays decoded while a slow reader is waited for."""
         for entry in self._unchanged():
             if picture := self._picture(entry, None):
                 entry = entry.at_size(picture.width, picture.height)
-                jpegs = [as_jpeg(picture.crop(match.box)) for match in entry.matches]
+                crops = [
+                    cut_out(picture, match.box, match.outline) if match.outline else as_jpeg(picture.crop(match.box))
+                    for match in entry.matches
+                ]
                 del picture
-                yield self.counted(entry), jpegs
+                yield self.counted(entry), crops
 
     def entries(self) -> Iterator[Labelled]:
         """The caller passes those that it writes to `counted`."""
@@ -134,6 +151,9 @@ class Export:
                     original.require_unchanged()
             except NotFoundError as error:
                 self.left_out.append(str(error))
+                continue
+            matches = list(read_matches(self.collection, rows, names, self._outlines))
+            if self._outlines and not all(match.outline for match in matches):  # Trainers refuse a mixed set.
+                self.left_out.append(f"The photo {photo.path} could not be read, so it has no outlines.")
             else:
-                matches = list(read_matches(self.collection, rows, names))
                 yield Labelled(photo, matches).at_size(photo.width, photo.height)

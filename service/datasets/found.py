@@ -14,6 +14,8 @@ from service.datasets.destination import Destination
 from service.datasets.export import Export
 from service.datasets.finding import find_matches
 from service.datasets.matches import Rows, read_matches
+from service.datasets.outlines import Outlines
+from service.datasets.outlining import outline_matches
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.queries_file import read_find_queries
 from service.datasets.schemas import FindResult, Match, Saved
@@ -36,11 +38,19 @@ Queries = str | Path | FindQuery | Mapping[str, str] | Iterable[str | FindQuery 
 _TILES = 100
 
 
-def find(collection: Engine | str | Path, queries: Queries, *, progress: Progress = silent, **options: Any) -> "Found":
+def find(
+    collection: Engine | str | Path,
+    queries: Queries,
+    *,
+    masks: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> "Found":
     """Every likely match, as in `find("collection", "a [horse]", min_probability=0.7)`.
 
     `queries` is a caption, a list of queries, a dictionary from class names to captions, or the Path of a file of
     queries. The options are FindQuery's fields, and apply to each query that does not set them itself.
+    With `masks`, each match also gets its `outline`, which the sheet shows and the saved set holds.
     """
     from_file = isinstance(queries, Path)
     if isinstance(queries, Path):
@@ -48,12 +58,14 @@ def find(collection: Engine | str | Path, queries: Queries, *, progress: Progres
     elif isinstance(queries, Mapping):
         queries = [{"name": name, "caption": caption} for name, caption in queries.items()]
     listed = [queries] if isinstance(queries, str | FindQuery) else queries
-    request = parse(FindRequest, {"queries": [parse(FindQuery, options | _own_fields(each)) for each in listed]})
+    asked = [parse(FindQuery, options | _own_fields(each)) for each in listed]
+    request = parse(FindRequest, {"queries": asked, "masks": masks})
     with engine_for(collection) as engine:
         notes = unchecked_notes(engine.collection, request.queries) if from_file else []
         result, rows = find_matches(engine, request, progress)
         result.notes += notes
-        return Found(engine.collection, result, rows)
+        outlines = outline_matches(engine, result, rows, progress) if request.masks else None
+        return Found(engine.collection, result, rows, outlines)
 
 
 def _own_fields(query: str | FindQuery | Mapping[str, Any]) -> dict[str, Any]:
@@ -65,8 +77,10 @@ def _own_fields(query: str | FindQuery | Mapping[str, Any]) -> dict[str, Any]:
 class Found(Illustrated):
     """The matches of a `find`, likeliest first, with their counts in `result`. It outlives its engine."""
 
-    def __init__(self, collection: Collection, result: FindResult, rows: Rows) -> None:
-        self.result = result
+    def __init__(
+        self, collection: Collection, result: FindResult, rows: Rows, outlines: Outlines | None = None
+    ) -> None:
+        self.result, self._outlines = result, outlines
         self._directory, self._collection_id, self._rows = collection.directory, collection.manifest.id, rows
 
     def __len__(self) -> int:
@@ -90,7 +104,7 @@ class Found(Illustrated):
         """
         destination = Destination.checked(out, format, overwrite)
         with self._opened() as collection:
-            export = Export(collection, self.result, self._rows, progress)
+            export = Export(collection, self.result, self._rows, self._outlines, progress)
             destination.write(export)
             notes, path = export.notes(), destination.path.resolve()
             has_pictures = destination.is_folder or (export.copies_folder and export.copies_folder.exists())
@@ -105,7 +119,7 @@ class Found(Illustrated):
         places = np.unique(np.linspace(0, len(self) - 1, min(tiles, len(self))).round().astype(int))
         shown = [
             Tile(
-                partial(in_context, match),
+                partial(in_context, match, outline=match.outline),
                 f"{sureness(match.probability, match.score)}  {match.name}",
                 patch_detail(match),
             )
@@ -121,7 +135,7 @@ class Found(Illustrated):
 
     def _read(self, rows: Rows) -> Iterator[Match]:
         with self._opened() as collection:
-            yield from read_matches(collection, rows, [query.name for query in self.result.queries])
+            yield from read_matches(collection, rows, [query.name for query in self.result.queries], self._outlines)
 
     @contextmanager
     def _opened(self) -> Iterator[Collection]:

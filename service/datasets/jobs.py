@@ -2,12 +2,16 @@
 
 import io
 from collections.abc import Callable
+from zipfile import BadZipFile
 
 import numpy as np
+from pydantic import Field
 
 from service.datasets.export import Export
 from service.datasets.finding import find_matches
 from service.datasets.matches import Rows, read_matches
+from service.datasets.outlines import Outlines
+from service.datasets.outlining import outline_matches
 from service.datasets.queries import FindRequest
 from service.datasets.schemas import FindResult, Match
 from service.engine import Engine
@@ -19,11 +23,12 @@ from store.files import write_atomically
 from store.progress import Progress
 
 KEPT_FINISHED = 100
-_MATCHES = "matches.npy"
+_MATCHES, _OUTLINES = "matches.npy", "outlines.npz"
 
 
 class FindJob(BaseJob):
     result: FindResult | None = None
+    masks: bool = Field(False, description="Whether its matches have outlines.")
 
 
 class FindJobs(JobQueue[FindJob, FindRequest]):
@@ -41,28 +46,32 @@ class FindJobs(JobQueue[FindJob, FindRequest]):
             except InvalidInputError as error:
                 raise InvalidFieldsError.within(["queries", position], error) from None
         self._engine.searcher().require_calibration()
-        return self._enqueue(FindJob(), request)
+        return self._enqueue(FindJob(masks=request.masks), request)
 
     def matches(self, job_id: str, offset: int, limit: int) -> tuple[list[Match], bool]:
         """One page, and whether more follow."""
-        result, rows = self._answer(job_id)
+        result, rows, outlines = self._answer(job_id)
         names = [query.name for query in result.queries]
-        page = read_matches(self._engine.collection, rows[offset : offset + limit], names)
+        page = read_matches(self._engine.collection, rows[offset : offset + limit], names, outlines)
         return list(page), offset + limit < len(rows)
 
     def export(self, job_id: str) -> Export:
         return Export(self._engine.collection, *self._answer(job_id))
 
-    def _answer(self, job_id: str) -> tuple[FindResult, Rows]:
-        result = self._require_done(job_id, "matches").result
-        assert result
+    def _answer(self, job_id: str) -> tuple[FindResult, Rows, Outlines | None]:
+        job = self._require_done(job_id, "matches")
+        assert job.result
         try:
-            return result, np.asarray(np.load(self._file(job_id, _MATCHES), mmap_mode="r"))
-        except (OSError, ValueError, EOFError):
+            outlines = Outlines.read(self._file(job_id, _OUTLINES)) if job.masks else None
+            return job.result, np.asarray(np.load(self._file(job_id, _MATCHES), mmap_mode="r")), outlines
+        except (OSError, ValueError, EOFError, BadZipFile):
             raise NotFoundError("The job's matches are no longer stored. Start it again.") from None
 
     def _execute(self, job: FindJob, request: FindRequest, progress: Progress) -> None:
         result, rows = find_matches(self._engine, request, progress)
+        if request.masks:
+            outlines = outline_matches(self._engine, result, rows, progress)
+            write_atomically(self._file(job.id, _OUTLINES), outlines.as_bytes())
         content = io.BytesIO()
         np.save(content, rows)
         write_atomically(self._file(job.id, _MATCHES), content.getvalue())

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from service.datasets.outlines import Outlines
 from service.datasets.schemas import Match
 from store import Collection
 from store.records import Box
@@ -29,7 +30,9 @@ def by_photo(rows: Rows) -> Iterator[tuple[int, Rows]]:
         yield int(own["photo"][0]), own
 
 
-def read_matches(collection: Collection, rows: Rows, names: Sequence[str]) -> Iterator[Match]:
+def read_matches(
+    collection: Collection, rows: Rows, names: Sequence[str], outlines: Outlines | None = None
+) -> Iterator[Match]:
     """`names` has each query's class. A patch that has been removed since drops out."""
     for start in range(0, len(rows), _RECORDS_PER_READ):
         step = rows[start : start + _RECORDS_PER_READ]
@@ -38,6 +41,7 @@ def read_matches(collection: Collection, rows: Rows, names: Sequence[str]) -> It
         ):
             if patch:
                 match = Match(**Match.fields_of(patch), score=score, probability=probability, name=names[query])
+                match.outline = outlines.get(patch.id) if outlines else None
                 yield match.stored_in(collection.directory)
 
 

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import ConfigDict, Field, model_validator
 
 from service import limits
-from service.search.fields import Number
+from service.search.fields import Flag, Number
 from service.search.queries import MarkedQuery, MatchOptions
 from service.search.wording import LIKELY
 from service.validation import Request
@@ -30,3 +30,4 @@ class FindRequest(Request):
     queries: list[FindQuery] = Field(
         min_length=1, max_length=limits.FIND_QUERIES, fail_fast=True, description="Those of one name make one class."
     )
+    masks: Flag = Field(False, description="Also outline each match. On a CPU this takes some seconds a photo.")

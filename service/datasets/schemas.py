@@ -9,6 +9,9 @@ from service.schemas import Hit, PickedWord
 
 class Match(Hit):
     name: str = Field(description="Its class.")
+    outline: list[list[float]] | None = Field(
+        None, description="With masks: a polygon for each part of the thing, as x, y, x, y and so on."
+    )
 
 
 class NamedQuery(PickedWord):

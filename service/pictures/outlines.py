@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 from indexer.pictures import Picture
 from indexer.pictures.previews import OVERVIEW_SIDE
 from service.pictures.lettering import write
+from service.pictures.masks import Outline, tint
 from service.pictures.sheet import CELL, scaled_to
 from store.records import Box
 
@@ -19,7 +20,7 @@ _MARGIN = 0.25
 _SIDE, _LETTERS = 1000, 16
 
 
-def in_context(record: "PatchRecord", box: Box | None = None) -> Image.Image:
+def in_context(record: "PatchRecord", box: Box | None = None, outline: Outline | None = None) -> Image.Image:
     """A tile of the record's box, or of another in its photo, outlined amid its surroundings."""
     image, (x1, y1, x2, y2) = record.photo(OVERVIEW_SIDE if record.width else None), box or record.box
     picture = Picture(image, record.width or image.width, record.height or image.height)
@@ -27,6 +28,8 @@ def in_context(record: "PatchRecord", box: Box | None = None) -> Image.Image:
     left, top = max(x1 - margin, 0), max(y1 - margin, 0)
     right, bottom = max(min(x2 + margin, picture.width), left + 1), max(min(y2 + margin, picture.height), top + 1)
     tile = scaled_to(picture.crop((left, top, right, bottom)), CELL)
+    if outline:
+        tint(tile, (left, top, right, bottom), outline, COLOURS[1])
     across, down = tile.width / (right - left), tile.height / (bottom - top)
     _outline(tile, ((x1 - left) * across, (y1 - top) * down, (x2 - left) * across, (y2 - top) * down), COLOURS[0])
     return tile

@@ -13,13 +13,14 @@ from store.files import sha256
 PINNED = {
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "facebook/sam2.1-hiera-tiny": "de431c4043854a71d8101e17995dfe596bf101a5",
 }
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")  # In order of preference.
 _TOKENIZERS = ("tokenizer.json", "vocab.json", "vocab.txt", "*.model")
 _SECONDS_FOR_AN_ANSWER = 10
 
 
-def model_folder(name: str, revision: str | None = None) -> Path:
+def model_folder(name: str, revision: str | None = None, reads_text: bool = True) -> Path:
     """The folder with a model's configuration, tokenizer and weights. A cached model costs no network call."""
     if Path(name).is_dir():
         return Path(name)
@@ -28,7 +29,7 @@ def model_folder(name: str, revision: str | None = None) -> Path:
     revision = revision or PINNED.get(name)
     try:
         cached = _cached_folder(name, revision)
-        return cached if cached and _is_complete(cached) else _download(name, revision, cached)
+        return cached if cached and _is_complete(cached, reads_text) else _download(name, revision, cached)
     except Exception as error:  # The hub's client raises its HTTP library's errors too, which vary with its version.
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise UnavailableError(
@@ -52,8 +53,9 @@ def _cached_folder(name: str, revision: str | None) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def _is_complete(folder: Path) -> bool:
-    if any(map(_is_damaged, folder.iterdir())) or not any(any(folder.glob(pattern)) for pattern in _TOKENIZERS):
+def _is_complete(folder: Path, reads_text: bool) -> bool:
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in _TOKENIZERS)
+    if any(map(_is_damaged, folder.iterdir())) or (reads_text and not has_tokenizer):
         return False
     for weights in _WEIGHTS:
         index = folder / f"{weights}.index.json"

@@ -20,6 +20,7 @@ from tests.page.actions import (
     tiles,
     type_in,
 )
+from tests.tiny_sam import RedSegmenter
 
 
 def ranked_around(client, held, **marks):
@@ -129,7 +130,7 @@ def test_a_link_carries_its_marks_only_to_their_own_collection(calibrated, visit
     assert not any(name in other.evaluate("location.hash") for name in ("wrong=", "patch=", "of="))
 
 
-def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, visit):
+def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, visit, monkeypatch):
     patches = search(calibrated, "a red cat", "cat")
     marks = {"right": [patches[29]["id"]], "wrong": [patches[0]["id"]]}
     likely = {hit["id"] for hit in search(calibrated, "a red cat", "cat", k=1000, min_probability=0.5, **marks)}
@@ -138,12 +139,14 @@ def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, vi
     page = visit(calibrated, f"{CAT}&right={patches[29]['id']}&wrong={patches[0]['id']}")
     expect(tiles(page).first).to_be_visible()
 
-    def download(format):
+    def download(format, outlines=False):
         button(page, "Download").click()
         dialog = page.get_by_role("dialog")
         expect(dialog).to_contain_text(f"{len(likely)} patches in")
         type_in(dialog.get_by_label("Class name"), "red cat")
         dialog.get_by_label("Format").select_option(format)
+        if outlines:
+            dialog.get_by_label("Outlines").check()
         return downloaded(page, button(dialog, "Download")).path()
 
     coco = json.loads(download("coco").read_text())
@@ -155,3 +158,6 @@ def test_the_set_is_downloaded_and_marks_override_the_probability(calibrated, vi
     assert {int(row["patch_id"]) for row in rows} == likely
     assert any(name.endswith(".yaml") for name in zipfile.ZipFile(download("yolo")).namelist())
     assert sum(name.endswith(".jpg") for name in zipfile.ZipFile(download("crops")).namelist()) == len(likely)
+    monkeypatch.setattr("service.datasets.outlining.load_segmenter", lambda device: RedSegmenter())
+    outlined = json.loads(download("coco", outlines=True).read_text())["annotations"]
+    assert {each["patch_id"] for each in outlined if each["segmentation"]} == likely

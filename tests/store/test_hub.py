@@ -57,6 +57,12 @@ def test_a_lost_or_truncated_file_is_fetched_again(hub, name, lost):
     assert hub.calls == ["listing", name]
 
 
+def test_a_model_that_reads_no_text_is_complete_without_a_tokenizer(hub):
+    (model_folder(NAME) / "tokenizer.json").unlink()
+    hub.online = False
+    assert model_folder(NAME, reads_text=False).name == COMMIT
+
+
 def test_offline_and_uncached_fails_after_one_try(hub, tmp_path):
     hub.online = False
     with pytest.raises(UnavailableError, match=r"not in the cache.*no route to the hub"):

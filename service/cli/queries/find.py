@@ -39,6 +39,10 @@ def find(
         str | None, typer.Option(help="coco, coco-folder, yolo, crops or csv. Default: by --out's ending.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file --out. Never a folder.")] = False,
+    masks: Annotated[
+        bool,
+        typer.Option("--masks", help="Also outline each match: COCO and YOLO get polygons, and crops are cut out."),
+    ] = False,
     *,
     sheet: SheetOption = None,
     device: DeviceOption = Device.AUTO,
@@ -52,6 +56,8 @@ def find(
         raise InvalidInputError('Give either a query, such as "a [horse]", or a file of them with --queries FILE.')
     if format and not out:
         raise InvalidInputError("Say where the set should go, with --out.")
+    if masks and not (out or sheet or as_json):
+        raise InvalidInputError("Say where the outlines should go, with --out, --sheet or --json.")
     if queries and (single := [name for name in _OF_ONE_QUERY if name in fields]):
         raise InvalidInputError(f"--{single[0]} belongs to one query. Put it into {queries}, not beside --queries.")
     if caption and caption.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl")):
@@ -64,10 +70,10 @@ def find(
     from service.search.marks import unchecked_notes
 
     asked = read_find_queries(queries) if queries else [parse(FindQuery, {"caption": caption, **fields})]
-    if out:
-        Destination.checked(out, format, overwrite)
+    if out and Destination.checked(out, format, overwrite).format == "csv" and masks:
+        raise InvalidInputError("CSV holds no outlines. Choose another format, or leave out --masks.")
     with Engine(collection, device.value, runtime.value) as engine, common.progress_bar() as progress:
-        found = finding.find(engine, queries or asked, progress=progress, **fields)
+        found = finding.find(engine, queries or asked, masks=masks, progress=progress, **fields)
         found.result.notes += [] if queries else unchecked_notes(engine.collection, asked)
         saved = found.save(out, format, overwrite=overwrite, progress=progress) if out else None
         if sheet:

@@ -12,6 +12,7 @@ from service.datasets.export import COPIED_PIXELS, Export, File, Labelled
 from service.datasets.formats.parts import Spool, UniqueNames, stem
 from service.search.wording import counted
 from store import StoredPhoto
+from store.polygons import area, as_points
 from store.reader import UPLOADS
 
 _READ_BY_ALL = ("JPEG", "MPO", "PNG", "BMP", "WEBP", "PPM", "TIFF")  # By Pillow without plug-ins, and by OpenCV.
@@ -94,14 +95,15 @@ class _Document:
             self._annotation_id += 1
             x1, y1, x2, y2 = match.box
             width, height = round(x2 - x1, 2), round(y2 - y1, 2)
+            covered = sum(map(area, as_points(match.outline))) if match.outline else width * height
             annotation = {
                 "id": self._annotation_id,
                 "image_id": self._image_id,
                 "category_id": self._classes[match.name] + 1,
                 "bbox": [round(x1, 2), round(y1, 2), width, height],
-                "area": round(width * height, 2),
+                "area": round(covered, 2),
                 "iscrowd": 0,
-                "segmentation": [],
+                "segmentation": match.outline or [],
                 "score": round(match.probability or 0, 4),
                 "patch_id": match.id,
             }

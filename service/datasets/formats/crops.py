@@ -13,10 +13,10 @@ def folder(export: Export) -> Iterator[File]:
     names = UniqueNames()
     folders = {name: names.claim(name, number) for name, number in export.classes.items()}
     with Listing() as listing:
-        for entry, jpegs in export.crops():
-            for match, jpeg in zip(entry.matches, jpegs, strict=True):
-                percent = math.floor(100 * (match.probability or 0))
-                path = f"{folders[match.name]}/{percent:03d}-{safe_name(stem(entry.photo))}-{match.id}.jpg"
+        for entry, crops in export.crops():
+            for match, crop in zip(entry.matches, crops, strict=True):
+                percent, suffix = math.floor(100 * (match.probability or 0)), "png" if match.outline else "jpg"
+                path = f"{folders[match.name]}/{percent:03d}-{safe_name(stem(entry.photo))}-{match.id}.{suffix}"
                 listing.record(entry, match, path)
-                yield path, [jpeg]
+                yield path, [crop]
         yield listing.file()

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import yaml
 
 from service.datasets.export import Export, File, Labelled
 from service.datasets.formats.parts import Spool, UniqueNames, stem
 from service.datasets.formats.table import Listing
 from service.datasets.splitting import validation_photos
+from store.polygons import as_points, joined
 
 
 def folder(export: Export) -> Iterator[File]:
@@ -32,9 +34,10 @@ def folder(export: Export) -> Iterator[File]:
 
 
 def _labels(entry: Labelled, classes: dict[str, int]) -> Iterator[bytes]:
-    """Class, centre and size, as shares of the photo's sides."""
+    """The class, and then the box's centre and size or else one polygon, as shares of the photo's sides."""
     across, down = entry.photo.width, entry.photo.height
     for match in entry.matches:
         x1, y1, x2, y2 = match.box
-        shares = ((x1 + x2) / 2 / across, (y1 + y2) / 2 / down, (x2 - x1) / across, (y2 - y1) / down)
+        box = [((x1 + x2) / 2, (y1 + y2) / 2), (x2 - x1, y2 - y1)]
+        shares = np.divide(joined(as_points(match.outline)) if match.outline else box, (across, down)).clip(0, 1).flat
         yield f"{classes[match.name]} {' '.join(f'{share:.6f}' for share in shares)}\n".encode()

@@ -31,9 +31,11 @@ export async function downloadSet(searches) {
   const least = h("input", { type: "number", min: 1, max: 100, value: start, required: true });
   const format = h(
     "select",
-    null,
+    { onchange: () => (masks.disabled = format.value === "csv") },
     Object.entries(FORMATS).map(([value, label]) => option(value, label)),
   );
+  const masks = h("input", { type: "checkbox" });
+  const outlining = h("div.stack", { role: "status" });
   const found = h("div.stack.counted", { role: "status" });
   let [counting, job, counted] = [null, null, null]; // `counted` holds the settings of `job`, unless it failed.
 
@@ -43,19 +45,20 @@ export async function downloadSet(searches) {
     400,
   );
 
-  function find(settings) {
-    if (settings === counted) return;
-    counted = settings;
-    counting?.abort();
-    const { signal } = (counting = new AbortController());
-    const queries = searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
+  const queries = () =>
+    searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
       ...query,
       ...marks,
       name: names[at].value.trim(),
       min_probability: least.valueAsNumber / 100,
     }));
-    const say = (text) => signal.aborted || fill(found, h("p.working", null, text));
-    job = findAll(queries, signal, say);
+
+  function find(settings) {
+    if (settings === counted) return;
+    counted = settings;
+    counting?.abort();
+    const { signal } = (counting = new AbortController());
+    job = findAll({ queries: queries() }, signal, found);
     job.then(
       ({ result }) => signal.aborted || fill(found, describe(result, searches)),
       (error) => {
@@ -68,9 +71,12 @@ export async function downloadSet(searches) {
 
   async function act(signal) {
     recount.now();
-    const done = await job.catch(() => null);
+    let done = await job.catch(() => null);
     if (!done) throw new Error("The set was not counted, so nothing was saved. Try again.");
     if (!done.result.patches) throw new Error("There is nothing to download.");
+    if (masks.checked && !masks.disabled) {
+      done = await findAll({ queries: queries(), masks: true }, signal, outlining).finally(() => fill(outlining));
+    }
     await download(`v1/finds/${done.id}/download?format=${format.value}`, null, signal).catch((error) => {
       if (error.status === 404) counted = null; // The server no longer keeps the job.
       throw error;
@@ -80,10 +86,11 @@ export async function downloadSet(searches) {
   const nameField = (input, at) =>
     field(names.length > 1 ? ["Class of ", quote(searches[at].query.caption)] : "Class name", input);
   const settings = h("div.fields", { oninput: recount }, names.map(nameField), field("Least probability (%)", least));
+  const withMasks = h("label.check", null, masks, "Outlines as well as boxes, which takes some seconds a photo");
   recount.now();
   await ask(
     "Download the set",
-    [found, settings, field("Format", format)],
+    [found, settings, field("Format", format), withMasks, outlining],
     { Download: "primary" },
     { act, stoppable: true },
   );
@@ -92,17 +99,19 @@ export async function downloadSet(searches) {
 }
 
 /** Resolves to the finished job, and outlasts a lost connection. An abort cancels it on the server. */
-async function findAll(queries, signal, say) {
+async function findAll(json, signal, status) {
+  const say = (text) => signal.aborted || fill(status, h("p.working", null, text));
   const patiently = (path, options) =>
     retrying(
       () => (signal.aborted ? Promise.reject(signal.reason) : call(path, options)),
       (error) => void say(`${error.message} The count goes on when it can.`),
     );
   say("Finding them all");
-  let job = await patiently("v1/finds", { json: { queries } });
+  let job = await patiently("v1/finds", { json });
   const path = `v1/finds/${job.id}`;
   while (["queued", "running"].includes(job.status)) {
-    say("Finding them all");
+    const { stage, done, total } = job.progress;
+    say(stage === "Outlining" ? `Outlining photo ${Math.min(done + 1, total)} of ${total}` : "Finding them all");
     await pause(POLL);
     if (signal.aborted) await request(`${path}/cancel`, { method: "POST" });
     job = await patiently(path);
