@@ -13,6 +13,7 @@ from indexer.extractor.models import as_shares
 from indexer.extractor.options import revision_in_use
 from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
 from indexer.folder import SECONDS_PER_COMMIT
+from indexer.library.dating import Dating, dating_by_folder
 from indexer.pictures import Picture, read_taken
 from indexer.pictures.previews import make_preview, needs_preview
 from indexer.sources.files import Skipped
@@ -98,7 +99,7 @@ def _readings(collection: Collection, embed: bool, report: UpgradeReport, progre
     lacking = {photo.id for photo in collection.lacking(IMAGE_TEXT)} if embed else set()
     total = collection.counts().photos
     progress("Upgrading", 0, total)
-    outcomes = map_ahead(partial(_read, collection, lacking), collection.photos(), usable_cpus())
+    outcomes = map_ahead(partial(_read, collection, lacking, dating_by_folder()), collection.photos(), usable_cpus())
     for done, outcome in enumerate(outcomes, start=1):
         if outcome is None:
             report.without_picture += 1
@@ -111,7 +112,9 @@ def _readings(collection: Collection, embed: bool, report: UpgradeReport, progre
         progress("Upgrading", done, total)
 
 
-def _read(collection: Collection, lacking: set[int], photo: StoredPhoto) -> _Reading | Skipped | None:
+def _read(
+    collection: Collection, lacking: set[int], dating: Callable[[str], Dating], photo: StoredPhoto
+) -> _Reading | Skipped | None:
     """Decodes the picture only for an embedding or a preview. None for a photo without a picture."""
     if photo.file is None:
         return None
@@ -123,17 +126,18 @@ def _read(collection: Collection, lacking: set[int], photo: StoredPhoto) -> _Rea
         original = original_of(collection, photo)
         if not (preview or embed):
             with original.open() as stream:
-                return _Reading(photo, read_taken(stream, original.file))
+                return _Reading(photo, dating(original.file).taken(read_taken(stream, original.file)))
         picture = original.picture(enough=None if preview else _ENOUGH_PIXELS)
+        taken = photo.taken or dating(original.file).taken(picture.taken)
     except (WordpatchError, OSError) as error:
         return Skipped(photo.path, str(error.__cause__ or error))
     boxes = collection.regions(photo).boxes
     unsaved = _save_preview(collection, photo, make_preview(picture, boxes)) if preview else None
     previewed = preview and not unsaved
     if not embed:
-        return _Reading(photo, picture.taken, previewed, unsaved=unsaved)
+        return _Reading(photo, taken, previewed, unsaved=unsaved)
     shares = as_shares(boxes, picture.width, picture.height)
-    return _Reading(photo, picture.taken, previewed, picture.reduced(_ENOUGH_PIXELS), shares, unsaved)
+    return _Reading(photo, taken, previewed, picture.reduced(_ENOUGH_PIXELS), shares, unsaved)
 
 
 def _save_preview(collection: Collection, photo: StoredPhoto, preview: bytes) -> Skipped | None:

@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from indexer.library.pairing import spelling
 from indexer.pictures.metadata import xmp_dates
@@ -65,6 +66,12 @@ class Sidecars:
         parts = [date_in_name(file) or "", *(self._states[each].stamp for each in (xmp, takeout) if each)]
         stamp = hashlib.sha256("/".join(parts).encode()).hexdigest()[:8] if any(parts) else ""
         return Dating(file, xmp, takeout, stamp)
+
+
+def dating_by_folder() -> Callable[[str], Dating]:
+    """For files that come without a listing. Their folders are listed as they are met."""
+    sidecars = lru_cache(64)(lambda folder: Sidecars(storage_of(folder).files_in(folder)))
+    return lambda file: sidecars(os.path.dirname(file)).dating(file)
 
 
 def _split_number(text: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """Putting the server together."""
 
 import logging
+import re
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -32,6 +33,7 @@ from service.settings import Settings
 from store.errors import WordpatchError
 
 log = logging.getLogger("wordpatch")
+_ID_FIELD = re.compile(r"(\w+_)?ids?|right|wrong")
 
 
 class _Api(FastAPI):
@@ -40,7 +42,21 @@ class _Api(FastAPI):
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{}, {"key": []}]
+        _widen_ids(schema)
         return schema
+
+
+def _widen_ids(node: object, is_id: bool = False) -> None:
+    """Generated clients take an integer for 32 bits, which the ids of a restored collection outgrow."""
+    if isinstance(node, list):
+        for each in node:
+            _widen_ids(each, is_id)
+    elif isinstance(node, dict):
+        if is_id and node.get("type") == "integer":
+            node["format"] = "int64"
+        for key, each in node.items():
+            name = node.get("name") if key == "schema" else key
+            _widen_ids(each, is_id or bool(_ID_FIELD.fullmatch(str(name))))
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:

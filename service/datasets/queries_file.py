@@ -28,19 +28,21 @@ _MARKS = ("right", "wrong")
 # A spreadsheet writes the id 1200 like this, and a person the ids 1 and 200.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,\u00a0\u202f]\d{3})+")
 _HOW = "Give the file a header line such as: class,query"
-Entry = tuple[int | None, object]
-"""A line's number and the fields on it."""
+Entry = tuple[int | str, object]
+"""A line's number, or a place in a list, and the fields there."""
 
 
 def read_find_queries(path: Path) -> list[FindQuery]:
     """A table with the columns class and query, a list with one query a line, or the API's queries as JSON."""
     file, queries = TableFile(path, _MAX_BYTES, comments=True), []
-    for line, fields in _entries(file):
+    for place, fields in _entries(file):
         try:
             queries.append(parse(FindQuery, fields))
             pointed_at(queries[-1])
         except InvalidInputError as error:
-            raise file.error(str(error), line) from None
+            raise (
+                file.error(str(error), place) if isinstance(place, int) else file.error(f"{place}: {error}")
+            ) from None
         if len(queries) > limits.FIND_QUERIES:
             raise TooLargeError(f"{path} holds more than {limits.FIND_QUERIES:,} queries. Split it.")
     if not queries:
@@ -85,7 +87,7 @@ def _value(field: str, text: str) -> Any:
 def _json_entries(file: TableFile) -> Iterator[Entry]:
     for line, value in json_values(file):
         listed = value.get("queries", [value]) if isinstance(value, dict) else value
-        for fields in listed if isinstance(listed, list) else [listed]:
+        for number, fields in enumerate(listed if isinstance(listed, list) else [listed], start=1):
             if isinstance(fields, dict) and isinstance(fields.get("name"), str):
                 fields["name"] = clean_text(fields["name"])  # Else "dog " would be a class beside "dog".
-            yield None if isinstance(listed, list) and len(listed) > 1 else line, fields
+            yield f"query {number} of the list" if isinstance(listed, list) and listed[1:] else line, fields

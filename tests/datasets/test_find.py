@@ -127,6 +127,12 @@ def test_a_faulty_file_of_queries_is_explained(tmp_path, text, message):
         read_find_queries(tmp_path / "q.csv")
 
 
+def test_a_fault_in_a_list_of_queries_names_its_entry(tmp_path):
+    (tmp_path / "q.json").write_text(json.dumps({"queries": [{"caption": "a cow"}, {"caption": 7}]}, indent=1))
+    with pytest.raises(InvalidInputError, match="query 2 of the list: caption must be text"):
+        read_find_queries(tmp_path / "q.json")
+
+
 def test_a_list_has_one_query_a_line_up_to_the_limit(tmp_path):
     (tmp_path / "q.txt").write_text("# Farm\na [horse]\n\ncow\n")
     assert [query.caption for query in read_find_queries(tmp_path / "q.txt")] == ["a [horse]", "cow"]

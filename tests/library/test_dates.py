@@ -59,6 +59,13 @@ def test_new_and_stored_photos_gain_their_sidecars_date(library, photo, sidecar,
     assert not library.index(f"photos/new/{photo}").has_changes
 
 
+def test_upgrade_dates_by_sidecars_too(library, cli):
+    library.start("photos/a.jpg", "photos/b.jpg")
+    (library / "photos/a.jpg.json").write_text(takeout())
+    assert cli("upgrade", "--embedder", "none", "-c", library / "c").code == 0
+    assert dates(library) == {"a.jpg": NOON, "b.jpg": None}
+
+
 def test_the_camera_beats_takeout_and_the_name_but_not_a_correction(library):
     library.draw(name := "photos/2001-01-01.jpg")
     exif = Image.Exif()

@@ -33,6 +33,13 @@ def test_every_option_of_the_schemas_is_a_flat_parameter_with_its_bounds(schema)
     assert (search["k"]["maximum"], search["k"]["default"], search["label"]["maxItems"]) == (1000, 10, 100)
 
 
+def test_ids_have_64_bits(schema):
+    hit, query = (schema["components"]["schemas"][name]["properties"] for name in ("Hit", "SearchQuery"))
+    in_path = schema["paths"]["/v1/patches/{id}"]["get"]["parameters"][0]["schema"]
+    formats = [each.get("format") for each in (hit["id"], query["right"]["items"], in_path, query["k"])]
+    assert formats == ["int64", "int64", "int64", None]
+
+
 def test_bodies_that_are_validated_later_keep_their_names(schema):
     queries = schema["components"]["schemas"]["BatchRequest"]["properties"]["queries"]["items"]
     evaluation = schema["paths"]["/v1/evaluations"]["post"]["requestBody"]["content"]["application/json"]["schema"]
