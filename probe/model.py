@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from probe.card import CURE, RECIPES, ProbeCard, load_card
+from probe.concepts.teaching import Teachable
+from probe.concepts.vectors import TeachableVector, as_concept
 from probe.encoders.text_features import TextEncoders, TextFeatures, TextReader
 from probe.reading.editing import is_strict, unchecking
 from probe.reading.parts import Reading
 from probe.retrieval.calibration import Calibration
-from probe.retrieval.scope import Example
+from probe.retrieval.scope import Example, Scope
 from probe.retrieval.stages import CloseUps, Inspector, Stages, Term
 from probe.retrieval.vectors import DotProductTerm, likeness_stages
 from probe.text.mentions import Mention
@@ -67,6 +69,10 @@ class Probe(ABC):
         """One for each reading. `reader` is from `text_encoders`."""
 
     @abstractmethod
+    def teachable(self, term: Term, scope: Scope) -> Teachable:
+        """One of this probe's terms, as the learner sees it."""
+
+    @abstractmethod
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         """Their hits are the photos that the whole caption describes."""
 
@@ -89,14 +95,21 @@ class DotProductProbe(Probe):
         return TextEncoders.load(self.card.encoder, self.card.encoder_layers, self.card.text_tower, device, runtime)
 
     def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
+        terms = self._terms_of([_as_affirmed(reading) for reading in readings], reader, context)
+        for at, subject in enumerate(reading.subjects[0] for reading in readings):
+            if subject.taught:
+                (alone,) = self._terms_of([Mention.alone(subject.word)], reader, context[at : at + 1])
+                terms[at] = as_concept(subject.taught, terms[at], alone)
+        return terms
+
+    def _terms_of(self, mentions: list[Mention], reader: TextReader, context: Sequence[float]) -> list[DotProductTerm]:
         fitted = self.card.metrics.get("calibration")
-        calibration = Calibration(**fitted) if fitted else None
-        text = reader.read([_as_affirmed(reading) for reading in readings])
-        vectors = self.queries(text, np.array(context, np.float32)[:, None])
-        return [
-            DotProductTerm(encoded.tokens, vector, self.project, self.query_like, calibration)
-            for encoded, vector in zip(text.encoded, vectors, strict=True)
-        ]
+        calibration, text = Calibration(**fitted) if fitted else None, reader.read(mentions)
+        vectors = zip(text.encoded, self.queries(text, np.array(context, np.float32)[:, None]), strict=True)
+        return [DotProductTerm(encoded.tokens, vector, calibration) for encoded, vector in vectors]
+
+    def teachable(self, term: Term, scope: Scope) -> Teachable:
+        return TeachableVector(cast(DotProductTerm, term), scope, self.project)
 
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         raise InvalidInputError(f"Searching whole photos {_NEEDS_EMBEDDINGS}")

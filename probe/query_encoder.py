@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
+from probe.concepts.naming import ConceptNames, TaughtVocabulary
 from probe.model import Probe
 from probe.reading import reader
 from probe.reading.parts import Noun, Reading, Span
@@ -44,22 +46,33 @@ class QueryEncoder:
     def require_readable(self, mention: Mention) -> None:
         self.reader.require_readable(mention)
 
-    def reading(self, caption: str, span: Span | None = None) -> Reading:
+    def reading(self, caption: str, span: Span | None = None, concepts: ConceptNames | None = None) -> Reading:
         """Without a span, the subject is picked."""
-        reading = reader.read(caption, span, self.vocabulary)
+        reading = reader.read(caption, span, *self._words(caption, concepts))
         if reading.subjects[0].word.strip():
             return reading
         word = caption[slice(*reading.span)]  # It holds no letters, but the encoders may still know it.
         return replace(reading, subjects=(Noun(word, word),), affirmed=word, affirmed_span=(0, len(word)))
 
-    def checked_reading(self, mention: Mention) -> Reading:
+    def things(self, caption: str, concepts: ConceptNames | None = None) -> list[Mention]:
+        """The words of a caption that name things, from left to right."""
+        return [Mention(caption, span) for span in reader.noun_spans(caption, *self._words(caption, concepts))]
+
+    def _words(self, caption: str, concepts: ConceptNames | None) -> tuple[Vocabulary, list[Span]]:
+        if not (concepts and (spans := [span for span, _ in concepts.find(caption)])):
+            return self.vocabulary, []
+        return TaughtVocabulary(self.vocabulary, concepts), spans
+
+    def checked_reading(self, mention: Mention, concepts: ConceptNames | None = None) -> Reading:
         """With only the clauses that the probe can check."""
-        return self.probe.checkable(self.reading(mention.caption, mention.span))
+        return self.probe.checkable(self.reading(mention.caption, mention.span, concepts))
 
     def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
+        return self.read_terms(map(self.checked_reading, mentions), context)
+
+    def read_terms(self, readings: Iterator[Reading], context: float) -> Iterator[Term]:
         """Encoded a few at a time, as they are asked for."""
-        for start in range(0, len(mentions), _MENTIONS_PER_STEP):
-            step = [self.checked_reading(each) for each in mentions[start : start + _MENTIONS_PER_STEP]]
+        while step := list(islice(readings, _MENTIONS_PER_STEP)):
             yield from self.probe.terms(step, self.reader, [context] * len(step))
 
     def encode(

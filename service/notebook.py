@@ -60,6 +60,8 @@ class Pictured(BaseModel):
         from service.pictures import crops
 
         with self._stored() as (collection, patch):
+            if self._is_drawn():
+                return crops.area(collection, patch.photo, self.box, size or crops.LARGEST_JPEG)
             render = crops.whole_photo if self._is_whole_photo() else crops.crop
             return render(collection, patch, size)
 
@@ -76,6 +78,9 @@ class Pictured(BaseModel):
     def _is_whole_photo(self) -> bool:
         return self.box == (0, 0, self.width, self.height)
 
+    def _is_drawn(self) -> bool:
+        return False
+
     @contextmanager
     def _stored(self) -> Iterator[tuple[Collection, Patch]]:
         directory = self._directory.value
@@ -87,7 +92,7 @@ class Pictured(BaseModel):
             patch = collection.patch(self.id)
             # A collection that was deleted and made again gives the same ids to other patches.
             box = (0, 0, patch.photo.width, patch.photo.height)
-            if self.box not in (box, tuple(round(side, 2) for side in patch.box)):
+            if not self._is_drawn() and self.box not in (box, tuple(round(side, 2) for side in patch.box)):
                 raise NotFoundError(f"Patch {self.id} is no longer in the collection at {directory}.")
             yield collection, patch
 

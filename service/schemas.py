@@ -73,6 +73,7 @@ class PickedWord(BaseModel):
         "given", description="How the word was chosen; caption is a search for whole photos."
     )
     reading: Reading | None = Field(None, description="How the caption was understood.")
+    concepts: list[str] = Field([], description="The taught concepts that it names, and that were used.")
 
 
 class ReadQuery(PickedWord):

@@ -1,18 +1,22 @@
 """Opening and making a collection."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from store.errors import DamagedError, InvalidInputError, NotReadyError, UnavailableError
+from store.lmdb.concepts import ConceptEditor
 from store.lmdb.database import Database
 from store.lock import LOCK_FILES, writer_lock
-from store.manifest import MANIFEST, Manifest
+from store.manifest import FORMAT, MANIFEST, Manifest
+from store.mirror.state import is_mirror
 from store.reader import RECORDS, Reader
 from store.records import FeatureSpace
-from store.writer import Writer
+from store.writer import Writer, commit
+
+Result = TypeVar("Result")
 
 
 class Collection(Reader):
@@ -56,13 +60,26 @@ class Collection(Reader):
     @contextmanager
     def writer(self, purpose: str, wait: float = 10.0) -> Iterator[Writer]:
         """Become the one writer. `purpose` is what a refused second writer is told."""
+        self._require_writable()
+        with writer_lock(self.directory, purpose, wait):
+            _ = self.manifest  # Refuses a format that a later release has moved to while we waited.
+            yield Writer(self)
+
+    def edit_concepts(self, work: Callable[[ConceptEditor], Result], wait: float = 10.0) -> Result:
+        """One transaction, which does not wait for the writer: a review goes on while photos are indexed."""
+        self._require_writable()
+        if is_mirror(self.directory):
+            raise UnavailableError("This collection is a mirror. Teach the primary, and the mirror will follow.")
+        if self.manifest.format < FORMAT:
+            with self.writer("teach", wait) as writer:
+                writer.update_manifest()
+        return commit(self, lambda editor: work(ConceptEditor(editor)))
+
+    def _require_writable(self) -> None:
         if self.database.read_only:
             raise UnavailableError(
                 f"{self.directory} is read-only, so it cannot be changed. `wordpatch backup DIR` makes a copy that can."
             )
-        with writer_lock(self.directory, purpose, wait):
-            _ = self.manifest  # Refuses a format that a later release has moved to while we waited.
-            yield Writer(self)
 
 
 def _make(directory: Path, manifest: Manifest) -> None:

@@ -29,3 +29,8 @@ def writer_lock(directory: Path, purpose: str, wait: float) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def commit_lock(records: Path) -> FileLock:
+    """Held for one transaction."""
+    return FileLock(records / "commit.lock", poll_interval=0.005)

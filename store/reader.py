@@ -8,9 +8,10 @@ from typing import TypeVar
 
 from store.changes import Change, Revision
 from store.checked_ids import number_in, require_same_patch
+from store.concepts import ConceptSet, JudgedPhoto
 from store.errors import InvalidInputError, NotFoundError
 from store.files import find_file
-from store.lmdb import codec, copies
+from store.lmdb import codec, concepts, copies
 from store.lmdb.database import Database
 from store.lmdb.spellings import Spellings
 from store.lmdb.tables import EMBEDDED, Tables, read
@@ -181,6 +182,13 @@ class Reader:
     def excluded(self, readmitted: bool = False) -> list[Exclusion]:
         """What indexing must pass over, in order of path. `readmitted` adds the photos that are expected back."""
         return [each for each in self.read(Tables.exclusions) if readmitted or not each.readmitted]
+
+    def concept_sets(self) -> list[ConceptSet]:
+        return self.read(concepts.sets)
+
+    def judged(self, set_name: str) -> list[JudgedPhoto]:
+        """What has been judged for a set of concepts, in order of key."""
+        return list(map(concepts.decode_judged, self.read(lambda tables: concepts.rows_of(tables, set_name))))
 
     def patches(self, patch_ids: Iterable[int]) -> list[Patch | None]:
         """Each id's record, or None where there is no such patch."""

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from store import previews
 from store.changes import Change
 from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
-from store.lmdb import codec, copies, exclusions, mutations
+from store.lmdb import codec, concepts, copies, exclusions, mutations
 from store.lmdb.editing import Editor, edit
+from store.lock import commit_lock
 from store.manifest import FORMAT
 from store.reader import RECORDS, UPLOADS, Reader
 from store.records import Embedding, EmbeddingSpace, Exclusion, Name, Photo, Regions, StoredPhoto
@@ -124,8 +125,18 @@ class Writer:
         return self._write(work)
 
     def remove(self, names: Iterable[Name]) -> int:
-        """Forget the photos with those roots and paths. Only an upload's file is deleted."""
-        return self._forget(self._stored(names), lambda editor: None)
+        """Forget the photos with those roots and paths. Only an upload's file is deleted.
+
+        What was judged in any other photo is kept, in case it comes back.
+        """
+        photos = self._stored(names)
+
+        def forget_uploads(editor: Editor) -> None:
+            for photo in photos:
+                if photo.root == UPLOADS:
+                    concepts.forget(editor, photo)
+
+        return self._forget(photos, forget_uploads)
 
     def exclude(
         self, names: Iterable[Name], folders: Iterable[Name] = (), pixels: Mapping[int, str | None] | None = None
@@ -143,6 +154,7 @@ class Writer:
                 name, digest = (photo.root, photo.path), (pixels or {}).get(photo.id)
                 captions, contents = tuple(editor.captions(name)), (digest,) if digest else ()
                 exclusions.put(editor, Exclusion(*name, photo.fingerprint, captions, contents, id=photo.id))
+                concepts.forget(editor, photo)
 
         return self._forget(photos, record)
 
@@ -201,22 +213,7 @@ class Writer:
     def _write(self, work: Callable[[Editor], Result]) -> Result:
         if self._reader.manifest.format < FORMAT:  # Ahead of the records, so that an older release never misreads them.
             self.update_manifest()
-
-        records = self._reader.directory / RECORDS
-        is_copy = copies.is_copy(records)
-
-        def tracked(editor: Editor) -> Result:
-            if is_copy:
-                copies.mark_as_copy(editor)
-            before = editor.revision()
-            result = work(editor)
-            if editor.revision() != before:
-                editor.extend_lineage(before.position)
-            return result
-
-        result = edit(self._reader.database, tracked)
-        copies.note_write(records)
-        return result
+        return commit(self._reader, work)
 
     def update_manifest(self, **changes: Any) -> None:
         replace(self._reader.manifest, **changes, format=FORMAT).save(self._reader.directory)
@@ -236,6 +233,26 @@ class Writer:
         if not folder.is_dir():
             raise InvalidInputError(f"{folder} is not a folder.")
         self.update_manifest(roots=roots | {root: location_of(folder, self._reader.directory)})
+
+
+def commit(collection: Reader, work: Callable[[Editor], Result]) -> Result:
+    """One transaction. Concepts are taught beside the writer, so a short lock keeps `last-write` in step with it."""
+
+    def tracked(editor: Editor) -> Result:
+        if is_copy:
+            copies.mark_as_copy(editor)
+        before = editor.revision()
+        result = work(editor)
+        if editor.revision() != before:
+            editor.extend_lineage(before.position)
+        return result
+
+    records = collection.directory / RECORDS
+    with commit_lock(records):
+        is_copy = copies.is_copy(records)
+        result = edit(collection.database, tracked)
+        copies.note_write(records)
+    return result
 
 
 def _validated(photos: Iterable[StoredPhoto]) -> list[StoredPhoto]:

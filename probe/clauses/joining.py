@@ -1,7 +1,7 @@
 """A caption with clauses as one term: the subject's probability times the chance of each clause."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ from probe.clauses.conditions import Condition
 from probe.clauses.counting import other_peers
 from probe.clauses.layout import Boxes, Instances, Layout
 from probe.clauses.weights import ClauseWeights
-from probe.recipes.context.judging import Judge, RegionTerm
+from probe.recipes.context.judging import Judge, Logits, RegionTerm
+from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, proposed
-from probe.retrieval.scope import Example, Scope
+from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages, Witness
 from store.index import Hits, PhotoBlock
 from store.records import Floats, Ids
@@ -61,19 +62,22 @@ class JoinedTerm:
             join.retrieve, CodeRescorer(join.scores), None, sigmoid if self.calibrated else None, join.explain
         )
 
-    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
-        return CodeRescorer(Join(self, scope).scores).of_examples(scope, examples)
+    def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
+        join = Join(self, scope, lean)
 
-    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "JoinedTerm":
-        return replace(self, subjects=[subject.refined(right, wrong) for subject in self.subjects])
+        def logits(photos: Photos) -> Logits:
+            kind, subject, clauses = join.joined(photos.block)
+            return Logits(logit_of_log(kind), logit_of_log(subject + clauses))
+
+        return Judge(join.retrieve, logits, join.explain)
 
 
 class Join:
     """A joined term at work in one scope."""
 
-    def __init__(self, term: JoinedTerm, scope: Scope) -> None:
+    def __init__(self, term: JoinedTerm, scope: Scope, lean: Likeness | None = None) -> None:
         self._term, self._scope = term, scope
-        self._subjects = [subject.judge(scope) for subject in term.subjects]
+        self._subjects = [subject.judge(scope, lean) for subject in term.subjects]
         self._things = [[thing.judge(scope) for thing in condition.things] for condition in term.conditions]
         self._denied_looks = [condition.look.judge(scope) for condition in term.conditions if condition.look]
 

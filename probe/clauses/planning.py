@@ -13,6 +13,7 @@ from probe.clauses.weights import ClauseWeights
 from probe.reading.editing import is_strict, unchecking
 from probe.reading.languages import is_preposition
 from probe.reading.parts import Clause, Noun, Reading
+from probe.recipes.context.judging import RegionTerm
 from probe.recipes.context.parts import Parts
 from probe.recipes.context.term import ContextTerm
 from probe.recipes.context.text.encoder import EncodedMention, MentionEncoder
@@ -48,7 +49,11 @@ class Planner:
         subjects, unchecked = self.subjects(reading, context), len(reading.unchecked)
         return JoinedTerm(subjects, conditions, unchecked, context, self.parts.coder, self.weights, bool(self.curves))
 
-    def subjects(self, reading: Reading, context: float) -> list[ContextTerm]:
+    def subjects(self, reading: Reading, context: float) -> list[RegionTerm]:
+        terms = self._plain_subjects(reading, context)
+        return [_as_taught(noun, term) for noun, term in zip(reading.subjects, terms, strict=False)]
+
+    def _plain_subjects(self, reading: Reading, context: float) -> list[ContextTerm]:
         """The whole caption chooses the first subject's sense, and is scored if its clauses do not say all of it."""
         first, *others = terms = [
             self._noun(noun, reading.language, context) for noun in reading.subjects[:MOST_CLAUSES]
@@ -83,8 +88,9 @@ class Planner:
         loose = is_long(reading) and not clause.negated
         least = (_LEAST_IN_LONG_STRICT if is_strict(clause) else _LEAST_IN_LONG) if loose else _LEAST
         things = [self._noun(noun, reading.language, 1) for noun in clause.things[:MOST_CLAUSES]]
-        condition = Condition(clause, things, least)
-        if not any(thing.mention.word.thingness[0] >= _THING for thing in things):
+        condition = Condition(clause, list(map(_as_taught, clause.things, things)), least)
+        has_box = any(thing.mention.word.thingness[0] >= _THING for thing in things)
+        if not (has_box or any(noun.taught for noun in clause.things)):
             return condition
         if clause.kind == "verb" and is_preposition(clause.verb, reading.language):
             return replace(condition, fit=relations.under if clause.passive else relations.on)
@@ -107,6 +113,14 @@ class Planner:
         verb = self.encoder.vector(first if reading.language == "en" else clause.verb)
         deed = deed - np.linalg.lstsq(words.T, deed)[0] @ words
         return Verb(group_shares(verb, self.encoder.lexicon), unit(verb), unit(deed), clause.passive)
+
+
+def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:
+    """A concept stands in for its plain word, whose term then only judges what the caption says of it."""
+    if not noun.taught:
+        return term
+    taught: RegionTerm = replace(noun.taught, described=term if term.context else None)
+    return taught
 
 
 def is_long(reading: Reading) -> bool:

@@ -1,7 +1,7 @@
 """A reading as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Span = tuple[int, int]
 Relation = Literal["with", "near", "left_of", "right_of", "above", "below", "inside", "verb"]
@@ -11,11 +11,15 @@ Extreme = Literal["largest", "smallest", "leftmost", "rightmost", "highest", "lo
 
 @dataclass(frozen=True)
 class Noun:
-    """`word` names a thing, in one word or more. `phrase` is that with its `describing` words, in their order."""
+    """`word` names a thing, in one word or more. `phrase` is that with its `describing` words, in their order.
+
+    Where a concept was named, the reading that is scored has a plain word, and the concept's term as `taught`.
+    """
 
     word: str
     phrase: str
     describing: tuple[str, ...] = ()
+    taught: Any = None
 
 
 @dataclass(frozen=True)

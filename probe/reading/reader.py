@@ -1,5 +1,6 @@
 """Reads a caption from the point of view of one of its nouns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -18,9 +19,9 @@ _RELATIONS = ("with", "near", "inside", "verb", "and", "beyond", *_TURNED)
 _GLUE = ("and", "or", "comma", "relative", "be", "do", "filler", "topic")
 
 
-def read(caption: str, span: Span | None, words: Vocabulary) -> Reading:
+def read(caption: str, span: Span | None, words: Vocabulary, names: Sequence[Span] = ()) -> Reading:
     """With no `span`, the subject is the first noun that is not denied. A caption with no word has an empty subject."""
-    tokens, phrases, links, grammar = _parse(caption, span, words)
+    tokens, phrases, links, grammar = _parse(caption, span, words, names)
     denied = {thing for link in links if link.negated for thing in link.things}
     marked = [phrase for phrase in phrases if phrase.head.marked]
     marked = marked or [Phrase(token, [token]) for token in tokens if token.marked][-1:]
@@ -54,17 +55,19 @@ def read(caption: str, span: Span | None, words: Vocabulary) -> Reading:
     return Reading(caption, span, grammar.language, nouns, clauses, unchecked, *_place_in(affirmed, subject.head), rest)
 
 
-def noun_spans(caption: str, words: Vocabulary) -> list[Span]:
+def noun_spans(caption: str, words: Vocabulary, names: Sequence[Span] = ()) -> list[Span]:
     """Where each thing that the caption affirms is named."""
-    _, phrases, links, _ = _parse(caption, None, words)
+    _, phrases, links, _ = _parse(caption, None, words, names)
     denied = {thing for link in links if link.negated for thing in link.things}
     quoted = {token for link in links if link.kind == "unchecked" for token in link.lead}
     heads = [phrase.head for phrase in phrases if phrase not in denied and phrase.head not in quoted]
     return sorted((head.start, head.end) for head in heads)
 
 
-def _parse(caption: str, span: Span | None, words: Vocabulary) -> tuple[list[Token], list[Phrase], list[Link], Grammar]:
-    tokens, grammar = tokenize(caption, span, words)
+def _parse(
+    caption: str, span: Span | None, words: Vocabulary, names: Sequence[Span]
+) -> tuple[list[Token], list[Phrase], list[Link], Grammar]:
+    tokens, grammar = tokenize(caption, span, words, names)
     tokens = without_request(tokens, grammar, words)
     if not grammar.words:
         items = [Phrase(token, [token]) for token in tokens if token.role == "word"]

@@ -2,7 +2,7 @@
 
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -50,10 +50,10 @@ def joined(tokens: list[Token], role: str = "word", value: str = "") -> Token:
     return Token(say(tokens), first.start, end, role, value, marked, first.capital, first.spaced)
 
 
-def tokenize(caption: str, span: Span | None, words: Vocabulary) -> tuple[list[Token], Grammar]:
-    """The words at `span` are `marked`, and at least one of them is a content word."""
+def tokenize(caption: str, span: Span | None, words: Vocabulary, names: Sequence[Span]) -> tuple[list[Token], Grammar]:
+    """The words at `span` are `marked`, and at least one of them is a content word. Each of `names` is one word."""
     text, starts, ends = _folded(caption)
-    cuts = [bisect_left(starts, at) for at in span or ()]
+    cuts = sorted({bisect_left(starts, at) for each in (span or (), *names) for at in each})
     pieces = [(found[0], found.start()) for found in _WORD.finditer(text)]
     grammar = grammar_of([piece for piece, _ in pieces], words)
     tokens: list[Token] = []
@@ -71,6 +71,9 @@ def tokenize(caption: str, span: Span | None, words: Vocabulary) -> tuple[list[T
             else:
                 token.spaced = role != "comma" and role != "of"
             tokens.append(token)
+    for start, end in names:
+        if len(inside := [at for at, token in enumerate(tokens) if start <= token.start and token.end <= end]) > 1:
+            tokens[inside[0] : inside[-1] + 1] = [joined([tokens[at] for at in inside])]
     return _with_roles(tokens, grammar, words), grammar
 
 

@@ -1,11 +1,11 @@
 """Rescoring whole photos from their codes."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from probe.retrieval.scope import Example, Scope
+from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates
 from store.index import Hits, PhotoBlock
 from store.index.rows import Mask
@@ -42,12 +42,6 @@ class CodeRescorer:
             if len(hits) >= needed:
                 return hits
         return _scored(scope, map(scope.index.gather, steps), self._all_allowed)
-
-    def of_examples(self, scope: Scope, examples: Sequence[Example]) -> Floats:
-        """0 for one that has just been removed."""
-        block = scope.index.gather([each.photo or 0 for each in examples])
-        found = dict(zip(block.ids.tolist(), self.scores(block).tolist(), strict=True)) if len(block) else {}
-        return np.array([found.get(each.id, 0) for each in examples], np.float32)
 
     def _all_allowed(self, block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
         return allowed, self.scores(block)[allowed]

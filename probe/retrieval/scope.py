@@ -83,7 +83,3 @@ class Example:
     regions: Regions
     row: int
     photo: int | None = None
-
-    @property
-    def id(self) -> int:
-        return (self.photo or 0) + self.row

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from probe.reading.parts import Clause
-from probe.retrieval.scope import Example, Scope
+from probe.retrieval.scope import Scope
 from store.index import Hits
 from store.records import Floats
 
@@ -76,9 +76,3 @@ class Term(Protocol):
         """The word's."""
 
     def stages(self, scope: Scope) -> Stages: ...
-
-    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
-        """Of these stored regions."""
-
-    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "Term":
-        """The same term, drawn towards the right examples and away from the wrong ones."""

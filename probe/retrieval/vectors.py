@@ -1,48 +1,39 @@
 """Stages that need only the index's vectors: a dot product with them, and likeness to an example."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from probe.retrieval.calibration import Calibration
-from probe.retrieval.scope import Example, Scope
+from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
-from store import Regions
 from store.index import Hits
 from store.records import Floats
 
-RIGHT_WEIGHT, WRONG_WEIGHT = 8.0, 4.8  # Of the mean cosine to the marked regions, in logits.
 _LEAST_CANDIDATES = 300
 _PHOTOS_PER_STEP = 64
 
 
 @dataclass(frozen=True, eq=False)
 class DotProductTerm:
-    """The index's own score is the final one. The two functions are the probe's."""
+    """The index's own score is the final one. The patches that are `ruled_out` are never hits."""
 
     tokens: tuple[str, ...]
     vector: Floats
-    project: Callable[[Regions], Floats]
-    query_like: Callable[[np.ndarray], Floats]
     calibration: Calibration | None = None
+    ruled_out: Sequence[int] = ()
 
     def stages(self, scope: Scope) -> Stages:
         return Stages(self._retrieve, calibrate=self.calibration)
 
     def _retrieve(self, scope: Scope, depth: int) -> Candidates:
-        return Candidates(scope.index.search(self.vector[None], depth, scope.where, scope.exact)[0])
-
-    def scores(self, scope: Scope, examples: Sequence[Example]) -> Floats:
-        return np.array([self.project(each.regions)[each.row] @ self.vector for each in examples])
-
-    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "DotProductTerm":
-        pulls = [
-            weight * np.mean([self.query_like(each.regions.features[each.row]) for each in marked], axis=0)
-            for weight, marked in ((RIGHT_WEIGHT, right), (-WRONG_WEIGHT, wrong))
-            if marked
-        ]
-        return replace(self, vector=self.vector + sum(pulls))
+        (hits,) = scope.index.search(self.vector[None], depth + len(self.ruled_out), scope.where, scope.exact)
+        if not self.ruled_out:
+            return Candidates(hits)
+        assert hits.photos is not None
+        kept = ~np.isin(hits.ids, self.ruled_out)
+        return Candidates(Hits(hits.ids[kept], hits.scores[kept], hits.photos[kept]))
 
 
 def likeness_stages(query: Floats, projected: Floats, likeness: Callable[[np.ndarray], Floats]) -> Stages:

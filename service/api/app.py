@@ -18,6 +18,7 @@ from service.api.hints import complete_commands
 from service.api.recording import RecordingMiddleware
 from service.api.routes import (
     by_photo,
+    concepts,
     evaluations,
     finds,
     grounding,
@@ -88,7 +89,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.wordpatch = state
     unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
-    for routes in (search, by_photo, grounding, patches, photos, finds, evaluations, suggestions, status):
+    for routes in (search, by_photo, grounding, patches, photos, finds, concepts, evaluations, suggestions, status):
         app.include_router(routes.router, responses=errors.documented(401, 403, 413, 422, 429, 503) | unparsable)
     app.include_router(status.health)
     page.install(app)

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from indexer.sources.originals import PhotoChangedError
+from service.concepts.editing import ConflictError
 from service.operations.uploads import NameTakenError
 from service.validation import Fault, InvalidFieldsError
 from store import errors
@@ -19,6 +20,7 @@ from store import errors
 # The first that fits applies.
 STATUSES: dict[type[Exception], tuple[int, str]] = {
     NameTakenError: (409, "exists"),
+    ConflictError: (409, "conflict"),
     PhotoChangedError: (409, "changed"),
     errors.TooLargeError: (413, "too_large"),
     errors.SpaceMismatchError: (503, "unavailable"),

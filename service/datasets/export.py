@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from heapq import merge
 from pathlib import Path
 
 from indexer.pictures import Picture
@@ -115,7 +116,7 @@ class Export:
 
     def stored_photos(self) -> Iterator[StoredPhoto]:
         """The matches' photos that are still in the collection, for a look at them before anything is written."""
-        for done, (photo_id, _) in enumerate(by_photo(self._rows)):
+        for done, (photo_id, _) in enumerate(self._by_photo()):
             self.progress("Preparing", done, self._result.photos)
             if photo := self.collection.photo(photo_id):
                 yield photo
@@ -139,9 +140,13 @@ class Export:
             self.left_out.append(str(error))
             return None
 
+    def _by_photo(self) -> Iterator[tuple[int, Rows]]:
+        empty = ((photo_id, self._rows[:0]) for photo_id in self._result.background)
+        return merge(by_photo(self._rows), empty, key=lambda entry: entry[0])
+
     def _unchanged(self) -> Iterator[Labelled]:
         names = [query.name for query in self._result.queries]
-        for done, (photo_id, rows) in enumerate(by_photo(self._rows), start=1):
+        for done, (photo_id, rows) in enumerate(self._by_photo(), start=1):
             self.progress("Writing", done, self._result.photos)
             if (photo := self.collection.photo(photo_id)) is None:
                 self.left_out.append(f"The photo of patch {photo_id} has been removed from the collection.")

@@ -4,18 +4,24 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from indexer.sources.originals import find_original, has_changed
+from probe.reading.parts import Reading
 from probe.text.mentions import Mention
+from service.concepts.catalogue import Concepts
+from service.concepts.reviewing import concepts_of
+from service.datasets.judged import Judged, unfinished_notes
 from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.schemas import ClassCount, FindResult, NamedQuery
 from service.engine import Engine
 from service.search.marks import left_out_notes
 from service.search.omissions import undated_notes
-from service.search.queries import SearchQuery
+from service.search.queries import PatchFilter, SearchQuery
+from service.search.searcher import Searcher
 from service.search.wording import counted, reading_remarks
 from service.search.words import picked_word
 from store import Collection, StoredPhoto
@@ -23,7 +29,6 @@ from store.boxes import overlaps
 from store.errors import InvalidInputError
 from store.inputs.text import clean_text
 from store.progress import Progress, silent
-from store.records import Floats
 
 _PHOTOS_PER_STEP = 64
 _SUREST = 1 - 1e-9  # Only a mark is certain, so that no other claim beats it.
@@ -38,27 +43,57 @@ _NOTED = {"contested": ("box", "boxes"), "changed": ("photo",), "missing": ("pho
 
 def find_matches(engine: Engine, request: FindRequest, progress: Progress = silent) -> tuple[FindResult, Rows]:
     """The counts, and the matches with the likeliest first."""
-    engine.searcher().require_calibration()
-    queries, noted = request.queries, Counter[str]()
+    searcher, noted = engine.searcher(), Counter[str]()
+    searcher.require_calibration()
+    concepts, queries = _asked(searcher, request)
     mentions = [_located(engine, query, partial(progress, "Reading", 0, len(queries))) for query in queries]
-    read = _named(engine, queries, mentions)
+    searches = list(map(_as_search, queries))
+    known = [searcher.concepts(query) if query.ignore_concepts else concepts for query in queries]
+    readings = list(map(searcher.reading, searches, mentions, known))
+    alone = [each.names.alone(reading) for each, reading in zip(known, readings, strict=True)]
+    judged = Judged(engine.collection, concepts, alone, list(map(searcher.filter, searches)))
+    finished = judged.finished() if request.finished_only or None not in alone else set()
+    picked = map(picked_word, searches, mentions, readings, (each.names for each in known))
+    read = _named(queries, readings, alone, list(picked))
     names = list(dict.fromkeys(query.name for query in read))
     classes = np.array([names.index(query.name) for query in read])
-    claims = _claims(engine, queries, mentions, classes, progress)
+    claims = judged.with_verdicts(_claims(searcher, queries, mentions, known, classes, progress))
+    for number, query in enumerate(queries):
+        if alone[number] and query.wrong:
+            claims = claims[(claims["query"] != number) | ~np.isin(claims["patch"], query.wrong)]
+    if request.finished_only:
+        claims = claims[np.isin(claims["photo"], list(finished))]
     rows = _one_box_each(engine.collection, claims, queries, classes, noted, progress)
     marked = {patch for query in queries for patch in query.right + query.wrong}
     noted["marks"] = engine.collection.patches(marked).count(None)
-    notes = [remark for query in read for remark in reading_remarks(query)]
+    notes = [] if not request.queries else [remark for query in read for remark in reading_remarks(query)]
     notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
-    searcher, searches = engine.searcher(), list(map(_as_search, queries))
     undated = max(map(searcher.undated, searches))
     notes += [*undated_notes(undated), *searcher.unembedded_notes()]
     notes += dict.fromkeys(note for search in searches for note in searcher.mark_notes(search))
     notes += _lost_marks(engine.collection, queries, classes, claims, rows)
-    photos, counts = len(np.unique(rows["photo"])), _class_counts(names, classes[rows["query"]], rows["photo"])
+    photos = set(rows["photo"].tolist())
+    background = sorted(finished - set(claims["photo"].tolist())) if request.review or request.finished_only else []
+    unfinished = 0 if None in alone else len(photos - finished)
+    unfinished = judged.count_photos() - len(finished) if request.finished_only else unfinished
     return FindResult(
-        patches=len(rows), photos=photos, classes=counts, queries=read, undated=undated, notes=notes
+        patches=len(rows),
+        photos=len(photos) + len(background),
+        classes=_class_counts(names, classes[rows["query"]], rows["photo"]),
+        queries=read,
+        undated=undated,
+        unfinished=unfinished,
+        background=background,
+        notes=notes + unfinished_notes(unfinished, request.finished_only),
     ), rows
+
+
+def _asked(searcher: Searcher, request: FindRequest) -> tuple[Concepts, list[FindQuery]]:
+    if (review := request.review) is None:
+        return searcher.teacher.stored(), request.queries
+    concepts, reviewed = concepts_of(searcher, review)
+    where = PatchFilter(root=review.root, folder=review.folder)
+    return concepts, request.queries or [FindQuery.of_concept(name, filter=where) for name in reviewed.names]
 
 
 def _lost_marks(
@@ -96,15 +131,17 @@ def _located(engine: Engine, query: FindQuery, pause: Callable[[], None]) -> Men
         raise type(error)(f'"{query.caption[:80]}": {error}') from None
 
 
-def _named(engine: Engine, queries: Sequence[FindQuery], mentions: Sequence[Mention]) -> list[NamedQuery]:
+def _named(
+    queries: Sequence[FindQuery],
+    readings: Sequence[Reading],
+    concepts: Sequence[str | None],
+    picked: Sequence[dict[str, Any]],
+) -> list[NamedQuery]:
     """Names that differ only in letter case or spacing are one class, spelled as it first was."""
     spellings: dict[str, str] = {}
     named = []
-    for query, mention in zip(queries, mentions, strict=True):
-        search = _as_search(query)
-        reading = engine.searcher().reading(search, mention)
-        read = picked_word(search, mention, reading)
-        name = clean_text(query.name or " or ".join(noun.word for noun in reading.subjects))
+    for query, reading, concept, read in zip(queries, readings, concepts, picked, strict=True):
+        name = clean_text(query.name or concept or " or ".join(noun.word for noun in reading.subjects))
         named.append(NamedQuery(name=spellings.setdefault(name.casefold(), name), **read))
     return named
 
@@ -116,20 +153,25 @@ def _as_search(query: FindQuery) -> SearchQuery:
 
 
 def _claims(
-    engine: Engine, queries: Sequence[FindQuery], mentions: Sequence[Mention], classes: np.ndarray, progress: Progress
+    searcher: Searcher,
+    queries: Sequence[FindQuery],
+    mentions: Sequence[Mention],
+    known: Sequence[Concepts],
+    classes: np.ndarray,
+    progress: Progress,
 ) -> Rows:
     """The queries' matches. `classes` has each query's class, whose queries share their wrong marks."""
     refused: dict[int, set[int]] = defaultdict(set)
     for query, owner in zip(queries, classes.tolist(), strict=True):
         refused[owner].update(query.wrong)
     parts, size = [np.empty(0, ROW)], 0
-    regions = engine.collection.counts().regions
+    regions = searcher.collection.counts().regions
     for number, (query, mention) in enumerate(zip(queries, mentions, strict=True)):
         pause = partial(progress, "Finding", number, len(queries))
         pause()
         wrong = refused[classes[number]] - set(query.right)
-        hits = (hit for hit in engine.searcher().ranked(_as_search(query), mention, pause) if hit.probability)
-        part = np.fromiter(((h.id, h.photo, number, h.score, h.probability) for h in hits if h.id not in wrong), ROW)
+        hits = (hit for hit in searcher.ranked(_as_search(query), mention, pause, known[number]) if hit.probability)
+        part = np.fromiter(((h.id, h.photo, number, h.score, h.probability, 0) for h in hits if h.id not in wrong), ROW)
         part["probability"][(part["probability"] == 1) & ~np.isin(part["patch"], query.right)] = _SUREST
         parts.append(part)
         if (size := size + len(parts[-1])) > 4 * regions:  # Many queries may each claim most patches.
@@ -167,25 +209,24 @@ def _one_box_each(
             noted["changed"] += 1
             continue
         noted["missing"] += not find_original(collection, photo)
-        winners, contested = _settle(photo, rows, boxes[rows["patch"] - photo_id, :4], queries, classes)
+        stored = rows["patch"] >= 0
+        rows["box"][stored] = boxes[rows["patch"][stored] - photo_id, :4]
+        winners, contested = _settle(photo, rows, queries, classes)
         noted["contested"] += contested
         kept[size : size + len(winners)] = rows[winners]
         size += len(winners)
     return likeliest_first(kept[:size])
 
 
-def _settle(
-    photo: StoredPhoto, rows: Rows, boxes: Floats, queries: Sequence[FindQuery], classes: np.ndarray
-) -> tuple[list[int], int]:
+def _settle(photo: StoredPhoto, rows: Rows, queries: Sequence[FindQuery], classes: np.ndarray) -> tuple[list[int], int]:
     """The claims that duplicate no likelier one, and how many of them beat another class. Right marks all stay."""
-    asked, patches = rows["query"], rows["patch"]
+    asked, patches, boxes = rows["query"], rows["patch"], rows["box"]
     fits = overlaps(boxes, boxes)
     winners: list[int] = []
     contested = set()
     for row, box in enumerate(boxes.tolist()):
         x1, y1, x2, y2 = clipped(box, photo.width, photo.height)
-        query = queries[asked[row]]
-        limit = 1 if patches[row] in query.right else query.max_overlap
+        limit = 1 if rows["probability"][row] == 1 else queries[asked[row]].max_overlap
         rivals = [other for other in winners if patches[other] == patches[row] or fits[row, other] > limit]
         contested |= {other for other in rivals if classes[asked[other]] != classes[asked[row]]}
         if not rivals and min(x2 - x1, y2 - y1) > 0.01:

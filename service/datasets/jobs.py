@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import Field
 
+from service.concepts.reviewing import concepts_of
 from service.datasets.export import Export
 from service.datasets.finding import find_matches
 from service.datasets.matches import Rows, read_matches
@@ -46,6 +47,8 @@ class FindJobs(JobQueue[FindJob, FindRequest]):
             except InvalidInputError as error:
                 raise InvalidFieldsError.within(["queries", position], error) from None
         self._engine.searcher().require_calibration()
+        if request.review:
+            concepts_of(self._engine.searcher(), request.review)
         return self._enqueue(FindJob(masks=request.masks), request)
 
     def matches(self, job_id: str, offset: int, limit: int) -> tuple[list[Match], bool]:

@@ -1,17 +1,22 @@
-"""Matches as rows of one array, 32 bytes each. Their records are read only while they are used."""
+"""Matches as rows of one array. Their records are read only while they are used."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from service.datasets.outlines import Outlines
 from service.datasets.schemas import Match
-from store import Collection
+from store import Collection, Patch
 from store.records import Box
 
-ROW = np.dtype([("patch", "<i8"), ("photo", "<i8"), ("query", "<i4"), ("score", "<f4"), ("probability", "<f8")])
+ROW = np.dtype(
+    [("patch", "<i8"), ("photo", "<i8"), ("query", "<i4"), ("score", "<f4"), ("probability", "<f8"), ("box", "<f4", 4)]
+)
+"""A box that someone drew has a negative number in place of a patch's id. Only then is `box` read."""
 Rows = NDArray[np.void]
 _RECORDS_PER_READ = 128
 
@@ -36,13 +41,28 @@ def read_matches(
     """`names` has each query's class. A patch that has been removed since drops out."""
     for start in range(0, len(rows), _RECORDS_PER_READ):
         step = rows[start : start + _RECORDS_PER_READ]
-        for (_, _, query, score, probability), patch in zip(
-            step.tolist(), collection.patches(step["patch"]), strict=True
-        ):
+        columns = step[["query", "score", "probability"]].tolist()
+        for (query, score, probability), patch in zip(columns, patches_of(collection, step), strict=True):
             if patch:
-                match = Match(**Match.fields_of(patch), score=score, probability=probability, name=names[query])
+                match = Match(**_fields_of(patch), score=score, probability=probability, name=names[query])
                 match.outline = outlines.get(patch.id) if outlines else None
                 yield match.stored_in(collection.directory)
+
+
+def patches_of(collection: Collection, rows: Rows) -> list[Patch | None]:
+    """A drawn box is given as a patch under its negative number."""
+    patches = collection.patches(rows["patch"])
+    for at in np.flatnonzero(rows["patch"] < 0).tolist():
+        if photo := collection.photo(int(rows["photo"][at])):
+            patches[at] = Patch(int(rows["patch"][at]), photo, tuple(rows["box"][at].tolist()), "", 1.0)
+    return patches
+
+
+def _fields_of(patch: Patch) -> dict[str, Any]:
+    if patch.id >= 0:
+        return Match.fields_of(patch)
+    fields = Match.fields_of(replace(patch, id=patch.photo.id))
+    return fields | {"drawn": True, "url": fields["photo_url"], "checked_id": ""}
 
 
 def clipped(box: Box, width: int, height: int) -> Box:

@@ -10,7 +10,7 @@ from indexer.segmenting import Segmenter, load_segmenter
 from indexer.segmenting.tracing import trace
 from indexer.segmenting.windows import plan_windows
 from indexer.sources.originals import Original, original_of
-from service.datasets.matches import Rows, by_photo, clipped
+from service.datasets.matches import Rows, by_photo, clipped, patches_of
 from service.datasets.outlines import Outlines
 from service.datasets.schemas import FindResult
 from service.engine import Engine
@@ -28,7 +28,7 @@ def outline_matches(engine: Engine, result: FindResult, rows: Rows, progress: Pr
         pause = partial(progress, "Outlining", done, len(photos))
         pause()
         segmenter = segmenter or load_segmenter(engine.device)
-        if not (patches := list(filter(None, collection.patches(own["patch"])))):
+        if not (patches := list(filter(None, patches_of(collection, own)))):
             continue
         try:
             found = _outline(segmenter, original_of(collection, patches[0].photo), [p.box for p in patches], pause)

@@ -12,6 +12,10 @@ class Match(Hit):
     outline: list[list[float]] | None = Field(
         None, description="With masks: a polygon for each part of the thing, as x, y, x, y and so on."
     )
+    drawn: bool = Field(False, description="Someone drew or moved this box. Its `id` and `url` are then its photo's.")
+
+    def _is_drawn(self) -> bool:
+        return self.drawn
 
 
 class NamedQuery(PickedWord):
@@ -30,6 +34,8 @@ class FindResult(BaseModel):
     classes: list[ClassCount]
     queries: list[NamedQuery]
     undated: int = Field(0, description="The most photos that a query's date filter left out for having no date.")
+    unfinished: int = Field(0, description="How many unfinished photos of concepts the set holds, or else left out.")
+    background: list[int] = Field([], description="The ids of the set's finished photos that have no box.")
     notes: list[str] = Field(description="Sentences for the user, such as what was left out and why.")
 
 

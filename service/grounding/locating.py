@@ -23,6 +23,7 @@ from store.records import normal_form
 
 _BRACKETED = re.compile(r"\[([^\[\]]*)\]")
 DRAWN_SIDE = 1000
+_UNSTORED = 1 << 62  # An id that no stored photo has, so that nothing that was judged applies to it.
 
 
 def ground_stored(engine: Engine, query: GroundQuery, photo: StoredPhoto, pause: Pause = no_pause) -> Grounding:
@@ -36,7 +37,9 @@ def ground_picture(
     engine: Engine, query: GroundQuery, size: tuple[int, int], regions: Regions, pause: Pause = no_pause
 ) -> Grounding:
     """For a photo that is not stored, as the extractor describes it."""
-    caption, things = _ground(engine, query, StoredPhoto("", "", *size, id=0, labels=regions.labels), regions, pause)
+    caption, things = _ground(
+        engine, query, StoredPhoto("", "", *size, id=_UNSTORED, labels=regions.labels), regions, pause
+    )
     unstored = [thing.model_copy(update={"patch_id": None}) for thing in things]
     return Grounding(caption=caption, root=None, image=None, width=size[0], height=size[1], things=unstored)
 
@@ -62,13 +65,13 @@ def _ground(
     if not len(regions):
         return mentions[0].caption, [Thing(word=mention.word, span=mention.span) for mention in mentions]
     scope, rankings = Scope(MemoryGallery(searcher.probe, [(photo, regions)]), exact=True, pause=pause), []
-    for term in searcher.encoder.terms(mentions, query.context):
+    for term in searcher.terms(mentions, query.context):
         rankings.append(list(ranking(term.stages(scope), scope, Selection(max_overlap=1))))
         pause()
     hits = assign([mention.word for mention in mentions], rankings, regions)
     things = [_thing(mention, hit, regions, query.min_probability) for mention, hit in zip(mentions, hits, strict=True)]
     for thing, mention in zip(things, mentions, strict=True):
-        thing.reading = Reading.of(searcher.encoder.checked_reading(mention))
+        thing.reading = Reading.of(searcher.encoder.checked_reading(mention, searcher.teacher.stored().names))
     return mentions[0].caption, things
 
 

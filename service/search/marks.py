@@ -1,17 +1,19 @@
 """The patches that a user has judged right or wrong."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from string import ascii_letters
 
 import numpy as np
 
-from probe.retrieval.scope import Example, Scope
+from probe.concepts.marks import PhotoMarks
+from probe.concepts.teaching import Teachable, learn
+from probe.retrieval.scope import Scope
 from probe.retrieval.selection import Ranked, Selection
 from probe.retrieval.stages import Term
 from service.search.queries import MarkedQuery, SearchQuery
-from store import Collection, Patch, Regions
+from store import Collection, Patch, Photo
 from store.checked_ids import checked_id, number_in
 from store.errors import InvalidInputError, NotFoundError
 from store.index import Filter
@@ -21,21 +23,25 @@ _IDS_NOTED = 10
 
 
 def apply_marks(
-    collection: Collection, query: SearchQuery, term: Term, scope: Scope, selection: Selection
+    collection: Collection, query: SearchQuery, teachable: Teachable, scope: Scope, selection: Selection
 ) -> tuple[Term, Selection]:
     """Every mark teaches the term, but only those that pass the filter are hits. Removed patches are ignored."""
     require_own_marks(collection, query.checked)
-    right, wrong = (_read(collection, ids, scope) for ids in (query.right, query.wrong))
-    refined = term.refined([example for _, example in right], [example for _, example in wrong])
+    right, wrong = (list(filter(None, collection.patches(sorted(set(ids))))) for ids in (query.right, query.wrong))
+    by_photo: dict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+    for side, patches in enumerate((right, wrong)):
+        for patch in patches:
+            by_photo[patch.photo.id][side].append(patch.id)
+    marks = [PhotoMarks(photo, *(np.array(ids, np.int64) for ids in by_photo[photo])) for photo in sorted(by_photo)]
+    lesson = learn(teachable, marks)
 
-    def judged(marked: list[tuple[Patch, Example]], probability: float) -> list[Ranked]:
-        shown = [(patch, example) for patch, example in marked if _matches(patch, scope.where)]
-        scores = refined.scores(scope, [example for _, example in shown]) if shown else np.empty(0)
-        hits = (Ranked(p.id, p.photo.id, s, probability) for (p, _), s in zip(shown, scores.tolist(), strict=True))
+    def judged(patches: list[Patch], probability: float) -> list[Ranked]:
+        shown = (patch for patch in patches if _matches(patch, scope.where))
+        hits = (Ranked(patch.id, patch.photo.id, lesson.marked.get(patch.id, 0), probability) for patch in shown)
         return sorted(hits, key=lambda hit: (-hit.score, hit.id))
 
     left_out = frozenset(query.right + query.wrong)
-    return refined, replace(selection, right=judged(right, 1.0), wrong=judged(wrong, 0.0), left_out=left_out)
+    return lesson.term, replace(selection, right=judged(right, 1.0), wrong=judged(wrong, 0.0), left_out=left_out)
 
 
 def require_own_marks(collection: Collection, written: Iterable[int | str]) -> None:
@@ -72,25 +78,18 @@ def left_out_notes(right: Sequence[int], reason: str) -> list[str]:
     return [f"Some patches that are marked right ({listed}) are left out, because {reason}."] if right else []
 
 
-def _read(collection: Collection, ids: Sequence[int], scope: Scope) -> list[tuple[Patch, Example]]:
-    found: list[tuple[Patch, Example]] = []
-    photos: dict[int, Regions] = {}
-    for patch in filter(None, collection.patches(sorted(set(ids)))):
-        with suppress(NotFoundError):
-            if patch.photo.id not in photos:
-                scope.pause()
-                photos[patch.photo.id] = collection.regions(patch.photo)
-            found.append((patch, Example(photos[patch.photo.id], patch.id - patch.photo.id, patch.photo.id)))
-    return found
-
-
 def _matches(patch: Patch, where: Filter) -> bool:
-    photo = patch.photo
     return (
         (not where.labels or patch.label.casefold() in {label.casefold() for label in where.labels})
-        and where.root in (None, photo.root)
-        and normal_form(photo.path).startswith(normal_form(where.path_prefix))
         and patch.confidence >= (where.min_confidence or 0)
+        and photo_matches(patch.photo, where)
+    )
+
+
+def photo_matches(photo: Photo, where: Filter) -> bool:
+    return (
+        where.root in (None, photo.root)
+        and normal_form(photo.path).startswith(normal_form(where.path_prefix))
         and (where.taken_from is None or where.taken_from <= (photo.taken or ""))
         and (where.taken_to is None or (photo.taken is not None and photo.taken <= where.taken_to))
     )

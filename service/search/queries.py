@@ -71,8 +71,11 @@ class MarkedQuery(ScoringOptions, WordQuery):
         description="In place of the caption's own, in the form of an answer's reading.",
     )
     look_closer: Flag = Field(False, description="Also judge the best hits by their own pixels. It takes some seconds.")
-    right: Marks = Field([], description="Patches that are what is meant. They come first, and draw others like them.")
-    wrong: Marks = Field([], description="Patches that are not. They are never likely, and push down others like them.")
+    ignore_concepts: Flag = Field(False, description="Read the names of taught concepts as plain words.")
+    right: Marks = Field(
+        [], description="Patches that are what is meant. They come first, and the search learns from them."
+    )
+    wrong: Marks = Field([], description="Patches that are not. They are never likely, and it learns from them too.")
     checked: list[str] = Field(
         [], max_length=2 * limits.MARKS, description="The marks' `checked_id`s. Another collection's are refused."
     )

@@ -9,7 +9,6 @@ from itertools import islice
 from probe import Probe, QueryEncoder
 from probe.reading.editing import with_clauses
 from probe.reading.parts import Reading
-from probe.reading.reader import noun_spans
 from probe.retrieval.galleries import IndexedGallery
 from probe.retrieval.pipeline import page, ranking
 from probe.retrieval.scope import Example, Scope, no_pause
@@ -17,13 +16,15 @@ from probe.retrieval.selection import Ranked, Selection
 from probe.retrieval.stages import Stages, Term
 from probe.text.mentions import Mention
 from service import limits
+from service.concepts.catalogue import Concepts
+from service.concepts.teacher import Teacher
 from service.schemas import Hit, ReadQuery
 from service.search.close_ups import CloseUps
 from service.search.dates import first_moment, last_moment
 from service.search.marks import apply_marks, filtered_notes
 from service.search.omissions import count_undated, undated_notes, unembedded_notes
 from service.search.other_things import add_other_things
-from service.search.queries import MatchOptions, SearchOptions, SearchQuery
+from service.search.queries import MarkedQuery, MatchOptions, SearchOptions, SearchQuery
 from service.search.results import Patches, SearchResult
 from service.search.words import picked_word
 from store import Collection, Patch
@@ -52,6 +53,7 @@ class Searcher:
         self.collection, self.publication, self.probe, self.encoder = collection, publication, probe, encoder
         self.index = LiveIndex(collection, probe, publication.index if publication else None, device)
         self.gallery = IndexedGallery(collection, self.index)
+        self.teacher = Teacher(self.gallery, encoder)
         self._timed, self._close_ups = timed, CloseUps(collection, device, progress)
 
     def search(
@@ -64,21 +66,32 @@ class Searcher:
         if not queries:
             return []
         with self._timed("encode"):
-            readings = [self.reading(query, mention) for query, mention in zip(queries, mentions, strict=True)]
-            terms = self.probe.terms(readings, self.encoder.reader, [query.context for query in queries])
-        asked = list(zip(queries, mentions, readings, terms, strict=True))
+            known = [self.concepts(query) for query in queries]
+            readings = list(map(self.reading, queries, mentions, known))
+            scored = list(map(self.teacher.scored, readings, known))
+            terms = self.probe.terms(scored, self.encoder.reader, [query.context for query in queries])
+        asked = list(zip(queries, mentions, known, readings, scored, terms, strict=True))
         run = executor.map if executor and len(asked) > 1 else map
         return list(run(lambda each: self._result(*each, pause), asked))
 
-    def _result(self, query: SearchQuery, mention: Mention, reading: Reading, term: Term, pause: Pause) -> SearchResult:
+    def _result(
+        self,
+        query: SearchQuery,
+        mention: Mention,
+        concepts: Concepts,
+        reading: Reading,
+        scored: Reading,
+        term: Term,
+        pause: Pause,
+    ) -> SearchResult:
         pause()
         with self._timed("search"):
-            stages, scope, selection = self._plan(query, reading, term, pause)
+            stages, scope, selection = self._plan(query, scored, term, pause)
             shown, more = page(ranking(stages, scope, selection), query.offset, query.k)
         with self._timed("records"):
             patches = list(self.hits(shown, query.whole_photos, pause))
-            add_other_things(self.collection, patches, shown, stages, reading)
-        read = ReadQuery(tokens=list(term.tokens), **picked_word(query, mention, reading))
+            add_other_things(self.collection, patches, shown, stages, scored)
+        read = ReadQuery(tokens=list(term.tokens), **picked_word(query, mention, reading, concepts.names))
         exact = query.exact or query.whole_photos or not self.index.approximate
         undated, following = self.undated(query), _following(query, more)
         notes = [*undated_notes(undated), *self.unembedded_notes(query.whole_photos), *self.mark_notes(query)]
@@ -86,11 +99,15 @@ class Searcher:
             query=read, patches=patches, exact=exact, next_offset=following, undated=undated, notes=notes
         )
 
-    def reading(self, query: SearchQuery, mention: Mention) -> Reading:
+    def concepts(self, query: MarkedQuery) -> Concepts:
+        return Concepts(self.collection, ()) if query.ignore_concepts else self.teacher.stored()
+
+    def reading(self, query: SearchQuery, mention: Mention, concepts: Concepts | None = None) -> Reading:
         """With the query's own clauses, if it sends any. A context of 0 leaves the word alone."""
         self.encoder.require_readable(mention)
         whole = query.whole_photos and mention.word == mention.caption
-        reading = self.encoder.reading(mention.caption, None if whole else mention.span)
+        names = (concepts or self.concepts(query)).names
+        reading = self.encoder.reading(mention.caption, None if whole else mention.span, names)
         if reading.denied and query.whole_photos:
             return replace(reading, unchecked=())
         if query.clauses is not None:
@@ -102,20 +119,29 @@ class Searcher:
     def matches(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Hit]:
         return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)
 
-    def ranked(self, query: SearchQuery, mention: Mention, pause: Pause = no_pause) -> Iterator[Ranked]:
-        """The same without their records."""
-        reading = self.reading(query, mention)
+    def ranked(
+        self, query: SearchQuery, mention: Mention, pause: Pause = no_pause, concepts: Concepts | None = None
+    ) -> Iterator[Ranked]:
+        """The same without their records. `concepts` take the place of the stored ones."""
+        concepts = concepts or self.concepts(query)
+        reading = self.teacher.scored(self.reading(query, mention, concepts), concepts)
         (term,) = self.probe.terms([reading], self.encoder.reader, [query.context])
         return ranking(*self._plan(query, reading, term, pause))
 
+    def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
+        """As the encoder's, with the stored concepts."""
+        concepts = self.teacher.stored()
+        readings = (self.encoder.checked_reading(mention, concepts.names) for mention in mentions)
+        return self.encoder.read_terms((self.teacher.scored(each, concepts) for each in readings), context)
+
     def undated(self, options: MatchOptions) -> int:
-        return count_undated(self.collection, self._filter(options))
+        return count_undated(self.collection, self.filter(options))
 
     def unembedded_notes(self, whole_photos: bool = False) -> list[str]:
         return unembedded_notes(self.collection, whole_photos) if self.probe.card.embeddings else []
 
     def mark_notes(self, query: SearchQuery) -> list[str]:
-        return filtered_notes(self.collection, query.right, self._filter(query)) if query.right else []
+        return filtered_notes(self.collection, query.right, self.filter(query)) if query.right else []
 
     def require_calibration(self) -> None:
         if not self.probe.card.calibrated:
@@ -136,11 +162,10 @@ class Searcher:
         return Patches(patches=patches, exact=False, next_offset=following, undated=undated, notes=notes)
 
     def things(self, caption: str) -> list[Mention]:
-        """The words of a caption that name things, from left to right."""
-        return [Mention(caption, span) for span in noun_spans(caption, self.encoder.vocabulary)]
+        return self.encoder.things(caption, self.teacher.stored().names)
 
     def guess(self, caption: str) -> Mention:
-        reading = self.encoder.reading(caption)
+        reading = self.encoder.reading(caption, None, self.teacher.stored().names)
         if reading.denied:
             raise InvalidInputError(
                 "The caption only says what is not there, so there is nothing to box. Name a thing too, as in "
@@ -170,7 +195,7 @@ class Searcher:
         if query.min_probability:
             self.require_calibration()
         if query.right or query.wrong:
-            term, selection = apply_marks(self.collection, query, term, scope, selection)
+            term, selection = apply_marks(self.collection, query, self.probe.teachable(term, scope), scope, selection)
         stages = term.stages(scope)
         if query.look_closer:
             stages = replace(
@@ -179,9 +204,9 @@ class Searcher:
         return stages, scope, selection
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
-        return Scope(self.gallery, self._filter(options), options.exact, pause)
+        return Scope(self.gallery, self.filter(options), options.exact, pause)
 
-    def _filter(self, options: MatchOptions) -> Filter:
+    def filter(self, options: MatchOptions) -> Filter:
         where = options.filter
         dates = (first_moment(where.taken_from), last_moment(where.taken_to))
         root = where.root and as_stored(self.collection.manifest.roots, where.root)

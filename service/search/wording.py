@@ -55,6 +55,8 @@ def reading_remarks(query: "PickedWord") -> list[str]:
         said.append(f"Read as: photos without {reading.in_one_line()}.")
     elif reading and (reading.clauses or reading.subjects[1:]):
         said.append(f"Read as: {reading.in_one_line()}.")
+    if query.concepts:
+        said.append(f"Used the taught concept{'s' * (len(query.concepts) > 1)} {', '.join(map(repr, query.concepts))}.")
     if reading and reading.unchecked:
         said.append(f"Cannot check: {'; '.join(reading.unchecked)}. The hits may not fit those words.")
     return said

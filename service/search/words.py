@@ -4,6 +4,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
+from probe.concepts.naming import ConceptNames
 from probe.reading.parts import Reading
 from probe.text.mentions import Mention, unbracket
 from service.search import clauses
@@ -28,10 +29,11 @@ def pointed_at(query: WordQuery) -> Mention | None:
     return marked
 
 
-def picked_word(query: SearchQuery, mention: Mention, reading: Reading) -> dict[str, Any]:
+def picked_word(query: SearchQuery, mention: Mention, reading: Reading, concepts: ConceptNames) -> dict[str, Any]:
     """The fields of a `PickedWord`."""
     shown = Mention.alone(mention.caption) if query.whole_photos else mention
-    word = {"word": shown.word, "span": shown.span, "caption": shown.caption}
+    word: dict[str, Any] = {"word": shown.word, "span": shown.span, "caption": shown.caption}
+    word["concepts"] = concepts.used(reading)
     return word | {"picked": _how_picked(query, mention), "reading": clauses.Reading.of(reading)}
 
 

@@ -18,7 +18,7 @@ INITIAL_MAP_BYTES = 1 << 30
 CHANGE_LOG = "removals"  # The stored name of its table and of its counter. It holds changes of every kind.
 _FIRST_TABLES = ("counters", "names", "photos", "boxes", "features", "captions", CHANGE_LOG)
 # Made at the first write, so that reading leaves an older collection as it is.
-_LATER_TABLES = ("dates", "lineage", "embeddings", "excluded")
+_LATER_TABLES = ("dates", "lineage", "embeddings", "excluded", "concepts", "judged")
 _UNLOCKED_ATTEMPTS = 10
 _SECONDS_BETWEEN_WATCHES = 0.01  # Looking at the file costs more than a small read.
 

@@ -19,7 +19,7 @@ DAMAGE = (
     *(lmdb.PageNotFoundError, lmdb.BadTxnError, lmdb.BadDbiError),
 )
 _READERS = 1024
-_MOST_TABLES = 16
+_MOST_TABLES = 32
 _OPEN = f"import lmdb, sys; records = lmdb.open(sys.argv[1], readonly=True, lock=False, max_dbs={_MOST_TABLES})"
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from store.changes import Change
 from store.errors import NotFoundError
-from store.lmdb import codec, copies
+from store.lmdb import codec, concepts, copies
 from store.lmdb.editing import Editor
 from store.records import Name, Photo, Regions, StoredPhoto
 
@@ -45,6 +45,7 @@ def put(editor: Editor, entry: Entry) -> tuple[StoredPhoto, StoredPhoto | None]:
     name, texts, (record, *arrays) = (entry.photo.root, entry.photo.path), entry.captions, entry.values
     if old := editor.photo_named(name, entry.photo.number) or editor.photo_named(entry.replaces, entry.photo.number):
         texts = editor.captions((old.root, old.path)) if texts is None else texts
+        old_boxes = codec.decode_boxes(editor.get("boxes", codec.number_key(old.id)) or b"")
         remove(editor, old)
         if old.origin:
             record = codec.encode_record(json.loads(record) | {"origin": old.origin})
@@ -52,6 +53,9 @@ def put(editor: Editor, entry: Entry) -> tuple[StoredPhoto, StoredPhoto | None]:
     photo_id = editor.count("next_id", max(len(entry.regions), 1))  # A photo without regions needs an id too.
     stored = editor.add_photo(photo_id, (record, *arrays), entry.embeddings)
     editor.set_taken(photo_id, entry.photo.taken)
+    concepts.follow(editor, stored)
+    if old:
+        concepts.inherit(editor, old, old_boxes, stored, codec.decode_boxes(arrays[0]))
     if texts is not None:
         editor.set_captions(name, list(dict.fromkeys(texts)))
     return stored, old

@@ -9,7 +9,7 @@ from pathlib import Path
 from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
 from store.index import verify_index
-from store.lmdb import codec
+from store.lmdb import codec, concepts
 from store.lmdb.database import CHANGE_LOG
 from store.lmdb.environment import crashes_on_opening, unreadable
 from store.lmdb.tables import EMBEDDED, Tables
@@ -70,10 +70,11 @@ def verify_records(collection: Collection, progress: Progress = silent) -> list[
 
 def _unreadable_lists(tables: Tables) -> list[str]:
     problems = []
-    try:
-        tables.exclusions()
-    except DamagedError as error:
-        problems.append(str(error))
+    for read in (Tables.exclusions, concepts.require_readable):
+        try:
+            read(tables)
+        except DamagedError as error:
+            problems.append(str(error))
     if not all(codec.change_is_sound(value) for _, value in tables.rows(CHANGE_LOG)):
         problems.append("The log of changes is unreadable. Restore a backup.")
     return problems

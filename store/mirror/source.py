@@ -1,7 +1,7 @@
 """What a primary tells its mirrors. Every answer is plain JSON, or a file.
 
-New photos and logged changes are numbered, so a mirror asks for those past its own. Captions, exclusions and
-amended records are not, so it compares them page by page, by digest.
+New photos and logged changes are numbered, so a mirror asks for those past its own. Captions, exclusions, concepts
+and amended records are not, so it compares them page by page, by digest.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ from store.parts import PUBLISHED
 from store.reader import UPLOADS
 
 FORMAT = 1  # Of the answers. A follower also refuses a collection whose manifest is too new for it.
-COMPARED_TABLES = ("captions", "photos", "dates", "excluded")
+COMPARED_TABLES = ("captions", "photos", "dates", "excluded", "judged", "concepts")
 ROWS_PER_PAGE = 2000
 BYTES_PER_ANSWER = 16 << 20
 CHANGES_PER_ANSWER = 20_000

@@ -1,12 +1,14 @@
 """Terms that give every region a probability, so that clauses can join them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.visual.photos import Photos
-from probe.retrieval.scope import Example, Scope
-from probe.retrieval.stages import Retriever, Term
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import Retriever, Term, Witness
+from store.index import Hits
 from store.records import Floats
 
 
@@ -21,9 +23,9 @@ class Logits(NamedTuple):
 class Judge:
     retrieve: Retriever
     logits: Callable[[Photos], Logits]
+    explain: Callable[[Hits], list[list[Witness]]] | None = None
 
 
 class RegionTerm(Term, Protocol):
-    def judge(self, scope: Scope) -> Judge: ...
-
-    def refined(self, right: Sequence[Example], wrong: Sequence[Example]) -> "RegionTerm": ...
+    def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
+        """`lean` is what the caller will add to the logits, so that the index can look for it too."""

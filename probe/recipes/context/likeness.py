@@ -1,6 +1,5 @@
 """Searching by example."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,22 +22,22 @@ class Likeness:
 
     detector: Floats
     region: Floats
-    offset: float = 0.0
 
     @classmethod
-    def to(
-        cls, regions: Sequence[tuple[RegionVectors, int]], weights: Sequence[float], offset: float = 0
-    ) -> "Likeness":
-        """Each region is a photo and a row of it."""
-        sides = [unit(np.array([getattr(of, side)[row] for of, row in regions])) for side in ("detector", "region")]
-        shares = np.divide(np.array(weights, np.float32), np.maximum(sum(side.any(axis=1) for side in sides), 1))
-        return cls(shares @ sides[0], shares @ sides[1], offset)
+    def to(cls, vectors: RegionVectors, row: int) -> "Likeness":
+        """The mean of the cosines to one region, of which there is only one without embeddings."""
+        detector, region = unit(vectors.detector[row]), unit(vectors.region[row])
+        return cls(detector, region) * (1 / max(int(detector.any()) + int(region.any()), 1))
+
+    def __add__(self, other: "Likeness") -> "Likeness":
+        return Likeness(self.detector + other.detector, self.region + other.region)
+
+    def __mul__(self, factor: float) -> "Likeness":
+        return Likeness(self.detector * np.float32(factor), self.region * np.float32(factor))
 
     def __call__(self, photos: Photos) -> Floats:
         products = np.vstack(photos.products(self.detector[None], self.region[None]))
-        # A photo without embeddings has only one of the two cosines that the offset makes up for.
-        offsets = np.where(photos.unembedded & self.region.any(), self.offset / 2, self.offset).astype(np.float32)
-        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0) + offsets[photos.owner]
+        likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0)
         return likeness
 
 

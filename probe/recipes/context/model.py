@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -9,21 +10,24 @@ from probe.clauses.close_look import close_look
 from probe.clauses.planning import Planner, checkable
 from probe.clauses.weights import shipped_weights
 from probe.clauses.whole_photos import photo_stages
+from probe.concepts.teaching import Teachable
 from probe.encoders.image_text.tower import load_tower
 from probe.encoders.text_features import TextFeatures, TextReader
 from probe.model import Probe
 from probe.reading.parts import Reading
 from probe.recipes.context.index_vectors import wide_queries, wide_regions
+from probe.recipes.context.judging import RegionTerm
 from probe.recipes.context.likeness import FeatureRescorer, Likeness, NeighbourRetriever, every_photo
 from probe.recipes.context.parts import Parts
 from probe.recipes.context.perceptron import Perceptron
+from probe.recipes.context.taught import TeachableTerm
 from probe.recipes.context.text.encoder import CaptionFeatures, MentionEncoder, TokenProbe
 from probe.recipes.context.text.rare_words import PROJECTION, RareWords
 from probe.recipes.context.visual.codes import RegionVectors
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.codes import CodeRescorer
-from probe.retrieval.scope import Example
+from probe.retrieval.scope import Example, Scope
 from probe.retrieval.stages import CloseUps, Inspector, Stages, Term
 from store import Regions
 from store.index import PhotoCodes
@@ -53,6 +57,9 @@ class Model(Probe):
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         return photo_stages(reading, self.planner(reader))
 
+    def teachable(self, term: Term, scope: Scope) -> Teachable:
+        return TeachableTerm(cast(RegionTerm, term), scope, self.parts.coder, self.card.calibrated)
+
     def checkable(self, reading: Reading) -> Reading:
         return checkable(reading)
 
@@ -69,7 +76,7 @@ class Model(Probe):
         if not (embedded or coder.head.open_vocabulary):
             return Stages(every_photo, FeatureRescorer(example.regions.features[example.row]))
         vectors = coder.vectors(example.regions)
-        likeness = Likeness.to([(vectors, example.row)], [1])
+        likeness = Likeness.to(vectors, example.row)
         rescore = CodeRescorer(lambda block: likeness(Photos(block)))
         if not embedded:
             return Stages(every_photo, rescore)

@@ -10,7 +10,7 @@ from probe.recipes.context.offsets import WordOffsets
 from probe.recipes.context.perceptron import FeatureNetwork, Perceptron
 from probe.recipes.context.query import FirstStage, Query, QueryPrompts, Sense
 from probe.recipes.context.scoring import Scoring
-from probe.recipes.context.senses import FEEDBACK_PHOTOS, Marked, SenseCandidates, Senses
+from probe.recipes.context.senses import FEEDBACK_PHOTOS, SenseCandidates, Senses
 from probe.recipes.context.text.encoder import EncodedMention, TokenProbe
 from probe.recipes.context.text.lexicon import Lexicon, Words
 from probe.recipes.context.unembedded import shipped_unembedded
@@ -60,14 +60,13 @@ class Parts:
         context: float,
         index: Index | None = None,
         predicted: Prompts | None = None,
-        marked: Marked | None = None,
         sense: Sense | None = None,
     ) -> Query:
         """With an index, its photos help to settle the word's sense."""
         predicted, sense = predicted or self.predicted_region(mention), sense or Sense(mention.word)
         if context and index is not None:
             candidates = self.sense_candidates(mention, predicted, index)
-            sense = self.senses.choose(mention.word, candidates, self._network("sense"), context, marked)
+            sense = self.senses.choose(mention.word, candidates, self._network("sense"), context)
         caption = Words(mention.caption[None], 0 * mention.word.detector, np.zeros(1, np.float32))
         texts, others = self.coder.prompts(Words.join([mention.word, sense.word, caption])), mention.others
         others = others if context else others[:0]

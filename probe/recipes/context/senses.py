@@ -24,7 +24,6 @@ CANDIDATES = 96
 FEEDBACK_PHOTOS = 16
 _NEAREST = 12  # The mean likeness to this many names says how crowded a word's neighbourhood is.
 _LEAST_CHANCE = 0.01
-_WRONG_FOR_ITS_KIND = 0.8  # The share of wrong marks that are of another kind, and not in the wrong company.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +32,6 @@ class SenseCandidates:
 
     rows: Ids
     features: Features
-
-
-@dataclass(frozen=True, eq=False)
-class Marked:
-    """Some `rows` of the block's regions, and for each whether a user judged it right."""
-
-    block: PhotoBlock
-    rows: Ids
-    right: np.ndarray
 
 
 class Senses:
@@ -94,34 +84,14 @@ class Senses:
         }
         return SenseCandidates(rows, features)
 
-    def choose(
-        self,
-        word: Words,
-        candidates: SenseCandidates,
-        network: FeatureNetwork,
-        context: float,
-        marked: Marked | None = None,
-    ) -> Sense:
-        """A word that names no thing keeps its meaning.
-
-        Marks only choose among the names, since a hit of the word's own kind may be wrong for its company.
-        """
+    def choose(self, word: Words, candidates: SenseCandidates, network: FeatureNetwork, context: float) -> Sense:
+        """A word that names no thing keeps its meaning."""
         weight, logits = min(context, 1) * float(word.thingness[0]), network(candidates.features)
         shares = weight * softmax(logits)[None]
         shares[0, 0] += 1 - weight
-        if marked and len(marked.right):
-            shares[0, 1:] = (1 - shares[0, 0]) * softmax(logits[1:] + self._support(candidates.rows, marked))
         words = Words.join([word, self._names[candidates.rows]])
         mean = Words(shares @ words.embedder, self._coder.lexicon.rescaled(shares @ words.detector), word.thingness)
         return Sense(mean, float(shares[0, 0]), float(shares.max()))
-
-    def _support(self, names: Ids, marked: Marked) -> Floats:
-        """For each name, the log-likelihood that it fits the right marks and not the wrong ones."""
-        photos = Photos(marked.block)
-        logits = self._first_stage(photos, *photos.fits(self._prompts[names]))[:, marked.rows]
-        chances = np.where(marked.right, sigmoid(logits) + _LEAST_CHANCE, 1 - _WRONG_FOR_ITS_KIND * sigmoid(logits))
-        support: Floats = np.log(chances).sum(axis=1)
-        return support
 
     def _presence(self, prompts: Prompts, block: PhotoBlock, caption: Floats) -> dict[str, Floats]:
         """How far each prompt's thing is in the best photo, in the best few, and in all of them."""

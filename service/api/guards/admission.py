@@ -9,7 +9,7 @@ from service.api.errors import error_response
 from service.api.guards import keys
 from service.settings import Settings
 
-_WRITABLE_ROUTES = ("/v1/photos", "/v1/captions", "/v1/exclusions")
+_WRITABLE_ROUTES = ("/v1/photos", "/v1/captions", "/v1/exclusions", "/v1/concept", "/v1/sets")
 _MAX_UPLOADS_IN_FLIGHT = 16
 # No route takes such a form. They are parsed byte by byte in Python, so a large one would hold up the server.
 _MAX_URL_ENCODED_BYTES = 1 << 16

@@ -105,7 +105,7 @@ class _Document:
                 "iscrowd": 0,
                 "segmentation": match.outline or [],
                 "score": round(match.probability or 0, 4),
-                "patch_id": match.id,
+                "patch_id": None if match.drawn else match.id,
             }
             _append(self._annotations, annotation)
 

@@ -52,7 +52,7 @@ def _cells(entry: Labelled, match: Match) -> list[object]:
         *match.box,
         photo.width,
         photo.height,
-        match.id,
+        None if match.drawn else match.id,
         match.taken,
         match.checked_id,
     ]

@@ -1,0 +1,1 @@
+"""Learning from judged boxes: marks in one search, and stored concepts."""

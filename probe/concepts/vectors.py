@@ -1,0 +1,60 @@
+"""Teaching a term whose scores in the index are final. What is learned is added to its vector."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from probe.concepts.learner import Correction
+from probe.concepts.teaching import Described, Known
+from probe.retrieval.calibration import Calibration
+from probe.retrieval.scope import Scope
+from probe.retrieval.vectors import DotProductTerm
+from store import Regions
+from store.records import Floats
+
+_ASSUMED = Calibration(2, -4)  # From a score in standard deviations to a logit, for a probe without a calibration.
+
+
+@dataclass(eq=False)
+class TeachableVector:
+    """The first photos that are described fix the scales, since no two probes' vectors have the same."""
+
+    term: DotProductTerm
+    scope: Scope
+    project: Callable[[Regions], Floats]
+    _length: float = 0.0
+    _curve: Calibration = _ASSUMED
+
+    def describe(self, photos: Sequence[int]) -> Described:
+        found = [(np.empty(0, np.int64), self.term.vector[None][:0])]
+        for photo in sorted(set(photos)):
+            self.scope.pause()
+            if regions := self.scope.gallery.regions(photo):
+                found.append((photo + np.arange(len(regions)), self.project(regions)))
+        ids, vectors = map(np.concatenate, zip(*found, strict=True))
+        scores = vectors @ self.term.vector
+        if not self._length:
+            self._measure(vectors, scores)
+        return Described(ids, vectors / np.float32(self._length), self._curve.logits(scores)[:, None])
+
+    def corrected(self, correction: Correction, known: Known | None) -> DotProductTerm:
+        slope, curve = correction.facts[0], self._curve
+        vector = (slope * curve.slope * self.term.vector + correction.looks / self._length).astype(np.float32)
+        calibration = self.term.calibration and Calibration(1, float(slope * curve.intercept + correction.bias))
+        ruled_out = known.wrong.tolist() if known else self.term.ruled_out
+        return replace(self.term, vector=vector, calibration=calibration, ruled_out=ruled_out)
+
+    def _measure(self, vectors: Floats, scores: Floats) -> None:
+        if len(scores) < 2:
+            self._length, self._curve = float(np.linalg.norm(vectors)) or 1, self.term.calibration or Calibration(1, 0)
+            return
+        self._length = float(np.sqrt(vectors.var(axis=0).sum() / 2)) or 1
+        slope = _ASSUMED.slope / (float(scores.std()) or 1)
+        self._curve = self.term.calibration or Calibration(slope, _ASSUMED.intercept - slope * float(scores.mean()))
+
+
+def as_concept(concept: DotProductTerm, in_caption: DotProductTerm, alone: DotProductTerm) -> DotProductTerm:
+    """With what a caption adds to its plain word."""
+    added = (in_caption.vector - alone.vector) * (alone.calibration.slope if alone.calibration else 1)
+    return replace(concept, tokens=in_caption.tokens, vector=concept.vector + added.astype(np.float32))

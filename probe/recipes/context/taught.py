@@ -1,0 +1,127 @@
+"""A term that has learned from marks. What it learned is linear in the codes, so it also guides the index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from probe.concepts.learner import Correction
+from probe.concepts.teaching import Described, Known
+from probe.recipes.context.judging import Judge, Logits, RegionTerm
+from probe.recipes.context.likeness import Likeness
+from probe.recipes.context.visual.codes import Coder
+from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
+from probe.retrieval.codes import CodeRescorer, proposed
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import Candidates, Stages
+from store.records import Floats, Ids
+
+_RIGHT, _WRONG = np.float32(9), np.float32(-20)  # The least logit of a right example, and the most of a wrong one.
+_LEAST_SLOPE = 0.1
+_PHOTOS_PER_STEP = 128
+
+
+@dataclass(frozen=True, eq=False)
+class TaughtTerm:
+    """`start` is the term that was corrected. `split` is where the detector's side of the looks ends.
+
+    `described` is the plain word with what a caption says of it, as in "a red hardhat". It adds the chance of that.
+    """
+
+    start: RegionTerm
+    correction: Correction
+    known: Known | None
+    split: int
+    calibrated: bool
+    described: RegionTerm | None = None
+
+    @property
+    def tokens(self) -> tuple[str, ...]:
+        return (self.described or self.start).tokens
+
+    def stages(self, scope: Scope) -> Stages:
+        judge = self.judge(scope)
+        rescore = CodeRescorer(lambda block: judge.logits(Photos(block)).whole)
+        return Stages(judge.retrieve, rescore, None, sigmoid if self.calibrated else None, judge.explain)
+
+    def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
+        correction, known = self.correction, self.known
+        learned = Likeness(*np.split(correction.looks, [self.split]))
+        lean = (learned + lean if lean else learned) * (1 / max(float(correction.facts[0]), _LEAST_SLOPE))
+        start, described = self.start.judge(scope, lean), self.described and self.described.judge(scope, lean)
+
+        def logits(photos: Photos) -> Logits:
+            kind = learned(photos) + correction.facts @ _facts(start, photos) + np.float32(correction.bias)
+            if known:
+                right, wrong = (_among(photos.block.ids, side) for side in (known.right, known.wrong))
+                kind[right], kind[wrong] = _RIGHT + np.logaddexp(0, kind[right]), np.minimum(kind[wrong], _WRONG)
+            if not described:
+                return Logits(kind, kind)
+            plain, whole = map(log_sigmoid, described.logits(photos))
+            return Logits(kind, logit_of_log(log_sigmoid(kind) + np.minimum(whole - plain, 0)))
+
+        def retrieve(scope: Scope, depth: int) -> Candidates | None:
+            found = (described or start).retrieve(scope, depth)
+            if not (found and known and len(known.best_photos)):
+                return found
+            return _with_photos(found, known.best_photos[:depth])
+
+        return Judge(retrieve, logits, start.explain)
+
+
+@dataclass(frozen=True, eq=False)
+class TeachableTerm:
+    term: RegionTerm
+    scope: Scope
+    coder: Coder
+    calibrated: bool
+
+    def describe(self, photos: Sequence[int]) -> Described:
+        wanted, width = np.unique(np.array(photos, np.int64)), self._split + self.coder.region.text.shape[1]
+        found = [(np.empty(0, np.int64), np.empty((0, width), np.float32), np.empty((0, _FACTS), np.float32))]
+        for some in np.split(wanted, range(_PHOTOS_PER_STEP, len(wanted), _PHOTOS_PER_STEP)):
+            if len(block := self.scope.index.gather(some)):
+                codes = Photos(block)
+                looks = codes.vectors.astype(np.float32)
+                looks[:, : self._split] *= codes.scalars.unit_steps[0, :, None]
+                looks[:, self._split :] *= codes.scalars.unit_steps[1, :, None]
+                found.append((block.ids, looks, _facts(self._judge, codes).T))
+        return Described(*map(np.concatenate, zip(*found, strict=True)))
+
+    def corrected(self, correction: Correction, known: Known | None) -> TaughtTerm:
+        return TaughtTerm(self.term, correction, known, self._split, self.calibrated)
+
+    @property
+    def _split(self) -> int:
+        return int(self.coder.detector.text.shape[1])
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return self.term.judge(self.scope)
+
+
+_FACTS = 1
+
+
+def _facts(judge: Judge, photos: Photos) -> Floats:
+    """(facts, regions)."""
+    return judge.logits(photos).whole[None]
+
+
+def _among(ids: Ids, ascending: Ids) -> np.ndarray:
+    return ascending.take(np.searchsorted(ascending, ids), mode="clip") == ids if len(ascending) else ids < 0
+
+
+def _with_photos(found: Candidates, photos: Ids) -> Candidates:
+    """A later round must not propose them again."""
+
+    def without(more: Candidates | None) -> Candidates | None:
+        if more is None:
+            return None
+        return Candidates(proposed(np.setdiff1d(more.hits.ids, photos)), more=lambda best: without(more.more(best)))
+
+    return replace(
+        found, hits=proposed(np.concatenate([found.hits.ids, photos])), more=lambda best: without(found.more(best))
+    )

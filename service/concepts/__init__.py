@@ -1,0 +1,1 @@
+"""Teaching concepts, keeping them, and reviewing a set of them photo by photo."""

@@ -1,0 +1,125 @@
+"""From stored examples to the terms of concepts. A lesson is learned when it is first needed, and then remembered."""
+
+import threading
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from cachetools import LRUCache
+
+from probe import QueryEncoder
+from probe.concepts.marks import PhotoMarks, joined, marks_of
+from probe.concepts.naming import ConceptNames, with_concepts
+from probe.concepts.teaching import Lesson, Teachable, learn
+from probe.reading.parts import Reading
+from probe.retrieval.calibration import log_sigmoid
+from probe.retrieval.galleries import IndexedGallery
+from probe.retrieval.scope import Scope
+from probe.retrieval.stages import Term
+from probe.text.mentions import Mention, unbracket
+from service.concepts.catalogue import Concepts
+from store.concepts import Concept, JudgedPhoto
+from store.mirror.state import home_of
+
+_LESSONS_KEPT = 256
+_LABELS_TRIED, _PHOTOS_TRIED = 3, 16
+_OWN_NAME = 0.5  # How much less likely the right examples may be under the concept's own name, as a mean logarithm.
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    """`word` is the plain word that the concept starts from. `marks` are those of its photos in the collection."""
+
+    word: str
+    lesson: Lesson
+    marks: Sequence[PhotoMarks] = field(repr=False)
+
+
+class Teacher:
+    def __init__(self, gallery: IndexedGallery, encoder: QueryEncoder) -> None:
+        self._gallery, self._collection, self._encoder = gallery, gallery.collection, encoder
+        self._stored: tuple[Hashable, Concepts] | None = None
+        self._lock = threading.Lock()
+        self._by_content: LRUCache[Hashable, Taught] = LRUCache(_LESSONS_KEPT)
+        self._by_name: WeakKeyDictionary[Concepts, dict[Hashable, Taught]] = WeakKeyDictionary()
+
+    def stored(self) -> Concepts:
+        """The same object until something is written. Restored records count their writes from 1 again."""
+        collection, known = self._collection, self._stored
+        state = collection.revision(), collection.last_write(), home_of(collection.directory)
+        if known is None or known[0] != state:
+            known = self._stored = state, Concepts(collection, collection.concept_sets())
+        return known[1]
+
+    def scored(self, reading: Reading, concepts: Concepts) -> Reading:
+        """With the terms of the concepts that it names."""
+        return self._scored(reading, concepts, concepts.names, ())
+
+    def taught(self, concepts: Concepts, name: str, outer: tuple[str, ...] = ()) -> Taught:
+        """`outer` are the sets whose captions led here, and whose names are therefore plain words."""
+        with self._lock:
+            known = self._by_name.setdefault(concepts, {})
+        if (name, outer) not in known:
+            known[name, outer] = self._recalled(concepts, name, outer)
+        return known[name, outer]
+
+    def _scored(self, reading: Reading, concepts: Concepts, names: ConceptNames, outer: tuple[str, ...]) -> Reading:
+        def term(name: str) -> tuple[str, Term]:
+            taught = self.taught(concepts, name, outer)
+            return taught.word, taught.lesson.term
+
+        return with_concepts(reading, names, term)
+
+    def _recalled(self, concepts: Concepts, name: str, outer: tuple[str, ...]) -> Taught:
+        (owner, concept), reading = concepts.owner(name), None
+        if concept.caption:
+            outer = (*outer, owner.name)
+            names = ConceptNames(name for each in concepts.sets() if each.name not in outer for name in each.names)
+            mention = unbracket(concept.caption)
+            read = self._encoder.reading(
+                mention.caption if mention else concept.caption, mention and mention.span, names
+            )
+            reading = self._scored(self._encoder.probe.checkable(read), concepts, names, outer)
+        judged = tuple(concepts.judged(owner.name))
+        content = concept, reading, judged, self._collection.revision()
+        with self._lock:
+            taught = self._by_content.get(content)
+        if taught is None:
+            taught = self._learned(concept, reading, judged)
+            with self._lock:
+                self._by_content[content] = taught
+        return taught
+
+    def _learned(self, concept: Concept, reading: Reading | None, judged: Sequence[JudgedPhoto]) -> Taught:
+        marks = list(self._marks(concept.name, judged))
+        reading = reading or self._plain(self._starting_word(concept.name, marks))
+        return Taught(reading.subjects[0].word, learn(self._teachable(reading), marks, remember=True), marks)
+
+    def _marks(self, name: str, judged: Sequence[JudgedPhoto]) -> Iterator[PhotoMarks]:
+        for each in judged:
+            for photo in each.photos:
+                if (boxes := self._gallery.boxes(photo)) is not None:
+                    yield marks_of(photo, boxes, each, name)
+
+    def _starting_word(self, name: str, marks: Sequence[PhotoMarks]) -> str:
+        """The concept's name, or else the detector's label that fits its right examples best, as "dog" does Rex's."""
+        if not (marks := [each for each in marks if len(each.right)][:_PHOTOS_TRIED]):
+            return name
+        right = joined(marks, "right")
+        labels = Counter(patch.label for patch in self._collection.patches(right) if patch and patch.label)
+
+        def fit(word: str) -> float:
+            ids, _, facts = self._teachable(self._plain(word)).describe([each.photo for each in marks])
+            return float(log_sigmoid(facts[np.isin(ids, right), 0]).sum()) / len(right) + _OWN_NAME * (word == name)
+
+        return max(dict.fromkeys([name, *(label for label, _ in labels.most_common(_LABELS_TRIED))]), key=fit)
+
+    def _plain(self, word: str) -> Reading:
+        return self._encoder.checked_reading(Mention.alone(word.replace("_", " ")))
+
+    def _teachable(self, reading: Reading) -> Teachable:
+        probe = self._encoder.probe
+        (term,) = probe.terms([reading], self._encoder.reader, [1])
+        return probe.teachable(term, Scope(self._gallery))
