@@ -50,7 +50,10 @@ class ReviewedPhoto(BaseModel):
 
     @classmethod
     def of(cls, photo: StoredPhoto, **fields: object) -> Self:
-        name, size = {"root": photo.root, "image": photo.path, "time": photo.time}, {"width": photo.width, "height": photo.height}
+        name, size = (
+            {"root": photo.root, "image": photo.path, "time": photo.time},
+            {"width": photo.width, "height": photo.height},
+        )
         known = {"photo_id": photo.id, "key": picture_key(photo), "photo_url": f"/v1/patches/{photo.id}/photo"}
         return cls.model_validate(known | name | size | fields)
 
