@@ -36,7 +36,7 @@ def test_the_caption_decides_which_cat(api, colour):
     assert result["query"].pop("reading")["subjects"] == [
         {"word": "cat", "describing": [colour], "phrase": f"{colour} cat"}
     ]
-    assert result["query"] == read | {"caption": f"a {colour} CAT", "picked": "given"}
+    assert result["query"] == read | {"caption": f"a {colour} CAT", "picked": "given", "concepts": []}
     assert [patch["label"] for patch in result["patches"]] == ["cat"] * 10
     assert {"id", "root", "image", "box", "label", "confidence", "score", "url"} <= set(best)
     assert crop.size == (22, 48)
