@@ -23,7 +23,6 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from benchmarks.reporting import hardware, say, spread, table
-from indexer.detectors.base import DEFAULT_REGIONS
 from indexer.embedders import DEFAULT_EMBEDDER
 from indexer.extractor import ExtractorOptions, detect_sources, load_extractor
 from indexer.sources.files import Source
@@ -46,6 +45,7 @@ INSTRUCTIONS = {
 SPINNING = {"GOMP_SPINCOUNT": "300000"}
 NAMES = {"all": "All", "vnni": "VNNI, no bfloat16", "avx2": "AVX2 alone"}
 PAGE, TILE = 30, 320
+_PLAIN_REGIONS = 64
 
 
 class PlainLoop:
@@ -78,7 +78,7 @@ class PlainLoop:
                 scores = self._owlvit.class_predictor(tokens, self._prompts)[0][0].max(dim=1).values
                 boxes = box_convert(self._owlvit.box_predictor(tokens, grid)[0], "cxcywh", "xyxy")
                 whole = self._siglip(self._for_siglip(image, return_tensors="pt").pixel_values).pooler_output
-                results.append((tokens[0, nms(boxes, scores, 0.7)[:DEFAULT_REGIONS]].numpy(), whole.numpy()))
+                results.append((tokens[0, nms(boxes, scores, 0.7)[:_PLAIN_REGIONS]].numpy(), whole.numpy()))
         return results
 
 
@@ -161,7 +161,7 @@ def main() -> None:
                 if instructions == "all":
                     pages.append((kind, f"{result['page']:.2f}", f"{result['bytes'] / 1000:.0f}"))
     unit = "CPU ms" if options.cpu_time else "ms"
-    print(f"{hardware()}, {DEFAULT_REGIONS} regions a photo\n")
+    print(f"{hardware()}\n")
     table(["Instructions", "Photos", f"wordpatch, {unit} a photo", f"Plain, {unit} a photo", "Times faster"], rows)
     table(["Photos", f"First page of {PAGE} crops, CPU seconds", "Preview, KB a photo"], pages)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from indexer.detectors import Detector, DetectorOptions
+from indexer.detectors import DetectorOptions
 from indexer.extractor import Extractor, Outcome
 from indexer.folder import Detect
 from indexer.ray.cluster import LOCAL, connected, require_cluster
@@ -29,11 +29,11 @@ class Pool:
     cpus: int
 
 
-def on_ray(address: str | None = None, device: str = "auto") -> Callable[[Detector, DetectorOptions], Detect]:
+def on_ray(address: str | None = None, device: str = "auto") -> Callable[[Extractor, DetectorOptions], Detect]:
     """For the `distribute` of `wordpatch.index`. Ray is started or joined only if there are photos to detect."""
     address = address or os.environ.get("RAY_ADDRESS") or LOCAL
     require_cluster(address)
-    return lambda detector, options: partial(_detect, address, device, detector, options)
+    return lambda extractor, options: partial(_detect, address, device, extractor.spaces, options)
 
 
 def plan_pool(nodes: Sequence[dict[str, float]], device: str) -> Pool:
@@ -51,9 +51,8 @@ def plan_pool(nodes: Sequence[dict[str, float]], device: str) -> Pool:
 
 
 def _detect(
-    address: str, device: str, detector: Detector, options: DetectorOptions, sources: Sequence[Source]
+    address: str, device: str, spaces: list[object], options: DetectorOptions, sources: Sequence[Source]
 ) -> Iterator[Outcome]:
-    spaces: list[object] = detector.spaces if isinstance(detector, Extractor) else [detector.space]
     with connected(address) as ray:
         yield from with_recovery(partial(_run, ray, device, spaces, options), sources)
 

@@ -35,6 +35,7 @@ class UpgradeReport:
     embedded: int = 0
     dated: int = 0
     previewed: int = 0
+    redone: int = 0
     without_picture: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 

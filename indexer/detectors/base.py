@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 PRECISIONS = ("auto", "float32")
-DEFAULT_REGIONS = 64
+DETAILS = ("auto", "low", "high")
+MOST_REGIONS = 1000
+_MOST_IN_A_PASS = 300
+_FORMER_DEFAULT = 64  # What a collection remembers as its `regions` if it was made before there was a `detail`.
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,17 @@ class DetectorOptions:
     detector: str = "owlvit"
     weights: str | None = None
     vocabulary: list[str] | None = None
-    regions: int = DEFAULT_REGIONS
+    regions: int = MOST_REGIONS
     precision: str = "auto"
+    detail: str = "auto"
 
     def __post_init__(self) -> None:
         if self.precision not in PRECISIONS:
             raise InvalidInputError(f"The precision must be one of: {', '.join(PRECISIONS)}.")
-        if not 1 <= self.regions <= 300:
-            raise InvalidInputError("A photo can have from 1 to 300 regions.")
+        if self.detail not in DETAILS:
+            raise InvalidInputError(f"The detail must be one of: {', '.join(DETAILS)}.")
+        if not 1 <= self.regions <= MOST_REGIONS:
+            raise InvalidInputError(f"A photo can have from 1 to {MOST_REGIONS:,} regions.")
 
     @classmethod
     def choose(
@@ -45,6 +51,7 @@ class DetectorOptions:
         vocabulary: Path | None = None,
         regions: int | None = None,
         precision: str | None = None,
+        detail: str | None = None,
     ) -> "DetectorOptions":
         """What is given now, over what the collection remembers, over the defaults."""
         given: dict[str, Any] = {
@@ -53,11 +60,19 @@ class DetectorOptions:
             "vocabulary": read_vocabulary(vocabulary) if vocabulary else None,
             "regions": regions,
             "precision": precision,
+            "detail": detail,
         }
         if detector not in (None, remembered.get("detector")):
             remembered = {}
         known = {name: remembered[name] for name in given if name in remembered}
+        if "detail" not in known and known.get("regions") == _FORMER_DEFAULT:
+            del known["regions"]
         return cls(**known | {name: value for name, value in given.items() if value is not None})
+
+    @property
+    def regions_in_a_pass(self) -> int | None:
+        """A limit that one pass can reach is filled. Under a higher one, the detector keeps what a picture needs."""
+        return self.regions if self.regions <= _MOST_IN_A_PASS else None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -85,4 +100,5 @@ class Detector(Protocol):
     def prepare(self, picture: Picture) -> Prepared:
         """Resize and the like. Runs in a decoding thread while the batch before is being detected."""
 
-    def detect(self, batch: Sequence[Prepared]) -> list[Regions]: ...
+    def detect(self, batch: Sequence[Prepared]) -> list[Regions]:
+        """The most confident first, and no more than `options.regions`. A picture may be a tile of a photo."""

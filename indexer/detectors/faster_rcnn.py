@@ -40,7 +40,8 @@ class FasterRcnn:
                 if isinstance(module, torch.nn.BatchNorm2d):
                     module.eps = torch.finfo(torch.float32).tiny  # Zero, in effect; BatchNorm2d refuses zero itself.
         self.model.to(device)
-        self._device, self._dtype, self._regions = device, compute_type(device, options.precision), options.regions
+        self._device, self._dtype = device, compute_type(device, options.precision)
+        self._regions = options.regions_in_a_pass or self.model.roi_heads.detections_per_img
         self._sides = (self.model.transform.min_size[-1], self.model.transform.max_size)
         self.longest_input_side: int = self._sides[1]
         self.batch_size = 4 if device.type == "cuda" else 1

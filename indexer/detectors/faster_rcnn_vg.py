@@ -23,6 +23,7 @@ from store.files import sha256
 # The sizes at which the published features were made.
 SHORT_SIDE, LONG_SIDE = 600, 1000
 PROPOSALS = 300
+_USUAL_REGIONS = 64
 _MEAN_BGR = (102.9801, 115.9465, 122.7717)
 _OVERLAPS = (0.5, 0.6, 0.7)
 
@@ -37,7 +38,8 @@ class FasterRcnnVg:
         path = Path(options.weights)
         self.network = load_network(path).to(device)
         self._names = visual_genome_names(options.vocabulary, None, near=[path.parent])
-        self._device, self._dtype, self._regions = device, compute_type(device, options.precision), options.regions
+        self._device, self._dtype = device, compute_type(device, options.precision)
+        self._regions = options.regions_in_a_pass or _USUAL_REGIONS
         self.longest_input_side = LONG_SIDE
         self.batch_size = 4 if device.type == "cuda" else 1
         preprocessing = f"{SHORT_SIDE} to {LONG_SIDE} px"

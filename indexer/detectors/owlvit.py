@@ -1,6 +1,7 @@
 """OWL-ViT, prompted with a vocabulary. A region's feature is its token as it enters the class head."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ import torch.nn.functional as F
 from PIL import Image
 from safetensors.torch import load, save_file
 from torch import Tensor
-from torchvision.ops import box_convert, nms
+from torchvision.ops import box_convert
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from indexer.detectors.base import DetectorOptions, Prepared
+from indexer.detectors.owlvit_choice import Candidates, chosen
+from indexer.detectors.owlvit_merging import shipped_mergers
 from indexer.detectors.owlvit_vision import VisionTower
 from indexer.pictures import Picture
 from indexer.towers.linear import Linear
@@ -27,15 +30,13 @@ from store.machine.cache import cached
 from store.machine.hub import model_folder, revision_of
 
 DEFAULT_WEIGHTS = "google/owlvit-base-patch32"
-# Loose on purpose: which of two overlapping boxes is the better one depends on the word, so search decides.
-MAX_OVERLAP = 0.7
 _PROMPTS = "prompts.safetensors"
 
 
 class OwlVit:
     def __init__(self, options: DetectorOptions, device: torch.device) -> None:
         weights = options.weights or DEFAULT_WEIGHTS
-        self._device, self._regions = device, options.regions
+        self._device, self._regions = device, options.regions_in_a_pass
         self._names = list(dict.fromkeys(options.vocabulary or read_vocabulary(DEFAULT_VOCABULARY)))
         folder = model_folder(weights)
         try:
@@ -46,10 +47,10 @@ class OwlVit:
             model = load_network(OwlViTForObjectDetection, folder)
             tokenizer = AutoTokenizer.from_pretrained(folder)
             model.to(device)
-            self._tower = VisionTower(model, Precision.choose(device, options.precision))
+            revision, precision = revision_of(weights, folder), Precision.choose(device, options.precision)
+            self.tower = VisionTower(model, precision, shipped_mergers(revision) if precision.int8 else {})
         except LOADING_ERRORS as error:
             raise UnavailableError(f"The OWL-ViT weights '{weights}' cannot be loaded: {error}") from error
-        revision = revision_of(weights, folder)
         identity = revision if Path(weights).is_dir() else weights  # As in released collections.
         self._prompts = _cached_prompts(model, tokenizer, self._names, revision)
         self._class_head, self._box_bias = model.class_head, model.box_bias
@@ -66,28 +67,28 @@ class OwlVit:
         return Prepared(torch.from_numpy(np.array(square)), picture.width, picture.height)
 
     @torch.inference_mode()
-    def candidates(self, batch: Sequence[Prepared]) -> tuple[Tensor, Tensor]:
-        """Every token of every photo, and its box in the photo's pixels."""
-        tokens = self._tower(torch.stack([photo.pixels for photo in batch]).to(self._device))
-        hidden = F.gelu(self._box_layers[1](F.gelu(self._box_layers[0](tokens))))
-        boxes = box_convert((self._box_output(hidden) + self._box_bias).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
-        return tokens, boxes * boxes.new_tensor([[photo.width, photo.height] * 2 for photo in batch])[:, None]
+    def candidates(self, batch: Sequence[Prepared]) -> list[Candidates]:
+        pixels = torch.stack([photo.pixels for photo in batch]).to(self._device)
+        return [self._with_heads(tokens, cells) for tokens, cells in self.tower(pixels)]
+
+    def _with_heads(self, tokens: Tensor, cells: Tensor) -> Candidates:
+        hidden, head = F.gelu(self._box_layers[1](F.gelu(self._box_layers[0](tokens)))), self._class_head
+        boxes = box_convert((self._box_output(hidden) + self._box_bias[cells]).sigmoid(), "cxcywh", "xyxy").clamp(0, 1)
+        cosines, names = (F.normalize(self._class_embedding(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
+        logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)
+        return Candidates(tokens, cells, boxes, logits, names, math.isqrt(len(self._box_bias)))
 
     @torch.inference_mode()
     def detect(self, batch: Sequence[Prepared]) -> list[Regions]:
-        return [self.select(tokens, boxes) for tokens, boxes in zip(*self.candidates(batch), strict=True)]
+        return list(map(self._select, batch, self.candidates(batch)))
 
-    def select(self, tokens: Tensor, boxes: Tensor) -> Regions:
-        """The most confident of one photo's candidates, each under its best name."""
-        head = self._class_head
-        cosines, names = (F.normalize(self._class_embedding(tokens), dim=-1) @ self._prompts.T).max(dim=-1)
-        logits = (cosines + head.logit_shift(tokens)[:, 0]) * (F.elu(head.logit_scale(tokens)[:, 0]) + 1)
-        kept = nms(boxes, logits, MAX_OVERLAP)[: self._regions]
+    def _select(self, photo: Prepared, found: Candidates) -> Regions:
+        kept = chosen(found, self._regions)
         return Regions(
-            boxes=boxes[kept].cpu().numpy(),
-            confidences=logits[kept].sigmoid().cpu().numpy(),
-            labels=tuple(self._names[name] for name in names[kept].tolist()),
-            features=tokens[kept].half().cpu().numpy(),
+            boxes=(found.boxes[kept] * found.boxes.new_tensor([photo.width, photo.height] * 2)).cpu().numpy(),
+            confidences=found.logits[kept].sigmoid().cpu().numpy(),
+            labels=tuple(self._names[name] for name in found.names[kept].tolist()),
+            features=found.tokens[kept].half().cpu().numpy(),
         )
 
 

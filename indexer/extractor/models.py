@@ -1,4 +1,4 @@
-"""The detector and the embedders as one model."""
+"""The detector and the embedders as one model, from a picture to its regions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,73 +7,98 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from indexer.detectors import Detector, DetectorOptions, load_detector
-from indexer.detectors.base import Prepared
+from indexer.detectors.base import MOST_REGIONS, Prepared
 from indexer.embedders import Embedder, load_embedder
+from indexer.extractor.joining import joined, placed
 from indexer.extractor.options import ExtractorOptions
 from indexer.extractor.threads import runs_in_lanes
+from indexer.extractor.views import Pass, closer_views, picture_of, whole_view
 from indexer.pictures import Picture
 from indexer.pictures.previews import make_preview
 from store import Regions, Writer
-from store.records import IMAGE_TEXT, Embedding, Floats
+from store.records import IMAGE_TEXT, Box, Floats
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 
 @dataclass(frozen=True)
-class _Inputs(Prepared):
+class Inputs:
+    """One view of a picture, as each model takes it."""
+
+    picture: Picture
+    view: Box
+    for_detector: Prepared
     for_embedders: Mapping[str, "Tensor"]
 
 
 class Extractor:
-    """A `Detector` whose regions also carry embeddings, so it can be used wherever a detector can."""
+    """`detail` decides which views of a picture get a pass, and `regions` is the most that it keeps of them all."""
 
-    def __init__(self, detector: Detector, embedders: Mapping[str, Embedder]) -> None:
-        self.detector, self.embedders = detector, embedders
+    def __init__(
+        self, detector: Detector, embedders: Mapping[str, Embedder], detail: str = "auto", regions: int = MOST_REGIONS
+    ) -> None:
+        self.detector, self.embedders, self._detail, self._regions = detector, embedders, detail, regions
         self.space, self.batch_size = detector.space, detector.batch_size
         self.in_lanes = all(map(runs_in_lanes, [detector, *embedders.values()]))
         self.spaces: list[object] = [detector.space, *(embedder.space for embedder in embedders.values())]
         sides = [embedder.longest_input_side for embedder in embedders.values()]
-        self.longest_input_side = max([detector.longest_input_side, *sides])
+        self._longest_input_side = max([detector.longest_input_side, *sides])
 
     def declare(self, writer: Writer) -> None:
         """Enter the embeddings in the collection's manifest, which refuses another model under the same name."""
         for name, embedder in self.embedders.items():
             writer.declare_embedding(name, embedder.space)
 
-    def prepare(self, picture: Picture) -> Prepared:
-        own = self.detector.prepare(picture)
-        for_embedders = {name: embedder.prepare(picture) for name, embedder in self.embedders.items()}
-        return _Inputs(own.pixels, own.width, own.height, for_embedders)
-
-    def detect(self, batch: Sequence[Prepared]) -> list[Regions]:
-        detected = self.detector.detect(batch)
-        boxes = [
-            as_shares(found.boxes, photo.width, photo.height) for photo, found in zip(batch, detected, strict=True)
-        ]
-        inputs = [photo.for_embedders for photo in batch if isinstance(photo, _Inputs)]
-        embedded = {name: each.embed([own[name] for own in inputs], boxes) for name, each in self.embedders.items()}
-        return [
-            replace(regions, embeddings={name: embeddings[row] for name, embeddings in embedded.items()})
-            for row, regions in enumerate(detected)
-        ]
-
     def extract(self, picture: Picture, preview: bool = True) -> Regions:
         """One picture's regions, the same as its file would get in a folder."""
-        (regions,) = self.detect([self.prepare(picture.reduced(self.longest_input_side))])
+        (regions,) = self.detect([self.prepare(picture)])
         return replace(regions, preview=make_preview(picture, regions.boxes)) if preview else regions
 
-    def embed(self, picture: Picture, boxes: Floats) -> dict[str, Embedding]:
-        """The embeddings of any (regions, 4) boxes, given in the photo's pixels."""
-        shares, reduced = as_shares(boxes, picture.width, picture.height), picture.reduced(self.longest_input_side)
-        return {name: each.embed([each.prepare(reduced)], [shares])[0] for name, each in self.embedders.items()}
+    def prepare(self, picture: Picture) -> Inputs:
+        """For the first pass. Runs in a decoding thread while the batch before is being detected."""
+        return self._inputs(picture, whole_view(picture.width, picture.height))
+
+    def detect(self, batch: Sequence[Inputs]) -> list[Regions]:
+        return [self._with_detail(each.picture, first) for each, first in zip(batch, self._run(batch), strict=True)]
+
+    def _with_detail(self, picture: Picture, first: Pass) -> Regions:
+        rounds, size = [[first]], (picture.width, picture.height)
+        while views := closer_views(*size, rounds, self._detail):
+            rounds.append([])
+            for start in range(0, len(views), self.batch_size):
+                rounds[-1] += self._run(
+                    [self._inputs(picture, view) for view in views[start : start + self.batch_size]]
+                )
+        return joined([each for passes in rounds for each in passes], *size, self._regions)
+
+    def _inputs(self, picture: Picture, view: Box) -> Inputs:
+        part = picture_of(picture, view, self._longest_input_side)
+        for_embedders = {name: embedder.prepare(part) for name, embedder in self.embedders.items()}
+        return Inputs(picture, view, self.detector.prepare(part), for_embedders)
+
+    def _run(self, batch: Sequence[Inputs]) -> list[Pass]:
+        """One pass of each model over each view."""
+        prepared = [each.for_detector for each in batch]
+        detected = self.detector.detect(prepared)
+        boxes = [as_shares(found.boxes, own.width, own.height) for own, found in zip(prepared, detected, strict=True)]
+        for name, embedder in self.embedders.items():
+            embeddings = embedder.embed([each.for_embedders[name] for each in batch], boxes)
+            detected = [
+                replace(found, embeddings={**found.embeddings, name: embedding})
+                for found, embedding in zip(detected, embeddings, strict=True)
+            ]
+        return [
+            placed(found, each.view, each.picture.width, each.picture.height)
+            for each, found in zip(batch, detected, strict=True)
+        ]
 
 
 def load_extractor(options: DetectorOptions, device: str = "auto") -> Extractor:
     detector, embedders = load_detector(options, device), {}
     if isinstance(options, ExtractorOptions) and options.embedder:
         embedders[IMAGE_TEXT] = load_embedder(options.embedder, options.revision, options.precision, device)
-    return Extractor(detector, embedders)
+    return Extractor(detector, embedders, options.detail, options.regions)
 
 
 def as_shares(boxes: Floats, width: int, height: int) -> Floats:

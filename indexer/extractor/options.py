@@ -6,10 +6,13 @@ from typing import Any
 
 from indexer.detectors import DetectorOptions
 from indexer.embedders import choose_embedder
-from store import Collection
+from store import Collection, Writer
 from store.errors import InvalidInputError
 from store.manifest import Manifest
 from store.records import IMAGE_TEXT
+
+DETAIL_SINCE = "detail_since"
+"""In a manifest's options: photos with a lower id were detected before the collection had its present `detail`."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,10 @@ class ExtractorOptions(DetectorOptions):
         regions: int | None = None,
         precision: str | None = None,
         embedder: str | None = None,
+        detail: str | None = None,
     ) -> "ExtractorOptions":
         """What is given now, over what the collection remembers, over the defaults. It need not exist yet."""
-        given = (detector, weights, vocabulary, regions, precision)
+        given = (detector, weights, vocabulary, regions, precision, detail)
         if not Collection.exists(directory):
             return cls(**DetectorOptions.choose({}, *given).to_json(), embedder=choose_embedder(embedder))
         with Collection(directory) as collection:
@@ -60,6 +64,14 @@ class ExtractorOptions(DetectorOptions):
         """The revision is part of the embeddings' own identity. A missing embedder must not erase a stored one."""
         unstored = ("revision",) if self.embedder else ("revision", "embedder")
         return {name: value for name, value in super().to_json().items() if name not in unstored}
+
+    def remember(self, writer: Writer) -> None:
+        """Enter them in the manifest, from which they come from now on."""
+        collection = writer.collection
+        stored = collection.manifest.options
+        since = {} if stored.get("detail") == self.detail else {DETAIL_SINCE: collection.revision().next_id}
+        if (options := stored | self.to_json() | since) != stored:
+            writer.update_manifest(options=options)
 
 
 def revision_in_use(manifest: Manifest, model: str | None) -> str | None:

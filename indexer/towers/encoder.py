@@ -46,15 +46,15 @@ class Encoder:
 
     def __init__(self, layers: Sequence[Any], precisions: Sequence[Precision], tokens: int) -> None:
         rotates = any(precision.int8 for precision in precisions)
-        self._rotate = _rotation(layers[0].self_attn.embed_dim) if rotates else torch.clone
-        self._layers = [_Layer(*each, self._rotate, tokens) for each in zip(layers, precisions, strict=True)]
+        self.rotate = _rotation(layers[0].self_attn.embed_dim) if rotates else torch.clone
+        self.layers = [_Layer(*each, self.rotate, tokens) for each in zip(layers, precisions, strict=True)]
 
     def __call__(self, states: Tensor) -> Tensor:
         """(photos, tokens, width) to the same."""
-        states = self._rotate(states)
-        for layer in self._layers:
+        states = self.rotate(states)
+        for layer in self.layers:
             layer.update(states)
-        return self._rotate(states)
+        return self.rotate(states)
 
 
 def _rotation(width: int) -> Function:
@@ -103,16 +103,20 @@ class _Layer:
             return Int8Linear(weight, bias, self._tokens)
         return Linear(weight, bias, self._precision.dtype, self._tokens)
 
-    def update(self, states: Tensor) -> None:
+    def update(self, states: Tensor, key_bias: Tensor | None = None) -> None:
+        """`key_bias` is added to the logit of attending to each token."""
         query, key, value = self._qkv(states).unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
-        states += self._output(_attention(query, key, value).transpose(1, 2).flatten(2))
+        states += self._output(_attention(query, key, value, key_bias).transpose(1, 2).flatten(2))
         states += self._narrow(self._widen(states))
 
 
-def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+def _attention(query: Tensor, key: Tensor, value: Tensor, key_bias: Tensor | None) -> Tensor:
     """Each is (photos, heads, tokens, head width), and the queries are scaled already."""
+    bias = None if key_bias is None else key_bias.to(query.dtype)[None]
     if query.is_cpu and query.dtype == torch.bfloat16 and not cpu_has_amx():
         # The fused kernel is slower here. One head at a time, the logits stay in the processor's cache.
         heads = zip(*(part.flatten(0, 1).contiguous() for part in (query, key.mT, value)), strict=True)
-        return torch.stack([(queries @ keys).softmax(-1) @ values for queries, keys, values in heads]).view(query.shape)
-    return F.scaled_dot_product_attention(query, key, value, scale=1.0)
+        logits = torch.mm if bias is None else partial(torch.addmm, bias)
+        attended = [logits(queries, keys).softmax(-1) @ values for queries, keys, values in heads]
+        return torch.stack(attended).view(query.shape)
+    return F.scaled_dot_product_attention(query, key, value, bias, scale=1.0)

@@ -7,8 +7,8 @@ from functools import partial
 import pytest
 
 from indexer import folder
-from indexer.detectors import DetectorOptions, load_detector
-from indexer.extractor import detect_sources
+from indexer.detectors import DetectorOptions
+from indexer.extractor import detect_sources, load_extractor
 from indexer.library.plan import plan_folder, scan_folder
 from store import Collection
 from store.records import IMAGE_TEXT
@@ -103,7 +103,8 @@ def test_captions_come_with_the_photos(index, photos, tmp_path):
     [
         (["--detector", "yolo"], "Choose from: owlvit"),
         (["--captions", "absent.json"], "absent.json"),
-        (["--regions", 0], "1 to 300"),
+        (["--regions", 0], "1 to 1,000"),
+        (["--detail", "some"], "auto, low, high"),
     ],
 )
 def test_a_mistake_makes_no_collection(index, photos, tmp_path, arguments, message):
@@ -122,14 +123,14 @@ def planned(collection, photos):
 
 
 def test_an_interrupted_run_keeps_what_it_had_detected(photos, tmp_path, tiny_owlvit):
-    detector = load_detector(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu")
+    extractor = load_extractor(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu")
 
     def interrupt(stage, done, total):
         if done == 2:
             raise KeyboardInterrupt
 
-    with Collection.create(tmp_path / "c", detector.space) as collection, collection.writer("test") as writer:
-        writing, detect = partial(nullcontext, writer), partial(detect_sources, detector)
+    with Collection.create(tmp_path / "c", extractor.space) as collection, collection.writer("test") as writer:
+        writing, detect = partial(nullcontext, writer), partial(detect_sources, extractor)
         with pytest.raises(KeyboardInterrupt):
             folder.carry_out(planned(collection, photos), writing, detect, prune=False, progress=interrupt)
         report = folder.carry_out(planned(collection, photos), writing, detect, prune=False)
@@ -156,13 +157,13 @@ def test_another_embedder_is_refused_and_leaves_no_root_or_option(index, photos,
 
 def test_the_writer_is_borrowed_for_each_commit(photos, tmp_path, tiny_owlvit, monkeypatch):
     monkeypatch.setattr(folder, "SECONDS_PER_COMMIT", -1)
-    detector, counts = load_detector(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu"), []
-    with Collection.create(tmp_path / "c", detector.space) as collection, collection.writer("test") as writer:
+    extractor, counts = load_extractor(DetectorOptions(weights=tiny_owlvit, vocabulary=THINGS), "cpu"), []
+    with Collection.create(tmp_path / "c", extractor.space) as collection, collection.writer("test") as writer:
 
         @contextmanager
         def writing():
             yield writer
             counts.append(collection.counts().photos)
 
-        folder.carry_out(planned(collection, photos), writing, partial(detect_sources, detector), prune=False)
+        folder.carry_out(planned(collection, photos), writing, partial(detect_sources, extractor), prune=False)
     assert counts == [0, 1, 2, 3, 4]

@@ -6,6 +6,7 @@ import torch
 from transformers import AutoTokenizer, OwlViTForObjectDetection, OwlViTImageProcessorPil
 
 from indexer.detectors import DetectorOptions, load_detector
+from indexer.detectors.owlvit_choice import FEWEST, Candidates, chosen
 from indexer.pictures import open_picture
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from store.boxes import overlaps
@@ -51,7 +52,8 @@ def test_precision_vocabulary_and_place_do_not_change_the_space(tiny_owlvit, tmp
     second = load_detector(DetectorOptions(weights=str(moved), vocabulary=["cat"]), "cpu")
     batch = [first.prepare(open_picture(draw_photo(tmp_path / f"{seed}.png", seed))) for seed in range(2)]
     assert first.space == second.space
-    assert torch.cosine_similarity(first.candidates(batch)[0], second.candidates(batch)[0], dim=2).min() > 0.99
+    for exact, quick in zip(first.candidates(batch), second.candidates(batch), strict=True):
+        assert torch.cosine_similarity(exact.tokens, quick.tokens).min() > 0.99
 
 
 def test_another_architecture_is_refused(tmp_path):
@@ -63,3 +65,23 @@ def test_the_default_vocabulary():
     names = read_vocabulary(DEFAULT_VOCABULARY)
     assert 1400 < len(set(names)) == len(names) < 1600
     assert {"bat", "baseball bat", "glasses", "wine glass"} <= set(names)
+
+
+def candidates(boxes, logits):
+    cells = torch.arange(len(boxes))
+    return Candidates(boxes, cells, boxes, logits, cells, int(len(boxes) ** 0.5))
+
+
+@pytest.mark.parametrize(("things", "kept"), [(5, FEWEST), (120, 120)])
+def test_a_picture_keeps_as_many_boxes_as_it_needs(things, kept):
+    corners = torch.cartesian_prod(torch.arange(24), torch.arange(24)).flip(1) / 24
+    boxes, logits = torch.cat([corners, corners + 1 / 24], dim=1), torch.linspace(-8, -9, 576)
+    logits[-things:] = -2
+    rows = chosen(candidates(boxes, logits), None).tolist()
+    assert len(rows) == kept
+    assert set(rows[:things]) == set(range(576 - things, 576))
+
+
+def test_a_box_of_its_own_is_kept_before_a_surer_one_that_repeats_another():
+    boxes = torch.tensor([[0, 0, 0.5, 0.5], [0.1, 0, 0.6, 0.5], [0, 0.5, 0.5, 1], [0.5, 0.5, 1, 1]])
+    assert chosen(candidates(boxes, torch.tensor([0, -2, -2.5, -9])), 2).tolist() == [0, 2]

@@ -44,7 +44,11 @@ def index(
     detector: Annotated[str | None, typer.Option(help="owlvit (default), faster-rcnn or faster-rcnn-vg.")] = None,
     weights: Annotated[str | None, typer.Option(help="The detector's weights: a name, a file or a folder.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="Names for the regions, one a line.")] = None,
-    regions: Annotated[int | None, typer.Option(help="The most regions to keep of a photo (default 64).")] = None,
+    detail: Annotated[
+        str | None,
+        typer.Option(help="auto (default) tiles long and crowded photos, low takes one pass, high always tiles."),
+    ] = None,
+    regions: Annotated[int | None, typer.Option(help="The most regions to keep of a photo (default 1,000).")] = None,
     precision: Annotated[str | None, typer.Option(help="auto (default) or float32.")] = None,
     embedder: Annotated[
         str | None, typer.Option(help="A SigLIP or CLIP model, by hub name or folder, or none. Default: SigLIP 2.")
@@ -80,6 +84,7 @@ def index(
         "weights": weights,
         "vocabulary": vocabulary,
         "regions": regions,
+        "detail": detail,
         "precision": precision,
         "embedder": embedder,
         "root": root,

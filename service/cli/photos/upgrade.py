@@ -25,18 +25,23 @@ def upgrade(
         str | None,
         typer.Option(help="A SigLIP or CLIP model, by hub name or folder, or none. Default: SigLIP 2."),
     ] = None,
+    detail: Annotated[
+        str | None, typer.Option(help="auto or high: also detect again the photos that would gain from tiles.")
+    ] = None,
     device: DeviceOption = Device.AUTO,
     wait: WaitOption = 10.0,
     as_json: JsonOption = False,
 ) -> None:
     """Add embeddings, dates and previews to an older collection.
 
-    Nothing is detected again, and patch ids stay. Run again, it goes on where it stopped.
+    Patch ids stay, except those of the photos that --detail redoes. Run again, it goes on where it stopped.
     """
     from service.operations.upgrade import upgrade
 
     with common.progress_bar() as progress:
-        upgraded = upgrade(collection, embedder=embedder, device=device.value, wait=wait, progress=progress)
+        upgraded = upgrade(
+            collection, embedder=embedder, detail=detail, device=device.value, wait=wait, progress=progress
+        )
     skipped = upgraded.photos.skipped
     for photo in skipped[:_SKIPPED_SHOWN]:
         common.note(f"Skipped {photo.path}: {photo.reason}")
@@ -56,6 +61,13 @@ def _summary(upgraded: "Upgraded", where: str) -> list[str]:
         f"Photos: {photos.embedded:,} embedded, {photos.dated:,} dated, {photos.previewed:,} given a preview, "
         f"{len(photos.skipped):,} skipped."
     ]
+    if photos.redone:
+        lines.append(f"Detected again in more detail: {photos.redone:,}. They have new patch ids.")
+    if upgraded.gaining and not photos.skipped:
+        lines.append(
+            f"Long or crowded photos that would gain from tiles: {upgraded.gaining:,}. To detect them again, which "
+            f"gives them new patch ids: wordpatch upgrade --detail auto {where}"
+        )
     if photos.without_picture:
         lines.append(
             f"Imported without a picture: {photos.without_picture:,}. To link their pictures, import them again "

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from indexer.detectors import Detector, DetectorOptions
+from indexer.detectors import DetectorOptions
 from indexer.extractor import Extractor, ExtractorOptions, Outcome, detect_sources, load_extractor
 from indexer.folder import Detect, skip_broken_start
 from indexer.library.plan import Plan
@@ -13,7 +13,7 @@ from indexer.sources.files import Source
 from store import Collection, Writer
 from store.index import faiss_device
 
-Distribute = Callable[[Detector, DetectorOptions], Detect]
+Distribute = Callable[[Extractor, DetectorOptions], Detect]
 
 
 class Models:
@@ -49,8 +49,7 @@ class Models:
     def remember(self, writer: Writer) -> None:
         """Enter the options in the manifest, from which they come from now on."""
         self._load().declare(writer)
-        if not self._are_remembered(writer.collection):
-            writer.update_manifest(options=writer.collection.manifest.options | self._options.to_json())
+        self._options.remember(writer)
         self._choices = {}
 
     def detect(self, sources: Sequence[Source]) -> Iterator[Outcome]:
@@ -59,7 +58,8 @@ class Models:
         return iter(detect(sources))
 
     def _are_remembered(self, collection: Collection) -> bool:
-        return self._options.to_json().items() <= collection.manifest.options.items()
+        stored = collection.manifest.options
+        return self._options.to_json().items() <= (stored | DetectorOptions.choose(stored).to_json()).items()
 
     def _load(self) -> Extractor:
         self._extractor = self._extractor or load_extractor(self._options, self.device)

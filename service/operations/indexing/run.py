@@ -40,6 +40,7 @@ def index(
     weights: str | None = None,
     vocabulary: str | Path | None = None,
     regions: int | None = None,
+    detail: str | None = None,
     precision: str | None = None,
     embedder: str | None = None,
     root: str | None = None,
@@ -67,6 +68,7 @@ def index(
         weights=weights,
         vocabulary=vocabulary,
         regions=regions,
+        detail=detail,
         precision=precision,
         embedder=embedder,
     )
