@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from service.operations.indexing import models
 from store import Collection, Regions
 from store.boxes import overlaps
 from store.errors import InvalidInputError
-from store.records import IMAGE_TEXT
+from store.records import IMAGE_TEXT, Embedding
 from tests.tiny import SPACE, THINGS, draw_photo
 from tests.tiny_siglip import save_siglip
 from wordpatch import index, upgrade
@@ -75,6 +76,22 @@ def test_a_crowded_photo_is_tiled_and_each_thing_gets_one_box(shrink):
 def test_only_high_detail_tiles_a_photo_of_a_few_things(detail, passes):
     regions, shapes = extracted((1200, 900), CROWD[:15:3], detail)
     assert (len(regions), len(shapes)) == (5, passes)
+
+
+def test_tiles_reach_both_models_in_batches_as_a_gpu_needs():
+    detector, batches = ShapeDetector(), []
+
+    def embed(batch, boxes):
+        batches.append(len(batch))
+        return [Embedding(np.ones(2), np.ones((len(own), 2))) for own in boxes]
+
+    def detect(batch):
+        batches.append(len(batch))
+        return ShapeDetector.detect(detector, batch)
+
+    detector.detect, embedder = detect, SimpleNamespace(space=None, longest_input_side=SIDE, prepare=id, embed=embed)
+    Extractor(detector, {IMAGE_TEXT: embedder}, "high").extract(Picture(drawn((900, 900), CROWD[:1]), 900, 900))
+    assert batches == [1, 1, detector.batch_size, detector.batch_size, 1, 1]
 
 
 def test_the_limit_on_regions_is_for_the_whole_photo():

@@ -68,5 +68,6 @@ def test_bfloat16_is_not_used_where_it_is_masked(monkeypatch):
 def test_attention_in_bfloat16_is_the_same_with_and_without_amx(monkeypatch, amx):
     monkeypatch.setattr(encoder, "cpu_has_amx", lambda: amx)
     query, key, value = torch.randn(3, 2, 4, 20, 16).bfloat16()
-    expected = (query.float() @ key.float().mT).softmax(-1) @ value.float()
-    assert error(encoder._attention(query, key, value).float(), expected) < 0.03
+    for bias in (None, torch.arange(1.0, 21).log()):
+        expected = (query.float() @ key.float().mT + (0 if bias is None else bias)).softmax(-1) @ value.float()
+        assert error(encoder._attention(query, key, value, bias).float(), expected) < 0.03
