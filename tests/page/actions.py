@@ -36,6 +36,14 @@ def type_in(field, text):
     field.press_sequentially(text) if text else field.press("Backspace")
 
 
+def typed_search(page, caption="a red [cat]"):
+    """Gives the page once the hits of the whole caption have come."""
+    type_in(caption_field(page), caption)
+    expect_word(page, caption.partition("[")[2].partition("]")[0])
+    expect(page.locator(".results:visible:not([aria-busy]) .tile")).to_have_count(30)
+    return page
+
+
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)

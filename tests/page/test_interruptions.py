@@ -6,7 +6,6 @@ import pytest
 
 from store import Collection
 from tests.page.actions import (
-    CAT,
     add,
     button,
     downloaded,
@@ -20,7 +19,7 @@ from tests.page.actions import (
     press,
     search,
     stored,
-    tiles,
+    typed_search,
     upload,
 )
 
@@ -51,10 +50,9 @@ def test_a_removal_whose_answer_is_lost_is_not_called_a_failure(writable, visit,
 
 
 def test_a_cancelled_download_saves_nothing(calibrated, visit):
-    page, saved = visit(calibrated, CAT), []
+    page, saved = typed_search(visit(calibrated)), []
     page.on("download", lambda download: saved.append(download))
     page.route("**/download?*", lambda route: None)
-    expect(tiles(page)).to_have_count(30)
     button(page, "Download").click()
     with page.expect_request("**/download?*"):
         button(page.get_by_role("dialog"), "Download").click()
@@ -64,8 +62,7 @@ def test_a_cancelled_download_saves_nothing(calibrated, visit):
 
 
 def test_the_count_and_the_download_outlast_a_lost_connection(calibrated, visit):
-    page = visit(calibrated, CAT)
-    expect(tiles(page)).to_have_count(30)
+    page = typed_search(visit(calibrated))
     page.context.set_offline(True)
     try:
         button(page, "Download").click()
@@ -89,7 +86,7 @@ def test_the_count_and_the_download_outlast_a_lost_connection(calibrated, visit)
     ids=["reset", "proxy", "cut"],
 )
 def test_the_tiles_stay_while_show_more_has_no_connection(api, visit, failure):
-    page, patches = visit(api, CAT), search(api, "a red cat", "cat", k=60)
+    page, patches = typed_search(visit(api)), search(api, "a red cat", "cat", k=60)
     expect_patches(page, patches[:30])
     page.route("**/v1/**", lambda route: route.fulfill(**failure) if failure else route.abort())
     button(page, "Show more").click()

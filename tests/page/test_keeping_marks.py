@@ -11,6 +11,7 @@ from tests.page.actions import (
     search,
     tiles,
     type_in,
+    typed_search,
     word,
 )
 
@@ -30,7 +31,7 @@ def expect_marks(page, count):
 
 
 def test_marks_made_in_the_viewer_stay_in_their_places_after_back(calibrated, visit):
-    page = visit(calibrated, PICKED)
+    page = typed_search(visit(calibrated))
     tiles(page).nth(4).click()
     press(page, "y", "ArrowRight", "n")
     expect_marks(page, 2)

@@ -19,6 +19,7 @@ from tests.page.actions import (
     search,
     tiles,
     type_in,
+    typed_search,
 )
 from tests.serving import serving
 
@@ -116,8 +117,8 @@ def test_folders_and_dates_filter_an_approximate_index(approximate, visit):
     button(page, "Show more").click()
     expect_patches(page, search(approximate, "a red cat", "cat", k=60, filter={"folder": "odd"}))
 
-    page.get_by_label("Taken from").fill("2021-07-01")
-    page.get_by_label("Taken until").fill("2022-07-01")
+    page.get_by_label("Taken from").press_sequentially("07012021")
+    page.get_by_label("Taken until").press_sequentially("07012022")
     where = {"folder": "odd", "taken_from": "2021-07-01", "taken_to": "2022-07-01"}
     patches = search(approximate, "a red cat", "cat", filter=where)
     assert {patch["taken"][:4] for patch in patches} == {"2021", "2022"}
@@ -192,16 +193,21 @@ def test_on_a_phone_both_columns_are_named_and_no_badge_covers_a_picture(api, vi
 
 def test_columns_of_different_lengths_are_compared_whole(calibrated, visit):
     hits = search(calibrated, "a red cat", "cat")[:7]
-    page = visit(calibrated)
+    page = typed_search(visit(calibrated))
     answer = calibrated.post("/v1/search", json={"caption": "a red cat", "word": "cat"}).json() | {"next_offset": None}
-    found = {"a red cat": hits, "a big cat": hits[3:4], "a shy cat": []}
+    found = {"a red cat": hits, "a big cat": hits[3:4]}
     page.route(
         "**/v1/search",
-        lambda route: route.fulfill(json=answer | {"patches": found[route.request.post_data_json["caption"]]}),
+        lambda route: route.fulfill(json=answer | {"patches": found.get(route.request.post_data_json["caption"], [])}),
     )
-    follow(page, f"{CAT}&compare=true&caption2=a+big+cat&min_probability=0.5")
+    button(page, "Filters").click()
+    page.get_by_label("Least probability").press("PageUp")
+    expect(tiles(page)).to_have_count(7)
+    button(page, "Compare").click()
+    second = page.get_by_role("textbox", name="Second caption")
+    type_in(second, "a big cat")
     expect(page.locator(".summary")).to_contain_text("1 of 7 on the left, and 1 of 1 on the right")
     expect(page.locator(".note")).to_have_text([*["only here"] * 3, "", *["only here"] * 3, "↑ 3"])
-    follow(page, f"{CAT}&compare=true&caption2=a+shy+cat&min_probability=0.5")
+    type_in(second, "a shy cat")
     expect(page.locator(".note")).to_have_text(["only here"] * 7)
     expect(page.locator(".summary")).to_have_text("Found by both captions: none.")

@@ -21,6 +21,7 @@ from tests.page.actions import (
     search,
     tiles,
     type_in,
+    typed_search,
 )
 
 
@@ -162,7 +163,13 @@ def test_a_changed_photo_is_flagged_and_a_missing_one_explained(server, visit, d
 
 
 def test_the_link_to_your_search_keeps_its_word(api, visit):
-    page = visit(api, "caption=a+red+cat&word=red&context=2&compare=true&caption2=a+cat+near+a+dog&word2=near")
+    page = typed_search(visit(api, "context=2"), "a [red] cat")
+    button(page, "Compare").click()
+    page.get_by_label("Context of the caption").last.fill("1")
+    type_in(page.get_by_role("textbox", name="Second caption"), "a cat [near] a dog")
+    expect(page.locator(".search .results:not([aria-busy])").get_by_role("heading").last).to_have_text(
+        "a cat near a dog"
+    )
     for column, (caption, chosen, context) in enumerate([("a red cat", "red", 2), ("a cat near a dog", "near", 1)]):
         tiles(page.locator(".search .results").nth(column)).first.click()
         own = page.locator(".captions li").filter(has_text="Your search").get_by_role("link")
@@ -175,7 +182,7 @@ def test_the_link_to_your_search_keeps_its_word(api, visit):
 
 def test_the_way_back_leads_to_the_patch_that_was_stepped_to(api, visit):
     patches = search(api, "a red cat", "cat", k=60)
-    page = visit(api, CAT)
+    page = typed_search(visit(api))
     tiles(page).first.click()
     press(page, *["ArrowRight"] * 29)
     expect_open(page, patches[29])
