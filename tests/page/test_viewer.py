@@ -165,11 +165,9 @@ def test_a_changed_photo_is_flagged_and_a_missing_one_explained(server, visit, d
 def test_the_link_to_your_search_keeps_its_word(api, visit):
     page = typed_search(visit(api, "context=2"), "a [red] cat")
     button(page, "Compare").click()
-    page.get_by_label("Context of the caption").last.fill("1")
+    page.get_by_label("Context of the second caption").fill("1")
     type_in(page.get_by_role("textbox", name="Second caption"), "a cat [near] a dog")
-    expect(page.locator(".search .results:not([aria-busy])").get_by_role("heading").last).to_have_text(
-        "a cat near a dog"
-    )
+    expect_patches(page.locator(".search .results").last, search(api, "a cat near a dog", "near"))
     for column, (caption, chosen, context) in enumerate([("a red cat", "red", 2), ("a cat near a dog", "near", 1)]):
         tiles(page.locator(".search .results").nth(column)).first.click()
         own = page.locator(".captions li").filter(has_text="Your search").get_by_role("link")

@@ -54,7 +54,7 @@ export function showCaptions(patch, searched, fields) {
     if (toggle.value === active && !toggle.parentElement.contains(legend)) toggle.after(legend);
   }
   // Of several horses, the search knows the one that this man rides.
-  const found = active === searched?.caption && searched.others.length > 0;
+  const found = searched && active === searched.caption && searched.others.length > 0;
   ground(patch.id, active, found ? { things: searched.others, width: patch.width, height: patch.height } : null);
 }
 
