@@ -26,6 +26,7 @@ x-environment: &environment
   WORDPATCH_ALLOWED_ORIGINS:
   WORDPATCH_ORIGINALS:
   WORDPATCH_EMBEDDER:
+  WORDPATCH_SEGMENTER:
   HF_TOKEN:
   HF_HUB_OFFLINE:
   # Always set: requests reach a container from outside its loopback, where only this makes a server check their host.

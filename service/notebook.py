@@ -116,7 +116,7 @@ def data_frame(records: Iterable[BaseModel], model: type[BaseModel]) -> "DataFra
 
     def row(record: BaseModel) -> dict[str, Any]:
         fields = record.model_dump()
-        fields |= zip(_CORNERS, fields["box"] or (), strict=False)
+        fields |= zip(_CORNERS, fields.get("box") or (), strict=False)
         path = record.photo_path if isinstance(record, Pictured) else None
         return fields | {"photo_path": path and str(path)}
 

@@ -46,6 +46,7 @@ _EXPORTS = {
     "service.grounding.photos": "ground",
     "service.grounding.schemas": "Grounding Thing",
     "service.evaluation": "evaluate evaluate_boxes EvaluationQuery EvaluationRequest EvaluationResult Outcome",
+    "service.evaluation.boxes.schemas": "BoxEvaluation BoxFigures ClassFigures Cut Miss",
     "store.errors": "BusyError DamagedError InvalidInputError MissingExtraError NewerFormatError NotFoundError "
     "NotReadyError OverloadedError SpaceMismatchError TooLargeError UnavailableError WordpatchError",
 }

@@ -14,10 +14,13 @@ from store import Collection, StoredPhoto
 
 
 class PictureFinder:
-    """Follows names to the picture files that they lead to. Each folder is listed once."""
+    """Follows names to the picture files that they lead to. Each folder is listed once.
 
-    def __init__(self) -> None:
-        self._listed = cache(_pictures_by_stem)
+    Without `opens`, no name leads anywhere.
+    """
+
+    def __init__(self, opens: bool = True) -> None:
+        self._opens, self._listed = opens, cache(_pictures_by_stem)
 
     def find(self, start: Path | None, name: str) -> Path | None:
         """The file's name may differ in letter case or Unicode form, or lack its suffix.
@@ -25,7 +28,7 @@ class PictureFinder:
         Without `start`, only an absolute name leads anywhere.
         """
         parent, slash, file = name.replace("\\", "/").rpartition("/")
-        if is_url(name) or (start is None and not name.startswith("/")):
+        if not self._opens or is_url(name) or (start is None and not name.startswith("/")):
             return None
         wanted = split_name(file)
         for spelling in dict.fromkeys([parent, *(unicodedata.normalize(form, parent) for form in ("NFC", "NFD"))]):

@@ -32,9 +32,10 @@ def assign_names(
     locations: Locations,
     within: Path | None = None,
     by_name: bool = False,
+    files: PictureFinder | None = None,
 ) -> Assignment:
     """`within` is a folder that was just indexed. `by_name` ignores where the captions and the photos lie."""
-    matcher = _Matcher(captions, photos, locations, within, by_name)
+    matcher = _Matcher(captions, photos, locations, files or PictureFinder(), within, by_name)
     found = {name: matcher.find(name) for name in captions}
     if not by_name:
         found = _without_other_folders(found)
@@ -63,10 +64,11 @@ class _Matcher:
         captions: Mapping[str, Sequence[str]],
         photos: Sequence[StoredPhoto],
         locations: Locations,
+        files: PictureFinder,
         within: Path | None,
         by_name: bool,
     ) -> None:
-        self._locations, self._files, self._by_name = locations, PictureFinder(), by_name
+        self._locations, self._files, self._by_name = locations, files, by_name
         self._everywhere: NameIndex[StoredPhoto] = NameIndex(any_folder=by_name)
         for photo in photos:
             folder = locations.roots.get(photo.root)
@@ -138,7 +140,7 @@ class _Matcher:
     def _names_a_folder_of(self, photo: StoredPhoto, name: str) -> bool:
         """Whether the name's folder exists beside the photos, so that it means a file there that is not indexed."""
         top, folder = self.base or self._locations.roots.get(photo.root), name.replace("\\", "/").rpartition("/")[0]
-        relative = top is not None and not split_name(name).from_elsewhere
+        relative = top is not None and not split_name(name).from_elsewhere and ".." not in folder.split("/")
         return relative and os.path.isdir(f"{top}/{folder}")  # noqa: PTH112  Path's raises on long names.
 
 

@@ -14,7 +14,7 @@ from probe.text.mentions import Mention
 from service.audit.schemas import Audit, Finding
 from service.audit.suspicion import PhotoAudit, Suspect
 from service.engine import Engine, engine_for
-from service.labels import read_instances
+from service.labels import read_instances, spoken_name
 from service.search.queries import WordQuery
 from service.search.searcher import Searcher
 from service.search.wording import LIKELY
@@ -113,10 +113,10 @@ def _class_queries(
         raise InvalidInputError(f"There is a query for '{unknown[0]}', but the instances file has no such class.")
     mentions = []
     for name in classes:
-        caption, spoken = given.get(name.casefold()), " ".join(name.replace("_", " ").split())
-        if not (caption or any(char.isalpha() for char in spoken)):
-            raise InvalidInputError(f"The class '{name}' has no name to search for. Give a query for it.")
-        mentions.append(engine.locate(parse(WordQuery, {"caption": caption})) if caption else Mention.alone(spoken))
+        if caption := given.get(name.casefold()):
+            mentions.append(engine.locate(parse(WordQuery, {"caption": caption})))
+        else:
+            mentions.append(Mention.alone(spoken_name(name)))
     return mentions, [float(name.casefold() in given) for name in classes]
 
 

@@ -24,7 +24,7 @@ _METAVARS = {"labels": "<str>", "clauses": "<json>"} | dict.fromkeys(_MARKS, "<i
 _NO_OPTION = ("caption", "span", "checked")
 
 
-def _checked_sheet(path: Path | None) -> Path | None:
+def checked_picture(path: Path | None) -> Path | None:
     if path:
         from service.pictures.sheet import require_sheet_name
 
@@ -33,7 +33,7 @@ def _checked_sheet(path: Path | None) -> Path | None:
 
 
 SheetOption = Annotated[
-    Path | None, typer.Option(callback=_checked_sheet, help="Also draw the answer into this .png, .jpg or .webp.")
+    Path | None, typer.Option(callback=checked_picture, help="Also draw the answer into this .png, .jpg or .webp.")
 ]
 
 

@@ -41,9 +41,11 @@ _NOTES = {
 _NOTED = {"contested": ("box", "boxes"), "changed": ("photo",), "missing": ("photo",), "marks": ("patch", "patches")}
 
 
-def find_matches(engine: Engine, request: FindRequest, progress: Progress = silent) -> tuple[FindResult, Rows]:
-    """The counts, and the matches with the likeliest first."""
-    searcher, noted = engine.searcher(), Counter[str]()
+def find_matches(
+    engine: Engine, request: FindRequest, progress: Progress = silent, among: frozenset[int] | None = None
+) -> tuple[FindResult, Rows]:
+    """The counts, and the matches with the likeliest first. With `among`, only those photos' matches are complete."""
+    searcher, noted = engine.searcher().among(among), Counter[str]()
     searcher.require_calibration()
     concepts, queries = _asked(searcher, request)
     mentions = [_located(engine, query, partial(progress, "Reading", 0, len(queries))) for query in queries]

@@ -52,20 +52,22 @@ def find(
     queries. The options are FindQuery's fields, and apply to each query that does not set them itself.
     With `masks`, each match also gets its `outline`, which the sheet shows and the saved set holds.
     """
-    from_file = isinstance(queries, Path)
+    request = parse(FindRequest, {"queries": listed_queries(queries, options), "masks": masks})
+    with engine_for(collection) as engine:
+        notes = unchecked_notes(engine.collection, request.queries) if isinstance(queries, Path) else []
+        result, rows = find_matches(engine, request, progress)
+        result.notes += notes
+        outlines = outline_matches(engine, result, rows, progress) if request.masks else None
+        return Found(engine.collection, result, rows, outlines)
+
+
+def listed_queries(queries: Queries, options: dict[str, Any]) -> list[FindQuery]:
     if isinstance(queries, Path):
         queries = read_find_queries(queries)
     elif isinstance(queries, Mapping):
         queries = [{"name": name, "caption": caption} for name, caption in queries.items()]
     listed = [queries] if isinstance(queries, str | FindQuery) else queries
-    asked = [parse(FindQuery, options | _own_fields(each)) for each in listed]
-    request = parse(FindRequest, {"queries": asked, "masks": masks})
-    with engine_for(collection) as engine:
-        notes = unchecked_notes(engine.collection, request.queries) if from_file else []
-        result, rows = find_matches(engine, request, progress)
-        result.notes += notes
-        outlines = outline_matches(engine, result, rows, progress) if request.masks else None
-        return Found(engine.collection, result, rows, outlines)
+    return [parse(FindQuery, options | _own_fields(each)) for each in listed]
 
 
 def _own_fields(query: str | FindQuery | Mapping[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A user's file of evaluation queries."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from service import limits
 from service.evaluation.schemas import EvaluationQuery
@@ -29,14 +28,3 @@ def read_queries(path: Path) -> list[EvaluationQuery]:
     if not queries:
         raise InvalidInputError(f"{path} holds no queries.")
     return queries
-
-
-def read_sent_queries(content: bytes, name: str) -> list[EvaluationQuery]:
-    """A file that was sent to the server. Messages call it by `name`."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "queries")
-        path.write_bytes(content)
-        try:
-            return read_queries(path)
-        except InvalidInputError as error:
-            raise type(error)(str(error).replace(str(path), name)) from None

@@ -45,14 +45,14 @@ class Meant:
     may_stretch: bool = False
 
 
-def match_entries(collection: Collection, labels: LabelFile) -> dict[Entry, Meant]:
-    return _Matcher(collection, labels).all()
+def match_entries(collection: Collection, labels: LabelFile, sent: bool) -> dict[Entry, Meant]:
+    return _Matcher(collection, labels, sent).all()
 
 
 class _Matcher:
-    def __init__(self, collection: Collection, labels: LabelFile) -> None:
+    def __init__(self, collection: Collection, labels: LabelFile, sent: bool) -> None:
         self._collection, self._labels, self._photos = collection, labels, list(collection.photos())
-        self._locations, self._files = Locations(collection, self._photos), PictureFinder()
+        self._locations, self._files = Locations(collection, self._photos), PictureFinder(opens=not sent)
         self._folder, self._subset = labels.path.parent.resolve(), labels.path.stem.rpartition("_")[2]
         self._split = _split_in(labels.path.stem) or _split_in(self._folder.name, whole=True)
 
@@ -102,7 +102,7 @@ class _Matcher:
                 break
             names = CaptionSet(self._folder)
             names.update({spelled(entry.name): [] for entry in entries})
-            assigned = assign_names(names, self._photos, self._locations)
+            assigned = assign_names(names, self._photos, self._locations, files=self._files)
             photo_of = {name: photo for photo, own in assigned.names_of.items() for name in own}
             for entry in left:
                 if photo := photo_of.get(spelled(entry.name)):

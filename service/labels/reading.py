@@ -35,10 +35,13 @@ _REASONS = {
 }
 
 
-def read_instances(path: Path, collection: Collection) -> Instances:
-    """COCO instances JSON. Names are matched among all photos, so narrow the answer with `Instances.among`."""
+def read_instances(path: Path, collection: Collection, *, sent: bool = False) -> Instances:
+    """COCO instances JSON. Names are matched among all photos, so narrow the answer with `Instances.among`.
+
+    A file that a client `sent` may name any path of the server, so its names are compared, but never opened.
+    """
     labels = read_coco(path)
-    meant = match_entries(collection, labels)
+    meant = match_entries(collection, labels, sent)
     frames, placed, passed = Frames(collection, labels, meant), dict[int, AnnotatedPhoto](), defaultdict(list)
     for entry, each in meant.items():
         if (photo := each.photo) is None:
@@ -58,6 +61,13 @@ def read_instances(path: Path, collection: Collection) -> Instances:
     if not placed:
         raise InvalidInputError(" ".join([f"{path} labels no photo of the collection.", *notes]))
     return Instances(labels.classes, [placed[photo_id] for photo_id in sorted(placed)], notes)
+
+
+def spoken_name(name: str) -> str:
+    """A class's name as the words to search for."""
+    if not any(char.isalpha() for char in name):
+        raise InvalidInputError(f"The class '{name}' has no name to search for. Give a query for it.")
+    return " ".join(name.replace("_", " ").split())
 
 
 def _annotated(entry: Entry, photo: StoredPhoto, placing: Placing, boxless: list[str]) -> AnnotatedPhoto:

@@ -20,8 +20,13 @@ _MARGIN = 0.25
 _SIDE, _LETTERS = 1000, 16
 
 
-def in_context(record: "PatchRecord", box: Box | None = None, outline: Outline | None = None) -> Image.Image:
-    """A tile of the record's box, or of another in its photo, outlined amid its surroundings."""
+def in_context(
+    record: "PatchRecord", box: Box | None = None, outline: Outline | None = None, beside: Box | None = None
+) -> Image.Image:
+    """A tile of the record's box, or of another in its photo, outlined amid its surroundings.
+
+    The thing's `outline`, and a box to show `beside` it, get a second colour.
+    """
     image, (x1, y1, x2, y2) = record.photo(OVERVIEW_SIDE if record.width else None), box or record.box
     picture = Picture(image, record.width or image.width, record.height or image.height)
     margin = _MARGIN * max(x2 - x1, y2 - y1, 32)
@@ -31,7 +36,10 @@ def in_context(record: "PatchRecord", box: Box | None = None, outline: Outline |
     if outline:
         tint(tile, (left, top, right, bottom), outline, COLOURS[1])
     across, down = tile.width / (right - left), tile.height / (bottom - top)
-    _outline(tile, ((x1 - left) * across, (y1 - top) * down, (x2 - left) * across, (y2 - top) * down), COLOURS[0])
+    for each, colour in ((beside, COLOURS[1]), (box or record.box, COLOURS[0])):
+        if each:
+            x1, y1, x2, y2 = each
+            _outline(tile, ((x1 - left) * across, (y1 - top) * down, (x2 - left) * across, (y2 - top) * down), colour)
     return tile
 
 

@@ -60,9 +60,9 @@ def draw_sheet(title: str, sections: Sequence[Section], remarks: Sequence[str] =
 def require_sheet_name(path: Path) -> None:
     """For commands to call before their work."""
     if path.suffix.lower() not in _FORMATS:
-        raise InvalidInputError(f"The sheet's name must end in .png, .jpg or .webp, which {path.name} does not.")
+        raise InvalidInputError(f"The picture's name must end in .png, .jpg or .webp, which {path.name} does not.")
     if not path.parent.is_dir():
-        raise InvalidInputError(f"There is no folder {path.parent} to put the sheet in.")
+        raise InvalidInputError(f"There is no folder {path.parent} to put the picture in.")
     require_free_file(path)
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import replace
 from itertools import islice
+from typing import Self
 
 from probe import Probe, QueryEncoder
 from probe.reading.editing import with_clauses
 from probe.reading.parts import Reading
 from probe.retrieval.galleries import IndexedGallery
 from probe.retrieval.pipeline import page, ranking
-from probe.retrieval.scope import Example, Scope, no_pause
+from probe.retrieval.scope import Example, Gallery, Scope, no_pause
 from probe.retrieval.selection import Ranked, Selection
 from probe.retrieval.stages import Stages, Term
 from probe.text.mentions import Mention
@@ -54,6 +56,7 @@ class Searcher:
         self.index = LiveIndex(collection, probe, publication.index if publication else None, device)
         self.gallery = IndexedGallery(collection, self.index)
         self.teacher = Teacher(self.gallery, encoder)
+        self._photos: frozenset[int] | None = None
         self._timed, self._close_ups = timed, CloseUps(collection, device, progress)
 
     def search(
@@ -128,6 +131,21 @@ class Searcher:
         (term,) = self.probe.terms([reading], self.encoder.reader, [query.context])
         return ranking(*self._plan(query, reading, term, pause))
 
+    def rankings(
+        self, queries: Sequence[SearchQuery], mentions: Sequence[Mention], gallery: Gallery | None = None
+    ) -> Iterator[Iterator[Ranked]]:
+        """Of queries that are encoded together. With a `gallery`, only its patches compete."""
+        known = list(map(self.concepts, queries))
+        readings = list(map(self.teacher.scored, map(self.reading, queries, mentions, known), known))
+        terms = self.probe.terms(readings, self.encoder.reader, [query.context for query in queries])
+        return (ranking(*self._plan(*each, no_pause, gallery)) for each in zip(queries, readings, terms, strict=True))
+
+    def among(self, photos: frozenset[int] | None) -> Self:
+        """A searcher that passes over the other photos. It still gives their marks, and their hits in a close look."""
+        narrowed = copy(self)
+        narrowed._photos = photos
+        return narrowed
+
     def terms(self, mentions: Sequence[Mention], context: float = 1.0) -> Iterator[Term]:
         """As the encoder's, with the stored concepts."""
         concepts = self.teacher.stored()
@@ -185,7 +203,9 @@ class Searcher:
             if len(step) == _RECORDS_PER_STEP:
                 pause()
 
-    def _plan(self, query: SearchQuery, reading: Reading, term: Term, pause: Pause) -> tuple[Stages, Scope, Selection]:
+    def _plan(
+        self, query: SearchQuery, reading: Reading, term: Term, pause: Pause, gallery: Gallery | None = None
+    ) -> tuple[Stages, Scope, Selection]:
         scope = self._scope(query, pause)
         selection = Selection(query.per_photo, query.max_overlap, query.min_probability)
         if query.whole_photos:
@@ -196,6 +216,9 @@ class Searcher:
             self.require_calibration()
         if query.right or query.wrong:
             term, selection = apply_marks(self.collection, query, self.probe.teachable(term, scope), scope, selection)
+        # A close look goes to the collection's best hits, so it must see them all.
+        where = scope.where if query.look_closer else replace(scope.where, photos=self._photos)
+        scope = replace(scope, gallery=gallery or self.gallery, where=where)
         stages = term.stages(scope)
         if query.look_closer:
             stages = replace(

@@ -30,6 +30,7 @@ class Filter:
     min_confidence: float | None = None
     taken_from: str | None = None
     taken_to: str | None = None
+    photos: frozenset[int] | None = None  # By id.
 
     @property
     def path_prefix(self) -> str:

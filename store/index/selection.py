@@ -37,7 +37,7 @@ def selected_photos(collection: Collection, where: Filter) -> Ids | None:
 
 
 def _select(collection: Collection, where: Filter) -> set[int]:
-    conditions = []
+    conditions = [] if where.photos is None else [set(where.photos)]
     if where.root is not None or where.path_prefix:
         names = collection.names(where.path_prefix)
         conditions.append({photo for photo, root, _ in names if where.root in (None, root)})

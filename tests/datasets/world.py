@@ -72,3 +72,21 @@ def finished(api, *queries):
     while (job := api.get(address).json())["status"] in ("queued", "running"):
         time.sleep(0.02)
     return job
+
+
+def instances_of(directory, classes, photos=None):
+    """A COCO document with the true boxes of those things in the first toy photos."""
+    with Collection(directory) as collection:
+        listed = list(collection.photos())[:photos]
+    boxes = [
+        {"image_id": photo.id + 1, "category_id": classes.index(label) + 1, "bbox": [24 * row, 8, 22, 48]}
+        for photo in listed
+        for row, label in enumerate(photo.labels)
+        if label in classes
+    ]
+    return {
+        "info": {},
+        "images": [{"id": photo.id + 1, "file_name": photo.path} for photo in listed],
+        "categories": [{"id": number, "name": name} for number, name in enumerate(classes, start=1)],
+        "annotations": boxes,
+    }

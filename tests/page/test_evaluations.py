@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.datasets.world import instances_of
 from tests.page.actions import button, downloaded, expect, expect_patches, search
 
 
@@ -53,7 +54,7 @@ def test_a_files_fault_is_named_by_its_line_and_its_run_by_the_file(api, visit):
 
     for name, text, message in [
         ("a.jsonl", f"{good}\n\nnonsense", "line 3: this is not JSON"),
-        ("b.jsonl", f'{good}\n\n{{"caption": "a red cat"}}\n{good}', "line 3: Give either patch_id, or image and box."),
+        ("b.jsonl", f'{good}\n\n{{"caption": "a red cat"}}\n{good}', "line 3: Give either patch_id, or image and box"),
         ("c.json", f'[{good},\n{{"caption": "a red cat", "word": 7, "patch_id": 1}}]', "line 2: word must be text."),
         ("d.json", "[\n" + f"{good},\n" * 7 + f"{good},,\n{good}\n]", "line 9: this is not JSON"),
     ]:
@@ -72,3 +73,31 @@ def test_a_files_fault_is_named_by_its_line_and_its_run_by_the_file(api, visit):
     runs = page.get_by_role("list", name="Runs").get_by_role("link")
     expect(runs.filter(has_text="example.jsonl")).to_contain_text("2 queries · whole collection")
     expect(runs.filter(has_text="cats.jsonl")).to_contain_text("3 queries · own patches")
+
+
+def test_boxes_give_each_classes_figures_curve_and_misses(calibrated, visit, trained_template):
+    labels = instances_of(trained_template, ("cat", "dog"))
+    labels["categories"][1]["name"] = "<b>dog</b>"
+    del labels["annotations"][::3]
+    page = visit(calibrated, "view=evaluations")
+    expect(page.get_by_label("At most")).to_be_visible()
+    page.get_by_role("combobox", name="Queries").first.select_option("boxes")
+    files = {"Boxes as COCO": json.dumps(labels), "Table of classes": "class,query\ncat,[cat]\n<b>dog</b>,[dog]"}
+    for label, text in files.items():
+        page.get_by_label(label).set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": text.encode()})
+    page.get_by_label("Least probability").fill("1")
+    button(page, "Start an evaluation").click()
+    report = json.loads(downloaded(page, button(page, "Download the report")).path().read_text())
+    dog = report["classes"][1]
+    shown = page.get_by_role("row", name="<b>dog</b>").get_by_role("cell").all_inner_texts()
+    assert [float(text.rstrip("%")) for text in shown[:3]] == pytest.approx(
+        [dog["boxes"], 100 * dog["ap"], 100 * dog["ap50"]], abs=0.051
+    )
+    expect(page.locator(".curves g:not(.faded) polyline")).to_have_count(2)
+    button(page, "<b>dog</b>").first.click()
+    expect(page.locator(".curves g:not(.faded) .step")).to_have_count(len(dog["curve"]))
+    wrong = [each for each in report["wrong"] if each["name"] == dog["name"]]
+    tiles = page.get_by_role("group", name="hits that are wrong").get_by_role("button")
+    expect(tiles).to_contain_text([each["explanation"] for each in wrong])
+    tiles.first.click()
+    expect(page.get_by_role("dialog")).to_contain_text(wrong[0]["image"])

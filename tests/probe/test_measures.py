@@ -7,9 +7,7 @@ import pytest
 
 from probe.data.pairs import photo_pairs
 from probe.data.splits import split_of
-from probe.evaluation.box_precision import BoxQuery, score_boxes
 from probe.evaluation.recall import rank, recall_at
-from probe.text.mentions import Mention
 from probe.text.naming import Names
 from store import Regions, StoredPhoto
 
@@ -49,17 +47,3 @@ def test_recall():
 def test_a_constant_scorer_gets_chance_and_unlabelled_regions_share_no_category(value):
     ranks = rank(np.full((4, 2), value, np.float32), np.ones((4, 2), np.float32), range(4), [""] * 4)
     assert ranks.instance.tolist() == ranks.category.tolist() == [1, 2, 3, 4]
-
-
-def test_box_precision():
-    left, right, half_off = (0, 0, 10, 10), (20, 0, 30, 10), (5, 0, 15, 10)
-    truth = {"cat": {1: [left, right], 2: [left]}, "dog": {3: [left]}}
-    queries = [BoxQuery(Mention.alone(name), name, own) for name, own in (("cat", 1), ("cat", 2), ("dog", 3))]
-    found = [
-        [(1, left), (1, left), (1, right), (2, half_off)],  # The repeat and the IoU of a third are wrong: 2 right.
-        [(1, left), (3, left), (1, right), (2, right), (2, left)],  # 3 right; its own comes fifth.
-        [(1, left)] * 5 + [(3, left)],  # 1 right; its own comes sixth.
-    ]
-    scores = score_boxes(queries, found, truth)
-    assert scores.by_class == {"cat": 0.25, "dog": 0.1}
-    assert (scores.precision_at_10, scores.own_at_1, scores.own_at_5) == pytest.approx((0.175, 1 / 3, 2 / 3))

@@ -126,23 +126,6 @@ def test_a_small_collection_cannot_unseat_a_shipped_probe(toy, trained, tiny_ber
     assert (outcome.published, "too few to show that it beats the shipped probe" in outcome.message) == (False, True)
 
 
-def test_evaluate_against_boxes(cli, trained_template, tmp_path):
-    with Collection(trained_template) as collection:
-        photos = list(collection.photos())
-    boxes = [
-        {"image_id": photo.id, "category_id": label, "bbox": [24 * row, 8, 22, 48]}
-        for photo in photos
-        for row, label in enumerate(photo.labels)
-    ]
-    images = [{"id": photo.id, "file_name": photo.path} for photo in photos]
-    categories = [{"id": name, "name": name} for name in {box["category_id"] for box in boxes}]
-    (tmp_path / "i.json").write_text(json.dumps({"images": images, "categories": categories, "annotations": boxes}))
-    scores = cli("evaluate", "--boxes", tmp_path / "i.json", "-c", trained_template, "--json").json()
-    assert scores["precision_at_10"] > 0.9
-    assert 0.1 < scores["own_at_1"] < scores["own_at_5"]
-    assert scores["photos"] < 60
-
-
 def test_serve_listens_on_loopback_logs_json_and_stops_cleanly(trained_template):
     command = [sys.executable, "-m", "service", "serve", "-c", trained_template, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

@@ -8,6 +8,7 @@ from service.evaluation import jobs
 from service.evaluation.queries_file import read_queries
 from store.errors import InvalidInputError
 from tests.serving import serving
+from wordpatch import Engine, EvaluationRequest, evaluate
 
 # Photo night/0.png holds patches 0 to 3; its first two are a yellow chair and a red kite.
 QUERIES = [
@@ -56,6 +57,32 @@ def test_ranks_in_the_whole_collection_are_those_of_search(server, trained):
     assert (found[entry["rank"] - 1]["id"], entry["category_rank"], job["result"]["gallery_size"]) == (0, 1, 640)
 
 
+@pytest.mark.parametrize("gallery", ["collection", "targets"])
+def test_marks_context_and_several_targets_rank_as_a_search_does(trained_template, gallery):
+    asked = {"caption": "a yellow [chair]", "right": [0], "wrong": [5]}
+    among = [each for each in range(640) if each not in (0, 5)]
+    with Engine(trained_template) as engine:
+
+        def order(**options):
+            apart = {"max_overlap": 1} if gallery == "targets" else {}
+            return [hit.id for hit in engine.search(k=640, **options, **apart).patches if hit.id in among]
+
+        def ranks(query, **request):
+            others = [{"caption": "a cat", "targets": [{"patch_id": each} for each in among]}]
+            fields = {"queries": [query | {"targets": targets}, *others], "ks": [3, 40], "gallery": gallery}
+            return evaluate(engine, EvaluationRequest(**fields, **request))
+
+        found = order(**asked, context=0)
+        assert found[:40] not in (order(**asked)[:40], order(caption=asked["caption"], context=0)[:40])
+        targets = [{"patch_id": each} for each in (found[30], found[2], 0, 99_999)]
+        result, (outcome, _) = ranks(asked, context=0)
+        assert ranks(asked | {"context": 0}, context=2)[1][0] == outcome
+    assert [each.rank for each in outcome.targets] == [31, 3, None, None]
+    assert (outcome.rank, outcome.patch_id, outcome.problem) == (3, found[2], None)
+    assert "one of the query's marks" in outcome.targets[2].problem
+    assert result.target_recall == pytest.approx({"3": (1 / 4 + 3 / 638) / 2, "40": (2 / 4 + 40 / 638) / 2}, abs=0.002)
+
+
 def test_held_out_pairs_agree_with_training_and_the_command(server, trained, cli):
     api = server(trained)
     result = evaluated(api)["result"]
@@ -70,7 +97,7 @@ def test_held_out_pairs_agree_with_training_and_the_command(server, trained, cli
 @pytest.fixture
 def held(monkeypatch):
     """Jobs report progress but go no further until this is set."""
-    release, evaluate = threading.Event(), jobs.evaluate
+    release = threading.Event()
 
     def slow(engine, request, progress):
         while not release.wait(0.01):
@@ -109,7 +136,7 @@ def test_a_queries_file_as_people_save_it(tmp_path, encoding, line_end):
     query = {"caption": "un café noir", "word": "café", "patch_id": 3.0}
     (tmp_path / "q.jsonl").write_bytes(line_end.join([json.dumps(query, ensure_ascii=False)] * 2).encode(encoding))
     read = read_queries(tmp_path / "q.jsonl")
-    assert [entry.model_dump(exclude_none=True, exclude={"line"}) for entry in read] == [query] * 2
+    assert [entry.model_dump(exclude_unset=True, exclude={"line"}) for entry in read] == [query] * 2
 
 
 def test_a_bad_line_is_named(tmp_path):

@@ -8,11 +8,18 @@ from pydantic import BaseModel, Field
 from service import limits
 from service.api.errors import documented
 from service.api.state import Server
+from service.datasets.queries_file import read_find_queries
 from service.evaluation import EvaluationRequest, Outcome
+from service.evaluation.boxes.evaluating import box_request
+from service.evaluation.boxes.schemas import BoxEvaluation
 from service.evaluation.jobs import Job
-from service.evaluation.queries_file import read_sent_queries
+from service.evaluation.queries_file import read_queries
 from service.evaluation.schemas import GalleryName
+from service.labels.coco import read_coco
+from service.search.wording import LIKELY
+from service.sent_files import sent_file
 from service.validation import DEFERRED, Request, parse
+from store.inputs.text import read_text
 
 router = APIRouter(tags=["evaluations"])
 RunName = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, description="Shown in the list of runs.")]
@@ -21,6 +28,20 @@ RunName = Annotated[str | None, Query(max_length=limits.NAME_CHARACTERS, descrip
 class QueriesFile(Request):
     file: UploadFile = Field(description="One JSON query a line, or a JSON list. The run takes its name.")
     gallery: GalleryName = "targets"
+
+
+class BoxFiles(Request):
+    """`min_probability`, `context` and `look_closer` apply to each query that does not set them itself."""
+
+    instances: UploadFile = Field(description="COCO instances JSON. The run takes its name.")
+    queries: UploadFile | None = Field(
+        None, description="A table of classes and queries, or a find's queries as JSON. Left out: every class by name."
+    )
+    min_probability: float = Field(LIKELY, ge=0, le=1, description="The cut.")
+    context: float = Field(1, ge=0, le=4)
+    look_closer: bool = False
+    ks: list[int] = Field([10, 100, 1000], max_length=20)
+    include_seen: bool = Field(False, description="Also score the photos that the search learned from.")
 
 
 class JobList(BaseModel):
@@ -46,9 +67,30 @@ def start_file_evaluation(
     form: Annotated[QueriesFile, Form(media_type="multipart/form-data")], response: Response, server: Server
 ) -> Job:
     """Queue an evaluation of a file's queries. A refusal and each outcome name their line."""
-    name = (form.file.filename or "queries")[: limits.NAME_CHARACTERS]
-    request = EvaluationRequest(queries=read_sent_queries(form.file.file.read(), name), gallery=form.gallery)
-    return start_evaluation(request, response, server, name)
+    with sent_file(form.file.file.read(), name := _name_of(form.file)) as path:
+        queries = read_queries(path)
+    return start_evaluation(EvaluationRequest(queries=queries, gallery=form.gallery), response, server, name)
+
+
+@router.post("/v1/evaluations/boxes", status_code=202)
+def start_box_evaluation(
+    form: Annotated[BoxFiles, Form(media_type="multipart/form-data")], response: Response, server: Server
+) -> Job:
+    """Queue an evaluation of what a find would export, against the boxes of a COCO file."""
+    with sent_file(form.instances.file.read(), name := _name_of(form.instances)) as path:
+        classes, text = read_coco(path).classes, read_text(path)
+    queries = None
+    if form.queries:
+        with sent_file(form.queries.file.read(), _name_of(form.queries)) as path:
+            queries = read_find_queries(path)
+    request = box_request(classes, queries, form.model_dump(exclude={"instances", "queries"}))
+    job = server.jobs.submit_boxes(text, request, name)
+    response.headers["Location"] = f"/v1/evaluations/{job.id}"
+    return job
+
+
+def _name_of(file: UploadFile) -> str:
+    return (file.filename or "file")[: limits.NAME_CHARACTERS]
 
 
 @router.get("/v1/evaluations")
@@ -66,6 +108,12 @@ def get_evaluation(id: str, server: Server) -> Job:
 def get_ranks(id: str, server: Server) -> RankList:
     """Each query's ranks, or why it has none."""
     return RankList(ranks=server.jobs.outcomes(id))
+
+
+@router.get("/v1/evaluations/{id}/report", responses=documented(404))
+def get_report(id: str, server: Server) -> BoxEvaluation:
+    """Of an evaluation against boxes: each class's figures and curve, and the worst misses."""
+    return server.jobs.report(id)
 
 
 @router.post("/v1/evaluations/{id}/cancel", responses=documented(404))

@@ -64,6 +64,9 @@ def train(
 
 
 def print_recall(result: Mapping[str, Any]) -> None:
-    instance, category = result["instance_recall"], result["category_recall"]
-    rows = ((k, f"{instance[k]:.1%}", f"{category[k]:.1%}", f"{result['gallery_size']:,}") for k in instance)
-    common.print_table(("k", "IR@k", "CR@k", "gallery size"), rows)
+    keys = {"IR@k": "instance_recall", "CR@k": "category_recall", "TR@k": "target_recall"}
+    recalls = {header: result[key] for header, key in keys.items() if result.get(key)}
+    rows = (
+        (k, *(f"{each[k]:.1%}" for each in recalls.values()), f"{result['gallery_size']:,}") for k in recalls["IR@k"]
+    )
+    common.print_table(("k", *recalls, "gallery size"), rows)

@@ -18,7 +18,7 @@ export function report({ id, result }) {
       `by ${result.exact ? "exact" : "approximate"} search.`,
       unanswerable && ` Not answerable, and counted as misses: ${unanswerable}.`,
     ),
-    seen && h("p.problem", null, `The probe was trained on the photos of ${seen} of them, which flatters it.`),
+    seen && h("p.problem", null, `The search has learned from the photos of ${seen} of them, which flatters it.`),
     recallTable(result),
     button("Download every rank", () => saveRanks().catch((error) => toast(error.message))),
     misses.length && [h("h3", null, "Worst misses"), h("ul.misses", null, misses.map(miss))],
@@ -33,10 +33,12 @@ export function report({ id, result }) {
   ];
 }
 
-function recallTable({ instance_recall: instance, category_recall: category }) {
+function recallTable({ instance_recall: instance, category_recall: category, target_recall: every }) {
   const headers = ["Among the first", "The very patch (IR@k)", "One of its label (CR@k)"];
+  if (every) headers.push("Of all its targets (TR@k)");
   const cell = (share) => h("td", null, h("span.meter", { "--share": share }, percent(share, 1)));
-  const row = (k) => h("tr", null, h("th", { scope: "row" }, k), cell(instance[k]), cell(category[k]));
+  const shares = (k) => [instance, category, every].filter(Boolean).map((recall) => recall[k]);
+  const row = (k) => h("tr", null, h("th", { scope: "row" }, k), shares(k).map(cell));
   return h(
     "table.recall",
     { "aria-label": "Recall" },

@@ -25,9 +25,9 @@ export async function fetchPicture(id, kind, size) {
 }
 
 /** A frame that gets its picture once it is near the screen. */
-export function thumbnail(id, kind = "image") {
+export function thumbnail(id, kind = "image", size = TILE_PIXELS) {
   const frame = h("span.frame");
-  const picture = () => inTurn(() => frame.isConnected && fetchPicture(id, kind, TILE_PIXELS));
+  const picture = () => inTurn(() => frame.isConnected && fetchPicture(id, kind, size));
   const onFailure = (error) => {
     // Without a code, it was not the server that answered.
     fill(frame, error.code ? missing(error) : h("span.coming.working", { role: "img", "aria-label": "Loading" }));

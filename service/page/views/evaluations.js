@@ -2,6 +2,7 @@
 import { button, fill, h, problem, toast } from "../base/dom.js";
 import { count, moment, percent } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
+import { boxReport } from "../evaluations/box-report.js";
 import { form, updateForm } from "../evaluations/form.js";
 import { report } from "../evaluations/report.js";
 import { address } from "../navigation/address.js";
@@ -11,12 +12,12 @@ const [POLL_WHILE_RUNNING, POLL] = [700, 3000];
 const unfinished = (job) => ["queued", "running"].includes(job.status);
 
 const [outage, list, detail] = [h("div.contents"), h("ul.jobs", { "aria-label": "Runs" }), h("div.stack.detail")];
-const bar = h("progress", { "aria-label": "Progress" });
+const [stage, bar] = [h("span.muted"), h("progress", { "aria-label": "Progress" })];
 export const element = h(
   "section.stack",
   { "aria-busy": "true" },
   h("h1", null, "Evaluations"),
-  h("p.muted", null, "How often does a word find the very patch that its caption was written about?"),
+  h("p.muted", null, "How well does a search find the boxes that people drew, or the patch that a caption means?"),
   [form, outage],
   h("div.evaluations", null, detail, list),
 );
@@ -32,7 +33,8 @@ function settingsOf({ result, queries, gallery, probe }) {
 
 function entry(job, chosen) {
   const [k, recall] = Object.entries(job.result?.instance_recall ?? {})[0] ?? [];
-  const outcome = h("span.figure", null, k ? `IR@${k} ${percent(recall, 1)}` : job.status);
+  const [measure, share] = job.boxes ? ["AP50", job.boxes.ap50] : [`IR@${k}`, recall];
+  const outcome = h("span.figure", null, Number.isFinite(share) ? `${measure} ${percent(share, 1)}` : job.status);
   const lines = [
     h("strong", null, h("bdi", null, nameOf(job)), outcome),
     h("span", null, settingsOf(job)),
@@ -46,9 +48,10 @@ function describe(job) {
     call(`v1/evaluations/${job.id}/cancel`, { method: "POST" }).then(update, (error) => toast(error.message));
   return [
     h("h2", { "aria-live": "polite" }, h("bdi", null, nameOf(job)), `, ${moment(job.created)}: ${job.status}`),
-    unfinished(job) && h("div.row", null, bar, button("Cancel", cancel)),
+    unfinished(job) && h("div.row", null, stage, bar, button("Cancel", cancel)),
     job.error && problem(job.error),
     job.result && report(job),
+    job.boxes && boxReport(job),
   ];
 }
 
@@ -76,6 +79,7 @@ function show() {
     jobs.map(({ id, status }) => id + status),
   );
   drawDetail(wanted, job?.id, job?.status);
+  fill(stage, job?.progress.stage);
   if (job?.progress.total) Object.assign(bar, { max: job.progress.total, value: job.progress.done });
   else bar.removeAttribute("value");
 }

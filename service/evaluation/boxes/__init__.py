@@ -1,0 +1,1 @@
+"""The set that `find` would export, measured against boxes that people drew."""
