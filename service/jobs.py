@@ -186,12 +186,12 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
 
         def report(stage: str, done: int, total: int) -> None:
             nonlocal saved, stepped
-            job.progress = JobProgress(stage=stage, done=done, total=total)
+            is_new, job.progress = stage != job.progress.stage, JobProgress(stage=stage, done=done, total=total)
             if self._searching():
                 self._stopping.wait(min(4 * (time.monotonic() - stepped), 1.0))
             if self._stopping.is_set() or self._file(job.id, "cancelled").exists():
                 raise _InterruptedError
-            if (stepped := time.monotonic()) - saved > _SECONDS_BETWEEN_SAVES:
+            if (stepped := time.monotonic()) - saved > _SECONDS_BETWEEN_SAVES or is_new:
                 self._save(job)
                 saved = stepped
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from indexer.pictures import Picture
@@ -27,7 +28,9 @@ def in_context(
 
     The thing's `outline`, and a box to show `beside` it, get a second colour.
     """
-    image, (x1, y1, x2, y2) = record.photo(OVERVIEW_SIDE if record.width else None), box or record.box
+    image, box = record.photo(OVERVIEW_SIDE if record.width else None), box or record.box
+    boxes = [box, beside] if beside else [box]
+    (x1, y1), (x2, y2) = np.min(boxes, axis=0)[:2].tolist(), np.max(boxes, axis=0)[2:].tolist()
     picture = Picture(image, record.width or image.width, record.height or image.height)
     margin = _MARGIN * max(x2 - x1, y2 - y1, 32)
     left, top = max(x1 - margin, 0), max(y1 - margin, 0)
@@ -36,10 +39,8 @@ def in_context(
     if outline:
         tint(tile, (left, top, right, bottom), outline, COLOURS[1])
     across, down = tile.width / (right - left), tile.height / (bottom - top)
-    for each, colour in ((beside, COLOURS[1]), (box or record.box, COLOURS[0])):
-        if each:
-            x1, y1, x2, y2 = each
-            _outline(tile, ((x1 - left) * across, (y1 - top) * down, (x2 - left) * across, (y2 - top) * down), colour)
+    for (x1, y1, x2, y2), colour in zip(boxes, COLOURS, strict=False):
+        _outline(tile, ((x1 - left) * across, (y1 - top) * down, (x2 - left) * across, (y2 - top) * down), colour)
     return tile
 
 

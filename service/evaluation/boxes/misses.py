@@ -40,7 +40,8 @@ class Misses:
         if (hit := _nearest(box, likely[likely["category"] != category], _SAME_OBJECT)) is not None:
             return self._miss(box, "other_class", f"taken as {self._names[hit['category']]}", hit, box)
         if (hit := _nearest(box, own[~np.isin(own["patch"], likely["patch"])], _SAME_OBJECT)) is not None:
-            return self._miss(box, "unlikely", f"only {percent(hit['probability'])} likely", hit, box)
+            chance = f"only {percent(hit['probability'])}" if hit["probability"] >= 0.01 else "under 1%"
+            return self._miss(box, "unlikely", f"{chance} likely", hit, box)
         if (hit := _nearest(box, likely[likely["category"] == category], _TOUCHING)) is not None:
             return self._miss(box, "loose", "its hit fits badly", hit, box)
         if (hit := _nearest(box, ranked, _SAME_OBJECT)) is not None:

@@ -73,7 +73,7 @@ class Miss(PatchRecord):
     name: str = Field(description="The class that was looked for.")
     reason: Reason
     explanation: str
-    probability: float | None = None
+    probability: float | None = Field(None, description="Of the hit that the patch is, if it is one.")
     annotation_id: int | str | None = Field(None, description="Of the missed box, or of one that a wrong hit overlaps.")
     annotated_box: Corners | None = None
 
@@ -111,24 +111,19 @@ class BoxEvaluation(BaseModel, Illustrated):
 
     def sheet(self, tiles: int = 20) -> Image.Image:
         """The first `tiles` of the missed boxes and of the wrong hits, outlined in their photos."""
-        missed = [
-            Tile(partial(in_context, each, each.annotated_box), _legend(each), _annotation_detail(each))
-            for each in self.missed[:tiles]
-        ]
-        wrong = [
-            Tile(partial(in_context, each, beside=each.annotated_box), _legend(each), patch_detail(each))
-            for each in self.wrong[:tiles]
-        ]
+        missed = [_tile(each, _annotation_detail(each)) for each in self.missed[:tiles]]
+        wrong = [_tile(each, patch_detail(each)) for each in self.wrong[:tiles]]
         sections = [Section(missed, MISSED_HEADING), Section(wrong, WRONG_HEADING)]
-        return draw_sheet("Worst misses", sections, [f"{self.summary()} Beside a wrong hit, your box is blue."])
+        return draw_sheet("Worst misses", sections, [f"{self.summary()} Your boxes are blue, and hits are yellow."])
 
     def to_dataframe(self) -> "DataFrame":
         """One row for each class. Needs the 'pandas' extra."""
         return data_frame(self.classes, ClassFigures).set_index("name")
 
 
-def _legend(miss: Miss) -> str:
-    return f"{miss.name}: {miss.explanation}"
+def _tile(miss: Miss, detail: str) -> Tile:
+    hit = miss.annotated_box if miss.probability is None else miss.box  # Without a hit, blue covers the yellow.
+    return Tile(partial(in_context, miss, hit, beside=miss.annotated_box), f"{miss.name}: {miss.explanation}", detail)
 
 
 def _annotation_detail(miss: Miss) -> str:

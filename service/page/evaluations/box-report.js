@@ -41,8 +41,9 @@ function describe(report, save) {
       shown,
       h("h3", null, "Precision against recall"),
       curves(classes, colourOf, chosen),
-      misses("The largest boxes that were missed", report.missed, chosen, false),
-      misses("The likeliest hits that are wrong", report.wrong, chosen, true),
+      misses("The largest boxes that were missed", report.missed, chosen),
+      misses("The likeliest hits that are wrong", report.wrong, chosen),
+      h("p.muted", null, "Your boxes are dashed, and hits are solid."),
     );
     dispatchEvent(new Event("tileschange"));
   }
@@ -96,8 +97,8 @@ function table({ classes, mean }, toggles) {
   );
 }
 
-function misses(heading, all, chosen, areHits) {
+function misses(heading, all, chosen) {
   const some = all.filter(({ name }) => chosen === null || name === chosen).slice(0, MISSES_SHOWN);
-  const tiles = some.map((miss) => missTile(miss, areHits));
+  const tiles = some.map(missTile);
   return some.length && [h("h3", null, heading), h("div.box-misses", { role: "group", "aria-label": heading }, tiles)];
 }

@@ -3,7 +3,7 @@ import { h } from "../base/dom.js";
 import { percent } from "../base/format.js";
 
 const PALETTE = ["#2f86c8", "#f07f13", "#2ca02c", "#e04444", "#9f74cc", "#a9705f", "#e377c2", "#a5a61c", "#17b0c0"];
-const [LEFT, TOP, WIDTH, HEIGHT] = [62, 12, 560, 300];
+const [LEFT, TOP, WIDTH, HEIGHT] = [72, 12, 560, 300];
 const x = (recall) => LEFT + recall * WIDTH;
 const y = (precision) => TOP + (1 - precision) * HEIGHT;
 
@@ -26,7 +26,7 @@ function axes() {
   const ticks = [0, 0.25, 0.5, 0.75, 1].flatMap((at) => [
     draw("path", { class: "rule", d: `M${x(0)} ${y(at)}H${x(1)}M${x(at)} ${y(0)}V${y(1)}` }),
     draw("text", { x: x(at), y: y(0) + 18 }, percent(at)),
-    draw("text", { x: LEFT - 22, y: y(at) + 4 }, percent(at)),
+    draw("text", { x: LEFT - 26, y: y(at) + 4 }, percent(at)),
   ]);
   const upwards = `translate(14 ${y(0.5)}) rotate(-90)`;
   const names = [draw("text", { x: x(0.5), y: y(0) + 38 }, "Recall"), draw("text", { transform: upwards }, "Precision")];
@@ -56,7 +56,7 @@ export function curves(classes, colourOf, chosen) {
     .filter((each) => each.curve.length)
     .toSorted((one, other) => faded(other) - faded(one))
     .map((each) => curve(each, colourOf(each.name), faded(each)));
-  const frame = { viewBox: `0 0 ${x(1) + 20} ${y(0) + 44}`, role: "img", "aria-label": "Precision against recall" };
+  const frame = { viewBox: `0 0 ${x(1) + 26} ${y(0) + 44}`, role: "img", "aria-label": "Precision against recall" };
   const legend = "At an IoU of 0.5. A dot is the cut, and a ring the best cut. Point at a curve to read its cuts.";
   return h("div.curves", null, draw("svg", frame, axes(), lines), h("p.muted", null, legend));
 }

@@ -14,7 +14,7 @@ const FORMAT = [
 const source = h(
   "select",
   { onchange: showSource },
-  option("boxes", "The classes of a COCO file"),
+  option("boxes", "My boxes"),
   option("held-out", "Held-out pairs"),
   option("file", "A file of mine"),
 );
