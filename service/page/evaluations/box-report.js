@@ -16,7 +16,11 @@ export function boxReport({ id }) {
     () => call(path, { quiet: true }),
     () => element.isConnected,
   ).then(
-    (report) => fill(element, describe(report, () => download(path, `evaluation-${id}.json`))),
+    (report) =>
+      fill(
+        element,
+        describe(report, () => download(path, `evaluation-${id}.json`)),
+      ),
     (error) => fill(element, problem(error.message)),
   );
   return element;

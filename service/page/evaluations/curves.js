@@ -29,7 +29,10 @@ function axes() {
     draw("text", { x: LEFT - 26, y: y(at) + 4 }, percent(at)),
   ]);
   const upwards = `translate(14 ${y(0.5)}) rotate(-90)`;
-  const names = [draw("text", { x: x(0.5), y: y(0) + 38 }, "Recall"), draw("text", { transform: upwards }, "Precision")];
+  const names = [
+    draw("text", { x: x(0.5), y: y(0) + 38 }, "Recall"),
+    draw("text", { transform: upwards }, "Precision"),
+  ];
   return [...ticks, ...names];
 }
 
@@ -44,7 +47,12 @@ function curve({ name, curve: points, best, precision, recall }, colour, faded) 
     point("best", 7, `best cut at ${cutText(best.min_probability)}`, [best.precision, best.recall]),
     precision !== null && point("cut", 4, "at the cut", [precision, recall]),
   ];
-  const group = draw("g", faded ? { class: "faded" } : {}, draw("polyline", { points: line.join(" ") }), !faded && marks());
+  const group = draw(
+    "g",
+    faded ? { class: "faded" } : {},
+    draw("polyline", { points: line.join(" ") }),
+    !faded && marks(),
+  );
   group.style.color = colour;
   return group;
 }

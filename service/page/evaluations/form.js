@@ -64,12 +64,11 @@ const SOURCES = {
   file: { inputs: [file, gallery], help: format, submit: submitFile },
 };
 
-export const form = h(
-  "form.panel.stack",
-  { onsubmit: start },
-  h("div.fields", null, fields, starter),
-  [refusal, aboutBoxes, format],
-);
+export const form = h("form.panel.stack", { onsubmit: start }, h("div.fields", null, fields, starter), [
+  refusal,
+  aboutBoxes,
+  format,
+]);
 showSource();
 
 /** It opens on what the collection can offer: without captions, there are no pairs. */

@@ -19,7 +19,8 @@ function surroundings({ id, box, annotated_box: drawn, probability, width, heigh
   const [x1, y1, x2, y2] = [Math.min, Math.min, Math.max, Math.max].map(edge);
   const longest = Math.max(width, height);
   const side = Math.min(1.3 * Math.max(x2 - x1, y2 - y1, 32), longest);
-  const start = (middle, whole) => (side > whole ? (whole - side) / 2 : Math.min(Math.max(middle - side / 2, 0), whole - side));
+  const start = (middle, whole) =>
+    side > whole ? (whole - side) / 2 : Math.min(Math.max(middle - side / 2, 0), whole - side);
   const [left, top] = [start((x1 + x2) / 2, width), start((y1 + y2) / 2, height)];
   const size = SIZES.find((each) => each * side >= SHARP * longest) ?? SIZES.at(-1);
   const scene = h(
