@@ -14,10 +14,14 @@ _DIGEST = re.compile(r":[0-9a-f]{32}")
 
 @dataclass(frozen=True)
 class Concept:
-    """`caption` is the query that it starts from, with its word in brackets. Without one, it starts from examples."""
+    """`caption` is the query that it starts from, with its word in brackets. Without one, it starts from examples.
+
+    `word` is the plain word that those led to in the collection that it was carried from.
+    """
 
     name: str
     caption: str = ""
+    word: str = ""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ from wordpatch.shadowing import require_own_packages
 
 if TYPE_CHECKING:
     from service.audit.auditing import audit as audit
+    from service.concepts.calls import Concepts as Concepts
+    from service.concepts.calls import teach as teach
+    from service.concepts.calls import teach_boxes as teach_boxes
     from service.datasets.found import find as find
     from service.datasets.queries import FindQuery as FindQuery
     from service.engine import Engine as Engine
@@ -41,6 +44,8 @@ _EXPORTS = {
     "service.datasets.found": "find Found",
     "service.datasets.queries": "FindQuery",
     "service.datasets.schemas": "FindResult Match Saved",
+    "service.concepts.calls": "teach teach_boxes Concepts",
+    "service.concepts.schemas": "SetSummary ConceptDetails Estimate ReviewPatches ReviewState",
     "service.audit.auditing": "audit",
     "service.audit.schemas": "Audit Finding",
     "service.grounding.photos": "ground",

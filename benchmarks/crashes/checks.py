@@ -7,6 +7,7 @@ from pathlib import Path
 from probe import load_published
 from store import Collection
 from store.index import LiveIndex
+from store.lmdb.concepts import JUDGED, decode_judged
 from store.maintenance.verify import verify_published, verify_records
 from store.reader import UPLOADS
 from store.records import IMAGE_TEXT
@@ -14,12 +15,13 @@ from store.records import IMAGE_TEXT
 
 @dataclass(frozen=True)
 class Seen:
-    """A photo as a reader saw it. `regions` and `embedding` are checksums."""
+    """A photo as a reader saw it. `regions` and `embedding` are checksums. `judged` counts its verdicts."""
 
     name: str
     captions: tuple[str, ...]
     regions: int
     embedding: int | None
+    judged: int
 
 
 State = dict[int, Seen]
@@ -31,11 +33,14 @@ def read_state(directory: Path) -> State:
         return {}
     state = {}
     with Collection(directory) as collection:
+        rows = collection.read(lambda tables: list(map(decode_judged, tables.rows(JUDGED))))
+        judged = {photo: len(each.verdicts) + len(each.done) for each in rows for photo in each.photos}
         for photo, regions in collection.scan():
             captions, embedding = collection.captions(photo), regions.embeddings.get(IMAGE_TEXT)
             checksum = zlib.crc32(embedding.photo.tobytes() + embedding.regions.tobytes()) if embedding else None
             if collection.photo(photo.id) == photo:
-                state[photo.id] = Seen(f"{photo.root}/{photo.path}", tuple(captions), photo.checksum, checksum)
+                name, verdicts = f"{photo.root}/{photo.path}", judged.get(photo.id, 0)
+                state[photo.id] = Seen(name, tuple(captions), photo.checksum, checksum, verdicts)
     return state
 
 
@@ -49,13 +54,15 @@ def require_kept(committed: State, now: State, finished: State) -> None:
             assert kept.regions == seen.regions, f"{seen.name} has other regions"
             assert kept.captions in (seen.captions, finished[photo_id].captions), f"{seen.name} has other captions"
             assert seen.embedding in (None, kept.embedding), f"{seen.name} lost its embedding"
+            assert kept.judged in (seen.judged, finished[photo_id].judged), f"{seen.name} has other verdicts"
+            assert kept.judged >= seen.judged, f"{seen.name} lost its verdicts"
     names = [{seen.name for seen in state.values()} for state in (committed, finished, now)]
     assert names[0] & names[1] <= names[2], "a photo that was being replaced is gone"
 
 
 def outline(state: State) -> dict[int, tuple[object, ...]]:
-    """Ids, names, captions and who has an embedding. The vectors' last digits can differ with the batch."""
-    return {number: (seen.name, seen.captions, seen.embedding is not None) for number, seen in state.items()}
+    """Ids, names, captions, verdicts and who has an embedding. The vectors' last digits can differ with the batch."""
+    return {number: (s.name, s.captions, s.judged, s.embedding is not None) for number, s in state.items()}
 
 
 def require_sound(directory: Path) -> None:

@@ -3,7 +3,8 @@
 import json
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from store import Collection
 from store.errors import WordpatchError
 from store.reader import UPLOADS
 from tests import tiny, tiny_siglip
-from wordpatch import Engine
+from wordpatch import Concepts, Engine, teach
 
 PHOTOS = 24
 UPLOADED = 3
@@ -49,6 +50,7 @@ def make_steps(work: Path, photos: Path) -> list[Step]:
         Step("index", _command("index", photos, *detector, "--embedder", "none", "--captions", captions), first),
         Step("train", _command("train", "--encoder", tiny.save_bert(work / "bert"), "--force"), first),
         Step("upgrade", _command("upgrade", "--embedder", tiny_siglip.save_siglip(work / "siglip")), first),
+        Step("teach", _teach, first),
         Step("upload", partial(_upload, work, 100), first),
         Step("upload", partial(_upload, work, 200), first),  # Replaces the first ones.
         Step("move", _command("index", photos, "--prune"), rearranged),
@@ -71,6 +73,25 @@ def _command(*arguments: object) -> Callable[[Path], None]:
     return run
 
 
+def _teach(directory: Path) -> None:
+    """A review, photo by photo, and then a new name for its set, which rewrites all of it."""
+    with Engine(directory, "cpu") as engine, _reporting():
+        if "things" in (each.name for each in engine.collection.concept_sets()):
+            return
+        for photo in engine.collection.photos():
+            teach(engine, "thing", right=[photo.id], wrong=[photo.patch_ids[-1]], done=[photo.id], set="draft")
+        Concepts(engine).rename_set("draft", "things")
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except (WordpatchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)  # Now, while it goes to the step's log.
+        sys.exit(1)
+
+
 def _remove(directory: Path) -> None:
     with Collection(directory) as collection:
         done = not collection.names("c/")
@@ -86,8 +107,5 @@ def _upload(work: Path, first_seed: int, directory: Path) -> None:
             name, picture = f"{seed % 100}.png", work / "sent" / f"{seed}.png"
             stored = engine.collection.find(UPLOADS, name)
             if not stored or engine.collection.captions(stored) != [str(picture)]:
-                try:
+                with _reporting():
                     uploads.put(name, tiny.draw_photo(picture, seed).read_bytes(), [str(picture)])
-                except (WordpatchError, OSError) as error:
-                    print(f"Error: {error}", file=sys.stderr)  # Now, while it goes to the step's log.
-                    sys.exit(1)

@@ -24,19 +24,23 @@ _PHOTOS_PER_STEP = 128
 def photo_stages(reading: Reading, planner: Planner) -> Stages:
     if reading.denied:
         return _lacking_stages(reading, planner)
-    strict = tuple(filter(is_strict, reading.clauses))
+    strict = tuple(each for each in reading.clauses if is_strict(each) or any(noun.taught for noun in each.things))
+    taught = any(noun.taught for noun in reading.subjects)
     caption = planner.encoder.vector(reading.affirmed) + planner.encoder.lexicon.embedder_mean
 
     def retrieve(scope: Scope, depth: int) -> Candidates:
-        return Candidates(scope.index.search_photos(caption[None], depth * (_BREADTH if strict else 1), scope.where)[0])
+        count = depth * (_BREADTH if strict or taught else 1)
+        return Candidates(scope.index.search_photos(caption[None], count, scope.where)[0])
 
     def rescore(scope: Scope, candidates: Candidates | None, needed: int) -> Hits:
         assert candidates
         join = Join(planner.joined(replace(reading, clauses=strict, unchecked=()), 1), scope)
-        logs = _of_photos(hits := candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts))
+        logs = _of_photos(
+            hits := candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts, taught)
+        )
         return replace(hits, scores=hits.scores + _CLAUSE_WEIGHT * logs)
 
-    return Stages(retrieve, rescore if strict else None)
+    return Stages(retrieve, rescore if strict or taught else None)
 
 
 def _lacking_stages(reading: Reading, planner: Planner) -> Stages:
@@ -64,8 +68,13 @@ def _of_photos(hits: Hits, scope: Scope, judge: Callable[[PhotoBlock], Floats]) 
     return np.array([found.get(photo, 0) for photo in hits.ids.tolist()], np.float32)
 
 
-def _obeyed(joined: Joined, starts: Ids) -> Floats:
-    """Each photo's log-probability that a subject meets the clauses. The cosine judges whether there is one."""
+def _obeyed(joined: Joined, starts: Ids, taught: bool) -> Floats:
+    """Each photo's log-probability that a subject meets the clauses.
+
+    The cosine judges whether there is one, unless it is `taught`.
+    """
     sure = np.minimum(joined.kind, _SURE_SUBJECT)
-    logs: Floats = np.maximum.reduceat(sure + joined.clauses, starts) - np.maximum.reduceat(sure, starts)
+    logs: Floats = np.maximum.reduceat(sure + joined.clauses, starts) - (
+        0 if taught else np.maximum.reduceat(sure, starts)
+    )
     return logs

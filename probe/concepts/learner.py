@@ -1,15 +1,19 @@
-"""A logistic regression that corrects a query's own logit."""
+"""A logistic regression that corrects a query's own logit. docs/probe.md gives the reasons for its form."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from probe.retrieval.calibration import sigmoid
 from store.records import Floats
 
-_LOOKS_SPREAD, _SLOPE_SPREAD, _BIAS_SPREAD = 4.0, 0.2, 1.0
-_STEPS = 8
+# The standard deviations of the prior, in logits, at full freedom. Chosen on COCO's training photos and on the
+# unscored halves of the sets in benchmarks/teaching.
+_LOOKS, _SLOPE, _FACTS, _BIAS = 5.0, 0.3, 1.0, 2.0
+_FULL_MARKS, _GROWTH, _LEAST_FREEDOM = 50, 0.8, 0.25
+_MISMARKED = 0.15  # The chance that a first wrong mark is only about its own box, as when that is loose.
+_MOST_STEPS = 100
 
 
 class Examples(NamedTuple):
@@ -17,8 +21,15 @@ class Examples(NamedTuple):
 
     looks: Floats
     facts: Floats
-    targets: Floats
+    right: Floats
     weights: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["Examples"]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def only(self, rows: np.ndarray) -> "Examples":
+        return Examples(*(column[rows] for column in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +45,31 @@ class Correction:
         return logits
 
 
-def fit(examples: Examples) -> Correction:
-    looks, facts, targets, weights = examples
-    centre = looks.mean(axis=0) / 2
-    inputs = np.column_stack([_LOOKS_SPREAD * (looks - centre), _SLOPE_SPREAD * facts, _BIAS_SPREAD + 0 * targets])
-    kernel, dual = (inputs @ inputs.T).astype(np.float64), np.zeros(len(targets))
-    for _ in range(_STEPS):
-        change = kernel @ dual
-        chances = sigmoid(facts[:, 0] + change)
-        curvature = weights * np.maximum(chances * (1 - chances), 0.02)
-        wanted = change + weights * (targets - chances) / curvature
-        dual = np.linalg.solve(kernel + np.diag(1 / curvature), wanted)
-    found = (dual @ inputs).astype(np.float32)
-    of_looks, of_facts = _LOOKS_SPREAD * found[: len(centre)], _SLOPE_SPREAD * found[len(centre) : -1]
+def freedom_of(marks: int) -> float:
+    """How far the marks may move the query, up to 1. Whoever goes on marking has found the query wanting."""
+    return float(np.clip((marks / _FULL_MARKS) ** _GROWTH, _LEAST_FREEDOM, 1))
+
+
+def fit(examples: Examples, freedom: float, offset: float = 0) -> Correction:
+    """The likeliest correction. Without examples, it only adds `offset` to the query's logit."""
+    from scipy.optimize import minimize  # It takes long to import, and a plain search does not need it.
+    from scipy.special import expit
+
+    looks, facts, right, weights = examples
+    spreads = freedom * np.array([_LOOKS, _SLOPE, *[_FACTS] * (facts.shape[1] - 1), _BIAS], np.float32)
+    spreads = np.concatenate([np.full(looks.shape[1], spreads[0]), spreads[1:]])
+    inputs, start = np.column_stack([looks, facts, np.ones_like(right)]) * spreads, facts[:, 0] + np.float64(offset)
+    mismarked = np.log(_MISMARKED * (1 - freedom) + 1e-9)
+
+    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = start + inputs @ scaled.astype(np.float32)
+        of_right = np.where(right, logits, np.logaddexp(0, logits + mismarked))
+        slopes = expit(logits) - np.where(right, 1, expit(logits + mismarked))
+        total = weights @ (np.logaddexp(0, logits) - of_right) + scaled @ scaled / 2
+        return total, (weights * slopes).astype(np.float32) @ inputs + scaled
+
+    settings = {"maxiter": _MOST_STEPS, "ftol": 1e-6}
+    found = minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", options=settings).x * spreads
+    of_looks, of_facts, bias = np.split(found.astype(np.float32), [looks.shape[1], -1])
     of_facts[0] += 1
-    return Correction(of_looks, of_facts, float(_BIAS_SPREAD * found[-1] - centre @ of_looks))
+    return Correction(of_looks, of_facts, float(bias[0]) + offset)

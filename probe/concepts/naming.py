@@ -62,8 +62,7 @@ class TaughtVocabulary:
     concepts: ConceptNames
 
     def is_name(self, text: str) -> bool:
-        has_signs = not all(map(words_of, text.split()))  # The reader also asks about "dog ,".
-        return bool(self.concepts.of(text) and not has_signs) or self.words.is_name(text)
+        return bool(self.concepts.of(text)) or self.words.is_name(text)
 
     def thingness(self, word: str, language: str) -> float:
         return 1.0 if self.concepts.of(word) else self.words.thingness(word, language)

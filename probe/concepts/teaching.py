@@ -6,16 +6,22 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from probe.concepts.learner import Correction, Examples, fit
+from probe.concepts.carried import Carried
+from probe.concepts.learner import Correction, Examples, fit, freedom_of
 from probe.concepts.marks import PhotoMarks, joined
 from probe.retrieval.stages import Term
-from store.records import Floats, Ids
+from store.records import Floats, Ids, Regions
 
-_MOST_IMPLIED = 300
+# These bound the time of one lesson. Of more photos, an even sample is taken, and weighs as much as all would.
+_MOST_MARKED_PHOTOS, _MOST_FINISHED_PHOTOS = 2000, 150
+_IMPLIED_PER_ROUND, _ROUNDS = 400, 3
+_EASY = -5.0  # An implied example under this logit teaches nothing.
+_MARKS_PER_FINISHED_PHOTO = 3
+_BROADER = -2.0  # The logit that a thing of the starting word's kind is the concept, before any likeness counts.
 
 
 class Described(NamedTuple):
-    """Every region of some photos, in order of id, as `Examples` has them."""
+    """Some regions, in order of id, as `Examples` has them."""
 
     ids: Ids
     looks: Floats
@@ -33,8 +39,11 @@ class Known(NamedTuple):
 class Teachable(Protocol):
     """A term in its gallery, as the learner sees it."""
 
-    def describe(self, photos: Sequence[int]) -> Described:
-        """Photos that have been removed are left out."""
+    def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
+        """Their regions, or `only` those with the given ids. Photos that have been removed are left out."""
+
+    def looks(self, regions: Sequence[Regions]) -> Floats:
+        """Of regions that are not stored."""
 
     def corrected(self, correction: Correction, known: Known | None) -> Term:
         """Whatever is `known` keeps its verdict."""
@@ -42,11 +51,15 @@ class Teachable(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """`marked` has the logit of each patch that was judged."""
+    """`used` has the ids of the stored regions that it learned from, and their facts, verdicts and weights.
+
+    `marked` has the logit of each of those.
+    """
 
     term: Term
     teachable: Teachable
     correction: Correction
+    used: tuple[Ids, Floats, Floats, Floats]
     marked: dict[int, float]
 
     def logits(self, photos: Sequence[int]) -> tuple[Ids, Floats]:
@@ -55,20 +68,63 @@ class Lesson:
         return ids, self.correction(looks, facts)
 
 
-def learn(teachable: Teachable, marks: Sequence[PhotoMarks], remember: bool = False) -> Lesson:
-    """With `remember`, the term keeps the verdicts on the marked regions."""
-    ids, looks, facts = teachable.describe([each.photo for each in marks])
-    right, wrong, implied = (np.isin(ids, joined(marks, side)) for side in ("right", "wrong", "implied"))
-    chosen = right | wrong
-    chosen[np.flatnonzero(implied)[np.argsort(-facts[implied, 0])[:_MOST_IMPLIED]]] = True
-    correction = Correction(np.zeros(looks.shape[1], np.float32), np.eye(1, facts.shape[1], dtype=np.float32)[0], 0)
-    if chosen.any():
-        correction = fit(
-            Examples(looks[chosen], facts[chosen], right[chosen].astype("f4"), np.ones(chosen.sum(), "f4"))
-        )
-    photos = np.sort([each.photo for each in marks]).astype(np.int64)
-    best = ids[right][np.argsort(-correction(looks[right], facts[right]), kind="stable")]
-    owners = photos[np.searchsorted(photos, best, side="right") - 1]
-    known = Known(joined(marks, "right"), joined(marks, "wrong", "implied"), owners)
-    marked = dict(zip(ids[right | wrong].tolist(), correction(looks, facts)[right | wrong].tolist(), strict=True))
-    return Lesson(teachable.corrected(correction, known if remember else None), teachable, correction, marked)
+def learn(
+    teachable: Teachable,
+    marks: Sequence[PhotoMarks],
+    carried: Sequence[Carried] = (),
+    remember: bool = False,
+    broader: bool = False,
+) -> Lesson:
+    """With `remember`, the term keeps the verdicts on the marked regions.
+
+    With `broader`, the term names only the concept's kind, as "dog" does for Rex.
+    """
+    ids, stored, explicit = _stored_examples(teachable, marks)
+    brought = [_carried_examples(teachable, carried, stored.facts.shape[1])] if carried else []
+    count = sum(len(each.right) + len(each.wrong) + _MARKS_PER_FINISHED_PHOTO * each.done for each in marks)
+    freedom = 1 if broader else freedom_of(count + sum(len(each.right) for each in brought))
+    chosen, logits = explicit.copy(), stored.facts[:, 0]
+    # Most of a finished photo is plainly wrong, so only the parts that look right so far are taken, round by round.
+    for turn in range(_ROUNDS):
+        hard = np.flatnonzero(~chosen & (logits > _EASY)) if turn else np.flatnonzero(~chosen)
+        if turn and not len(hard):
+            break
+        chosen[hard[np.argsort(-logits[hard], kind="stable")[:_IMPLIED_PER_ROUND]]] = True
+        correction = fit(Examples.join([stored.only(chosen), *brought]), freedom, _BROADER * broader)
+        logits = correction(stored.looks, stored.facts)
+    known = _known(marks, ids[stored.right > 0], logits[stored.right > 0]) if remember else None
+    used = ids[chosen], stored.facts[chosen], stored.right[chosen], stored.weights[chosen]
+    marked = dict(zip(ids[explicit].tolist(), logits[explicit].tolist(), strict=True))
+    return Lesson(teachable.corrected(correction, known), teachable, correction, used, marked)
+
+
+def _stored_examples(teachable: Teachable, marks: Sequence[PhotoMarks]) -> tuple[Ids, Examples, np.ndarray]:
+    """With their ids, and which of them were judged, and not only implied."""
+    groups: dict[tuple[bool, bool], list[PhotoMarks]] = {}
+    for each in marks:
+        if len(each.right) or len(each.wrong) or len(each.implied):
+            groups.setdefault((each.done, bool(len(each.right))), []).append(each)
+    sample: list[tuple[int, float, PhotoMarks]] = []
+    for (done, _), group in groups.items():
+        count = min(len(group), _MOST_FINISHED_PHOTOS if done else _MOST_MARKED_PHOTOS)
+        places = np.arange(count) * len(group) // count
+        sample += [(group[at].photo, len(group) / count, group[at]) for at in places.tolist()]
+    sample.sort(key=lambda each: each[0])
+    photos, taken = [photo for photo, _, _ in sample], [each for _, _, each in sample]
+    ids, looks, facts = teachable.describe(photos, joined(taken, "right", "wrong", "implied"))
+    weights = np.array([weight for _, weight, _ in sample], np.float32)[np.searchsorted(photos, ids, side="right") - 1]
+    right = np.isin(ids, joined(taken, "right")).astype(np.float32)
+    return ids, Examples(looks, facts, right, weights), np.isin(ids, joined(taken, "right", "wrong"))
+
+
+def _carried_examples(teachable: Teachable, carried: Sequence[Carried], width: int) -> Examples:
+    """Another recipe's probe has other facts, of which only the first is shared."""
+    facts = [each.facts if each.facts.shape[1] == width else each.facts[:, :1] * np.eye(1, width) for each in carried]
+    rest = (np.concatenate(column, dtype=np.float32) for column in (facts, *list(zip(*carried, strict=True))[2:]))
+    return Examples(teachable.looks([each.regions for each in carried]), *rest)
+
+
+def _known(marks: Sequence[PhotoMarks], right: Ids, logits: Floats) -> Known:
+    photos = np.array(sorted(each.photo for each in marks), np.int64)
+    owners = photos[np.searchsorted(photos, right[np.argsort(-logits, kind="stable")], side="right") - 1]
+    return Known(joined(marks, "right"), joined(marks, "wrong", "implied"), owners)

@@ -11,47 +11,51 @@ from probe.retrieval.calibration import Calibration
 from probe.retrieval.scope import Scope
 from probe.retrieval.vectors import DotProductTerm
 from store import Regions
-from store.records import Floats
+from store.records import Floats, Ids
 
 _ASSUMED = Calibration(2, -4)  # From a score in standard deviations to a logit, for a probe without a calibration.
 
 
 @dataclass(eq=False)
 class TeachableVector:
-    """The first photos that are described fix the scales, since no two probes' vectors have the same."""
+    """The first regions that it sees fix the scales, since no two probes' vectors have the same."""
 
     term: DotProductTerm
     scope: Scope
     project: Callable[[Regions], Floats]
-    _length: float = 0.0
-    _curve: Calibration = _ASSUMED
+    _scales: tuple[float, Calibration] | None = None
 
-    def describe(self, photos: Sequence[int]) -> Described:
+    def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
         found = [(np.empty(0, np.int64), self.term.vector[None][:0])]
         for photo in sorted(set(photos)):
             self.scope.pause()
             if regions := self.scope.gallery.regions(photo):
                 found.append((photo + np.arange(len(regions)), self.project(regions)))
         ids, vectors = map(np.concatenate, zip(*found, strict=True))
-        scores = vectors @ self.term.vector
-        if not self._length:
-            self._measure(vectors, scores)
-        return Described(ids, vectors / np.float32(self._length), self._curve.logits(scores)[:, None])
+        length, curve = self._scales_of(vectors)
+        ids, vectors = (each if only is None else each[np.isin(ids, only)] for each in (ids, vectors))
+        return Described(ids, vectors / np.float32(length), curve.logits(vectors @ self.term.vector)[:, None])
+
+    def looks(self, regions: Sequence[Regions]) -> Floats:
+        vectors: Floats = np.concatenate(list(map(self.project, regions)))
+        return vectors / np.float32(self._scales_of(vectors)[0])
 
     def corrected(self, correction: Correction, known: Known | None) -> DotProductTerm:
-        slope, curve = correction.facts[0], self._curve
-        vector = (slope * curve.slope * self.term.vector + correction.looks / self._length).astype(np.float32)
+        slope, (length, curve) = correction.facts[0], self._scales_of(self.term.vector[None][:0])
+        vector = (slope * curve.slope * self.term.vector + correction.looks / length).astype(np.float32)
         calibration = self.term.calibration and Calibration(1, float(slope * curve.intercept + correction.bias))
         ruled_out = known.wrong.tolist() if known else self.term.ruled_out
         return replace(self.term, vector=vector, calibration=calibration, ruled_out=ruled_out)
 
-    def _measure(self, vectors: Floats, scores: Floats) -> None:
-        if len(scores) < 2:
-            self._length, self._curve = float(np.linalg.norm(vectors)) or 1, self.term.calibration or Calibration(1, 0)
-            return
-        self._length = float(np.sqrt(vectors.var(axis=0).sum() / 2)) or 1
-        slope = _ASSUMED.slope / (float(scores.std()) or 1)
-        self._curve = self.term.calibration or Calibration(slope, _ASSUMED.intercept - slope * float(scores.mean()))
+    def _scales_of(self, vectors: Floats) -> tuple[float, Calibration]:
+        """The vectors' usual length, and what turns a score into a logit."""
+        if self._scales is None and len(vectors):
+            scores = vectors @ self.term.vector
+            length = float(np.sqrt(vectors.var(axis=0).sum())) or float(np.linalg.norm(vectors[0])) or 1
+            slope = _ASSUMED.slope / (float(scores.std()) or 1)
+            assumed = Calibration(slope, _ASSUMED.intercept - slope * float(scores.mean()))
+            self._scales = length, self.term.calibration or assumed
+        return self._scales or (1, self.term.calibration or Calibration(1, 0))
 
 
 def as_concept(concept: DotProductTerm, in_caption: DotProductTerm, alone: DotProductTerm) -> DotProductTerm:

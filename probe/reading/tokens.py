@@ -144,6 +144,7 @@ def _phrase_at(tokens: list[Token], at: int, grammar: Grammar, pointed: Token | 
 def _name_at(tokens: list[Token], at: int, grammar: Grammar, words: Vocabulary) -> int:
     if not grammar.segment and grammar.roles.get(tokens[at].text, ("",))[0] != "article":
         for length in range(min(_LONGEST_NAME, len(tokens) - at), 1, -1):
-            if words.is_name(" ".join([token.text for token in tokens[at : at + length]])):
+            texts = [token.text for token in tokens[at : at + length]]
+            if texts[0] not in _SIGNS and texts[-1] not in _SIGNS and words.is_name(" ".join(texts)):
                 return length
     return 0

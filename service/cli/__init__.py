@@ -21,6 +21,7 @@ _MODULES = (
     "queries.search",
     "queries.ground",
     "queries.find",
+    "queries.concepts",
     "queries.audit",
     "probes.evaluate",
     "operations.serve",

@@ -1,20 +1,21 @@
 """Changing concepts and their examples. Each function works within one transaction, or on a draft."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from probe.concepts.naming import words_of
 from probe.text.mentions import unbracket
-from service.concepts.catalogue import Editable, by_words, find_set, named_concept, named_set
+from service.concepts.known import Editable, by_words, find_set, named_concept, named_set
 from service.concepts.requests import Change, ConceptUpdate, Judgement, NewConcept, PhotoReference
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.concepts import Concept, ConceptSet, JudgedPhoto, Verdict, picture_key
 from store.errors import InvalidInputError, NotFoundError
+from store.records import Box
 
 _SAME_BOX = 0.9  # The IoU from which two verdicts are about one box.
-_SAME_THING = 0.7  # The IoU from which two people's right boxes are about one thing.
+SAME_THING = 0.7  # The IoU from which two people's right boxes are about one thing.
 
 
 class ConflictError(InvalidInputError):
@@ -36,7 +37,7 @@ def extend_set(editor: Editable, name: str | None, concepts: Sequence[NewConcept
                 raise ConflictError(f"The concept '{known.name}' belongs to the set '{owner.name}'. Move it first.")
             _move_examples(editor, owner, target.name, {known.name: known.name})
         known = members.get(key, known)
-        members[key] = known if each.caption is None else replace(known, caption=_checked_caption(each.caption))
+        members[key] = known if each.caption is None else replace(known, caption=checked_caption(each.caption))
     return save_set(editor, replace(target, concepts=tuple(members.values())))
 
 
@@ -69,7 +70,7 @@ def judge(editor: Editable, concepts: ConceptSet, photo: StoredPhoto, change: Ch
     def verdict(judgement: Judgement) -> Verdict:
         if (known := names.get(words_of(judgement.name))) is None:
             raise NotFoundError(f"The set '{concepts.name}' has no concept '{judgement.name}'.")
-        x1, y1, x2, y2 = (round(side, 2) for side in judgement.box)
+        x1, y1, x2, y2 = rounded(judgement.box)
         if min(x2, y2) <= 0 or x1 >= (photo.width or x2) or y1 >= (photo.height or y2):
             raise InvalidInputError(f"The box {[x1, y1, x2, y2]} lies outside {photo.path}.")
         return Verdict(known[1].name, (x1, y1, x2, y2), judgement.right)
@@ -78,7 +79,7 @@ def judge(editor: Editable, concepts: ConceptSet, photo: StoredPhoto, change: Ch
     kept, added = [each for each in judged.verdicts if each not in removed], list(map(verdict, change.add))
     fits, overruled, new = overlaps([each.box for each in added], [each.box for each in kept]), set(), []
     for each, row in zip(added, fits, strict=True):
-        near = [(kept[at], row[at]) for at in (row >= _SAME_THING).nonzero()[0]]
+        near = [(kept[at], row[at]) for at in (row >= SAME_THING).nonzero()[0]]
         against = [old for old, fit in near if fit >= _SAME_BOX and _contradict(each, old)]
         if against and not overrule:
             said = f"{'as' if against[0].right else 'as not'} '{against[0].concept}'"
@@ -90,6 +91,11 @@ def judge(editor: Editable, concepts: ConceptSet, photo: StoredPhoto, change: Ch
     done = judged.done if change.done is None else tuple(concepts.names) * change.done
     photos = tuple(dict.fromkeys([*judged.photos, photo.id]))
     editor.put_judged(concepts.name, replace(judged, photos=photos, verdicts=verdicts, done=done))
+
+
+def rounded(box: Box) -> Box:
+    x1, y1, x2, y2 = (round(float(side), 2) for side in box)
+    return x1, y1, x2, y2
 
 
 def _contradict(new: Verdict, old: Verdict) -> bool:
@@ -104,7 +110,7 @@ def update_concept(editor: Editable, name: str, update: ConceptUpdate) -> Concep
     """A concept on its own takes its set's name along."""
     sets = editor.sets()
     owner, old = named_concept(sets, name)
-    caption = old.caption if update.caption is None else _checked_caption(update.caption)
+    caption = old.caption if update.caption is None else checked_caption(update.caption)
     new = replace(old, name=update.name or old.name, caption=caption)
     if words_of(new.name) != words_of(old.name) and words_of(new.name) in by_words(sets):
         raise ConflictError(f"There is already a concept '{new.name}'.")
@@ -129,13 +135,10 @@ def rename_set(editor: Editable, name: str, new_name: str) -> ConceptSet:
 
 
 def merged(first: JudgedPhoto, second: JudgedPhoto) -> JudgedPhoto:
-    def both(own: Iterable[object], other: Iterable[object]) -> tuple:  # type: ignore[type-arg]
-        return tuple(dict.fromkeys([*own, *other]))
-
-    verdicts, done = both(first.verdicts, second.verdicts), both(first.done, second.done)
-    return JudgedPhoto(
-        first.key, both(first.photos, second.photos), verdicts, done, {**first.carried, **second.carried}
+    photos, verdicts, done = (
+        tuple(dict.fromkeys(getattr(first, name) + getattr(second, name))) for name in ("photos", "verdicts", "done")
     )
+    return JudgedPhoto(first.key, photos, verdicts, done, {**first.carried, **second.carried})
 
 
 def part_of(judged: JudgedPhoto, names: Mapping[str, str]) -> JudgedPhoto:
@@ -159,6 +162,6 @@ def _move_examples(editor: Editable, source: ConceptSet, target: str | None, nam
             editor.put_judged(target, merged(editor.judged_photo(target, each.key), part_of(each, names)))
 
 
-def _checked_caption(caption: str) -> str:
+def checked_caption(caption: str) -> str:
     unbracket(caption)
     return caption.strip()

@@ -1,13 +1,16 @@
-"""The stored concepts, for the command line, the API and Python programs. None of this loads a model."""
+"""The stored concepts, for the command line, the API and Python programs."""
 
 from collections import Counter
 from collections.abc import Sequence
 
+from probe.concepts.marks import SAME_OBJECT
 from service.concepts import editing
-from service.concepts.catalogue import Editable, named_concept, named_set
+from service.concepts.known import Editable, named_concept, named_set
 from service.concepts.requests import ConceptUpdate, Teaching
-from service.concepts.schemas import ConceptDetails, ConceptSummary, JudgedBox, JudgedPhotoRecord, SetSummary
+from service.concepts.schemas import ConceptDetails, ConceptSummary, ExampleBox, ExamplePhoto, JudgedBox, SetSummary
 from store import Collection, StoredPhoto
+from store.boxes import overlaps
+from store.checked_ids import checked_id
 from store.concepts import ConceptSet, JudgedPhoto
 from store.errors import NotFoundError
 
@@ -38,12 +41,19 @@ def details(collection: Collection, name: str) -> ConceptDetails:
     owner, concept = named_concept(collection.concept_sets(), name)
     own = [editing.part_of(each, {concept.name: concept.name}) for each in collection.judged(owner.name)]
     photos = [
-        JudgedPhotoRecord.of(photo, done=bool(each.done), boxes=judged_boxes(each))
+        ExamplePhoto.of(photo, done=bool(each.done), boxes=_example_boxes(collection, photo, each))
         for each in filter(None, own)
         for photo in filter(None, map(collection.photo, each.photos))
     ]
     counts = counted_concepts(owner, own)[owner.concepts.index(concept)]
     return ConceptDetails(**dict(counts), set=owner.name, photos=sorted(photos, key=lambda each: each.photo_id))
+
+
+def _example_boxes(collection: Collection, photo: StoredPhoto, judged: JudgedPhoto) -> list[ExampleBox]:
+    patches = list(filter(None, collection.patches(photo.patch_ids)))
+    fits = overlaps([each.box for each in judged.verdicts], [patch.box for patch in patches])
+    best = (checked_id(patches[row.argmax()]) if row.max(initial=0) >= SAME_OBJECT else None for row in fits)
+    return [ExampleBox(**dict(box), checked_id=patch) for box, patch in zip(judged_boxes(judged), best, strict=True)]
 
 
 def update_concept(collection: Collection, name: str, update: ConceptUpdate) -> SetSummary:

@@ -9,8 +9,8 @@ from probe.retrieval.calibration import sigmoid
 from probe.retrieval.scope import Scope, no_pause
 from probe.retrieval.selection import Ranked
 from service.concepts import editing
-from service.concepts.catalogue import Concepts, named_concept
 from service.concepts.keeping import counted_concepts, is_done, judged_boxes, teach
+from service.concepts.known import KnownConcepts, named_concept
 from service.concepts.proposals import as_rows, claims, unjudged
 from service.concepts.requests import PatchesRequest, PhotoRequest, QueueRequest, Review
 from service.concepts.schemas import (
@@ -34,7 +34,7 @@ _PHOTOS_PER_STEP = 64
 _UNJUDGED = JudgedPhoto("")
 
 
-def concepts_of(searcher: Searcher, review: Review) -> tuple[Concepts, ConceptSet]:
+def concepts_of(searcher: Searcher, review: Review) -> tuple[KnownConcepts, ConceptSet]:
     """The stored concepts as the request would change them. A change of a photo that has gone is passed over."""
     concepts = searcher.teacher.stored().draft()
     return concepts, teach(concepts, review, editing.find_photos(searcher.collection, review.changes), overrule=True)

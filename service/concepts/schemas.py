@@ -1,13 +1,19 @@
 """The answers about concepts and reviews."""
 
-from typing import Self
+from functools import partial
+from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, Field
 
+from service.notebook import Illustrated
 from service.schemas import Hit
 from service.search.fields import Corners
+from service.search.wording import counted, sureness
 from store import StoredPhoto
 from store.concepts import picture_key
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class ConceptSummary(BaseModel):
@@ -37,6 +43,10 @@ class JudgedBox(BaseModel):
     right: bool
 
 
+class ExampleBox(JudgedBox):
+    checked_id: str | None = Field(description="The patch that stands for it. Without one, it is only exported.")
+
+
 class ReviewedPhoto(BaseModel):
     photo_id: int = Field(description="The id of its first patch.")
     key: str = Field(description="Stands for its bytes, under any name and id.")
@@ -58,13 +68,13 @@ class ReviewedPhoto(BaseModel):
         return cls.model_validate(known | name | size | fields)
 
 
-class JudgedPhotoRecord(ReviewedPhoto):
-    boxes: list[JudgedBox]
+class ExamplePhoto(ReviewedPhoto):
+    boxes: list[ExampleBox]
 
 
 class ConceptDetails(ConceptSummary):
     set: str
-    photos: list[JudgedPhotoRecord] = Field(description="Those of its examples' photos that are in the collection.")
+    photos: list[ExamplePhoto] = Field(description="Those of its examples' photos that are in the collection.")
 
 
 class Proposal(BaseModel):
@@ -74,7 +84,8 @@ class Proposal(BaseModel):
     patch_id: int
 
 
-class PhotoReview(JudgedPhotoRecord):
+class PhotoReview(ReviewedPhoto):
+    boxes: list[JudgedBox]
     proposals: list[Proposal] = Field(description="What nobody has judged yet, likeliest first. One for each object.")
 
 
@@ -86,6 +97,11 @@ class Estimate(ConceptSummary):
     likely: int = Field(description="How many patches that nobody has judged have a probability of 50% or more.")
     precision: float | None = Field(description="The share of those that is expected to be right. Null without any.")
     missed: float = Field(description="How many matches are expected among the rest.")
+
+    def in_words(self) -> str:
+        right = "" if self.precision is None else f", of which about {self.precision:.0%} are right"
+        likely = f"{counted(self.likely, 'more patch is', 'more patches are')} likely{right}"
+        return f"{self.name}: {likely}. About {counted(round(self.missed), 'match is', 'matches are')} still missed."
 
 
 class ReviewState(BaseModel):
@@ -102,7 +118,20 @@ class ProposedHit(Hit):
     key: str = Field(description="Its photo's.")
 
 
-class ReviewPatches(BaseModel):
+class ReviewPatches(BaseModel, Illustrated):
     concepts: list[Estimate]
     patches: list[ProposedHit] = Field(description="None of them has been judged.")
     next_offset: int | None = Field(description="The offset of the next page; null at the end.")
+
+    def sheet(self) -> "Image":
+        """The patches outlined in their photos, since a box that fits badly is wrong too."""
+        from service.pictures.hit_sheet import patch_detail
+        from service.pictures.outlines import in_context
+        from service.pictures.sheet import Section, Tile, draw_sheet
+
+        tiles = [
+            Tile(partial(in_context, hit), f"{sureness(hit.probability, hit.score)}  {hit.name}?", patch_detail(hit))
+            for hit in self.patches
+        ]
+        shown = {hit.name for hit in self.patches}
+        return draw_sheet("Right or wrong?", [Section(tiles)], [c.in_words() for c in self.concepts if c.name in shown])

@@ -2,16 +2,16 @@
 
 import threading
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from cachetools import LRUCache
 
 from probe import QueryEncoder
+from probe.concepts.carried import Carried
 from probe.concepts.marks import PhotoMarks, joined, marks_of
-from probe.concepts.naming import ConceptNames, with_concepts
+from probe.concepts.naming import ConceptNames, with_concepts, words_of
 from probe.concepts.teaching import Lesson, Teachable, learn
 from probe.reading.parts import Reading
 from probe.retrieval.calibration import log_sigmoid
@@ -19,7 +19,7 @@ from probe.retrieval.galleries import IndexedGallery
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Term
 from probe.text.mentions import Mention, unbracket
-from service.concepts.catalogue import Concepts
+from service.concepts.known import KnownConcepts
 from store.concepts import Concept, JudgedPhoto
 from store.mirror.state import home_of
 
@@ -40,24 +40,24 @@ class Taught:
 class Teacher:
     def __init__(self, gallery: IndexedGallery, encoder: QueryEncoder) -> None:
         self._gallery, self._collection, self._encoder = gallery, gallery.collection, encoder
-        self._stored: tuple[Hashable, Concepts] | None = None
+        self._stored: tuple[Hashable, KnownConcepts] | None = None
         self._lock = threading.Lock()
         self._by_content: LRUCache[Hashable, Taught] = LRUCache(_LESSONS_KEPT)
-        self._by_name: WeakKeyDictionary[Concepts, dict[Hashable, Taught]] = WeakKeyDictionary()
+        self._by_name: WeakKeyDictionary[KnownConcepts, dict[Hashable, Taught]] = WeakKeyDictionary()
 
-    def stored(self) -> Concepts:
+    def stored(self) -> KnownConcepts:
         """The same object until something is written. Restored records count their writes from 1 again."""
         collection, known = self._collection, self._stored
         state = collection.revision(), collection.last_write(), home_of(collection.directory)
         if known is None or known[0] != state:
-            known = self._stored = state, Concepts(collection, collection.concept_sets())
+            known = self._stored = state, KnownConcepts(collection, collection.concept_sets())
         return known[1]
 
-    def scored(self, reading: Reading, concepts: Concepts) -> Reading:
+    def scored(self, reading: Reading, concepts: KnownConcepts) -> Reading:
         """With the terms of the concepts that it names."""
         return self._scored(reading, concepts, concepts.names, ())
 
-    def taught(self, concepts: Concepts, name: str, outer: tuple[str, ...] = ()) -> Taught:
+    def taught(self, concepts: KnownConcepts, name: str, outer: tuple[str, ...] = ()) -> Taught:
         """`outer` are the sets whose captions led here, and whose names are therefore plain words."""
         with self._lock:
             known = self._by_name.setdefault(concepts, {})
@@ -65,14 +65,16 @@ class Teacher:
             known[name, outer] = self._recalled(concepts, name, outer)
         return known[name, outer]
 
-    def _scored(self, reading: Reading, concepts: Concepts, names: ConceptNames, outer: tuple[str, ...]) -> Reading:
+    def _scored(
+        self, reading: Reading, concepts: KnownConcepts, names: ConceptNames, outer: tuple[str, ...]
+    ) -> Reading:
         def term(name: str) -> tuple[str, Term]:
             taught = self.taught(concepts, name, outer)
             return taught.word, taught.lesson.term
 
         return with_concepts(reading, names, term)
 
-    def _recalled(self, concepts: Concepts, name: str, outer: tuple[str, ...]) -> Taught:
+    def _recalled(self, concepts: KnownConcepts, name: str, outer: tuple[str, ...]) -> Taught:
         (owner, concept), reading = concepts.owner(name), None
         if concept.caption:
             outer = (*outer, owner.name)
@@ -93,15 +95,19 @@ class Teacher:
         return taught
 
     def _learned(self, concept: Concept, reading: Reading | None, judged: Sequence[JudgedPhoto]) -> Taught:
-        marks = list(self._marks(concept.name, judged))
-        reading = reading or self._plain(self._starting_word(concept.name, marks))
-        return Taught(reading.subjects[0].word, learn(self._teachable(reading), marks, remember=True), marks)
-
-    def _marks(self, name: str, judged: Sequence[JudgedPhoto]) -> Iterator[PhotoMarks]:
+        marks, carried = list[PhotoMarks](), []
         for each in judged:
-            for photo in each.photos:
-                if (boxes := self._gallery.boxes(photo)) is not None:
-                    yield marks_of(photo, boxes, each, name)
+            stored = ((photo, self._gallery.boxes(photo)) for photo in each.photos)
+            marks += (
+                own := [marks_of(photo, boxes, each, concept.name) for photo, boxes in stored if boxes is not None]
+            )
+            if not own and concept.name in each.carried:
+                carried.append(Carried.decode(each.carried[concept.name]))
+        word = None if reading else concept.word if carried else self._starting_word(concept.name, marks)
+        broader = bool(word) and words_of(word or "") != words_of(concept.name)
+        reading = reading or self._plain(word or concept.name)
+        lesson = learn(self._teachable(reading), marks, carried, remember=True, broader=broader)
+        return Taught(word or reading.subjects[0].word, lesson, marks)
 
     def _starting_word(self, name: str, marks: Sequence[PhotoMarks]) -> str:
         """The concept's name, or else the detector's label that fits its right examples best, as "dog" does Rex's."""
@@ -111,8 +117,8 @@ class Teacher:
         labels = Counter(patch.label for patch in self._collection.patches(right) if patch and patch.label)
 
         def fit(word: str) -> float:
-            ids, _, facts = self._teachable(self._plain(word)).describe([each.photo for each in marks])
-            return float(log_sigmoid(facts[np.isin(ids, right), 0]).sum()) / len(right) + _OWN_NAME * (word == name)
+            facts = self._teachable(self._plain(word)).describe([each.photo for each in marks], right).facts
+            return float(log_sigmoid(facts[:, 0]).sum()) / len(right) + _OWN_NAME * (word == name)
 
         return max(dict.fromkeys([name, *(label for label, _ in labels.most_common(_LABELS_TRIED))]), key=fit)
 

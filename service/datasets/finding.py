@@ -11,7 +11,7 @@ import numpy as np
 from indexer.sources.originals import find_original, has_changed
 from probe.reading.parts import Reading
 from probe.text.mentions import Mention
-from service.concepts.catalogue import Concepts
+from service.concepts.known import KnownConcepts
 from service.concepts.reviewing import concepts_of
 from service.datasets.judged import Judged, unfinished_notes
 from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
@@ -68,7 +68,7 @@ def find_matches(
     rows = _one_box_each(engine.collection, claims, queries, classes, noted, progress)
     marked = {patch for query in queries for patch in query.right + query.wrong}
     noted["marks"] = engine.collection.patches(marked).count(None)
-    notes = [] if not request.queries else [remark for query in read for remark in reading_remarks(query)]
+    notes = [] if request.review else [remark for query in read for remark in reading_remarks(query)]
     notes += [text.format(counted(noted[key], *_NOTED[key])) for key, text in _NOTES.items() if noted[key]]
     undated = max(map(searcher.undated, searches))
     notes += [*undated_notes(undated), *searcher.unembedded_notes()]
@@ -90,7 +90,7 @@ def find_matches(
     ), rows
 
 
-def _asked(searcher: Searcher, request: FindRequest) -> tuple[Concepts, list[FindQuery]]:
+def _asked(searcher: Searcher, request: FindRequest) -> tuple[KnownConcepts, list[FindQuery]]:
     if (review := request.review) is None:
         return searcher.teacher.stored(), request.queries
     concepts, reviewed = concepts_of(searcher, review)
@@ -158,7 +158,7 @@ def _claims(
     searcher: Searcher,
     queries: Sequence[FindQuery],
     mentions: Sequence[Mention],
-    known: Sequence[Concepts],
+    known: Sequence[KnownConcepts],
     classes: np.ndarray,
     progress: Progress,
 ) -> Rows:

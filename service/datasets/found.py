@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from indexer.sources.files import root_folders
+from service.concepts.known import named_set
 from service.datasets.destination import Destination
 from service.datasets.export import Export
 from service.datasets.finding import find_matches
@@ -28,7 +29,7 @@ from service.search.marks import unchecked_notes
 from service.search.wording import bracketed, counted, sureness
 from service.validation import parse
 from store import Collection
-from store.errors import NotFoundError
+from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -40,8 +41,10 @@ _TILES = 100
 
 def find(
     collection: Engine | str | Path,
-    queries: Queries,
+    queries: Queries | None = None,
     *,
+    set: str | None = None,
+    finished_only: bool = False,
     masks: bool = False,
     progress: Progress = silent,
     **options: Any,
@@ -50,10 +53,17 @@ def find(
 
     `queries` is a caption, a list of queries, a dictionary from class names to captions, or the Path of a file of
     queries. The options are FindQuery's fields, and apply to each query that does not set them itself.
+    In their place, `set` names a set of concepts, and `finished_only` keeps to the photos that are finished.
     With `masks`, each match also gets its `outline`, which the sheet shows and the saved set holds.
     """
-    request = parse(FindRequest, {"queries": listed_queries(queries, options), "masks": masks})
+    if (queries is None) == (set is None):
+        raise InvalidInputError("Give either queries, or the name of a set of concepts.")
+    listed = [] if queries is None else listed_queries(queries, options)
     with engine_for(collection) as engine:
+        names = [] if set is None else named_set(engine.collection.concept_sets(), set).names
+        listed += [FindQuery.of_concept(name, **options) for name in names]
+        asked = {"queries": listed, "review": set and {"set": set}, "finished_only": finished_only, "masks": masks}
+        request = parse(FindRequest, asked)
         notes = unchecked_notes(engine.collection, request.queries) if isinstance(queries, Path) else []
         result, rows = find_matches(engine, request, progress)
         result.notes += notes

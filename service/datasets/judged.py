@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.concepts.marks import SAME_OBJECT
-from service.concepts.catalogue import Concepts
+from service.concepts.known import KnownConcepts
 from service.datasets.matches import ROW, Rows
 from service.search.marks import photo_matches
 from service.search.wording import counted
@@ -24,7 +24,7 @@ class Judged:
     """For each query, the concept that it asks for with nothing else, or None, and its filter."""
 
     collection: Collection
-    concepts: Concepts
+    concepts: KnownConcepts
     names: Sequence[str | None]
     filters: Sequence[Filter]
 

@@ -20,7 +20,7 @@ class FindQuery(MatchOptions, MarkedQuery):
 
     @classmethod
     def of_concept(cls, name: str, **options: Any) -> Self:
-        return parse(cls, {"caption": name, "span": (0, len(name)), "name": name, **options})
+        return parse(cls, options | {"caption": name, "span": (0, len(name)), "name": name})
 
     @model_validator(mode="after")
     def _name_is_not_blank(self) -> Self:

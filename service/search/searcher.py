@@ -18,7 +18,7 @@ from probe.retrieval.selection import Ranked, Selection
 from probe.retrieval.stages import Stages, Term
 from probe.text.mentions import Mention
 from service import limits
-from service.concepts.catalogue import Concepts
+from service.concepts.known import KnownConcepts
 from service.concepts.teacher import Teacher
 from service.schemas import Hit, ReadQuery
 from service.search.close_ups import CloseUps
@@ -81,7 +81,7 @@ class Searcher:
         self,
         query: SearchQuery,
         mention: Mention,
-        concepts: Concepts,
+        concepts: KnownConcepts,
         reading: Reading,
         scored: Reading,
         term: Term,
@@ -102,10 +102,10 @@ class Searcher:
             query=read, patches=patches, exact=exact, next_offset=following, undated=undated, notes=notes
         )
 
-    def concepts(self, query: MarkedQuery) -> Concepts:
-        return Concepts(self.collection, ()) if query.ignore_concepts else self.teacher.stored()
+    def concepts(self, query: MarkedQuery) -> KnownConcepts:
+        return KnownConcepts(self.collection, ()) if query.ignore_concepts else self.teacher.stored()
 
-    def reading(self, query: SearchQuery, mention: Mention, concepts: Concepts | None = None) -> Reading:
+    def reading(self, query: SearchQuery, mention: Mention, concepts: KnownConcepts | None = None) -> Reading:
         """With the query's own clauses, if it sends any. A context of 0 leaves the word alone."""
         self.encoder.require_readable(mention)
         whole = query.whole_photos and mention.word == mention.caption
@@ -123,7 +123,7 @@ class Searcher:
         return self.hits(self.ranked(query, mention, pause), query.whole_photos, pause)
 
     def ranked(
-        self, query: SearchQuery, mention: Mention, pause: Pause = no_pause, concepts: Concepts | None = None
+        self, query: SearchQuery, mention: Mention, pause: Pause = no_pause, concepts: KnownConcepts | None = None
     ) -> Iterator[Ranked]:
         """The same without their records. `concepts` take the place of the stored ones."""
         concepts = concepts or self.concepts(query)

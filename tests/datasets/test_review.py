@@ -1,5 +1,6 @@
 """Teaching and reviewing over the API, on the toy world."""
 
+import json
 import shutil
 
 import pytest
@@ -154,3 +155,15 @@ def test_a_bad_change_is_refused_with_all_the_others(api, change, status, cause)
     refused = store(api, {"patch_id": 4, "done": True}, change)
     assert refused.status_code == status and cause in refused.json()["error"]["message"]
     assert api.get("/v1/concepts").json()["sets"][0]["judged"] == 0
+
+
+def test_files_of_concepts_and_of_boxes_travel_over_the_api(api):
+    photo = photo_with(api, "cat")
+    store(api, {"patch_id": photo.id, "add": [{"name": "moggy", "box": [0, 8, 22, 56]}], "done": True})
+    content, (_, coco) = api.get("/v1/concept-files/pets").content, exported(api, finished_only=True)
+    for route, sent, name in (("files", content, "pets"), ("boxes", json.dumps(coco), "moggy")):
+        api.delete("/v1/sets/pets", headers=KEY).raise_for_status()
+        files = {"file": ("sent.json", sent)}
+        assert api.post(f"/v1/concept-{route}", files=files).status_code == 401
+        answer = api.post(f"/v1/concept-{route}", files=files, headers=KEY).json()
+        assert (answer["name"], answer["concepts"][0]["right"], answer["done"]) == (name, 1, 1)

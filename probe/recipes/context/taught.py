@@ -16,9 +16,11 @@ from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, proposed
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
-from store.records import Floats, Ids
+from store.records import Floats, Ids, Regions
+from store.vectors import unit
 
 _RIGHT, _WRONG = np.float32(9), np.float32(-20)  # The least logit of a right example, and the most of a wrong one.
+_OF_EMBEDDER = np.float32(0.75)  # The weight of its side of the looks, against 1 for the detector's.
 _LEAST_SLOPE = 0.1
 _PHOTOS_PER_STEP = 128
 
@@ -48,7 +50,7 @@ class TaughtTerm:
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         correction, known = self.correction, self.known
-        learned = Likeness(*np.split(correction.looks, [self.split]))
+        learned = Likeness(correction.looks[: self.split], _OF_EMBEDDER * correction.looks[self.split :])
         lean = (learned + lean if lean else learned) * (1 / max(float(correction.facts[0]), _LEAST_SLOPE))
         start, described = self.start.judge(scope, lean), self.described and self.described.judge(scope, lean)
 
@@ -78,17 +80,26 @@ class TeachableTerm:
     coder: Coder
     calibrated: bool
 
-    def describe(self, photos: Sequence[int]) -> Described:
-        wanted, width = np.unique(np.array(photos, np.int64)), self._split + self.coder.region.text.shape[1]
-        found = [(np.empty(0, np.int64), np.empty((0, width), np.float32), np.empty((0, _FACTS), np.float32))]
+    def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
+        wanted = np.unique(np.array(photos, np.int64))
+        found = [(wanted[:0], self.looks([]), np.empty((0, _FACTS), np.float32))]
         for some in np.split(wanted, range(_PHOTOS_PER_STEP, len(wanted), _PHOTOS_PER_STEP)):
+            self.scope.pause()
             if len(block := self.scope.index.gather(some)):
-                codes = Photos(block)
-                looks = codes.vectors.astype(np.float32)
-                looks[:, : self._split] *= codes.scalars.unit_steps[0, :, None]
-                looks[:, self._split :] *= codes.scalars.unit_steps[1, :, None]
-                found.append((block.ids, looks, _facts(self._judge, codes).T))
+                codes, rows = Photos(block), np.arange(len(block.ids))
+                rows = rows if only is None else rows[_among(block.ids, only)]
+                looks, steps = codes.vectors[rows].astype(np.float32), codes.scalars.unit_steps[:, rows, None]
+                looks[:, : self._split] *= steps[0]
+                looks[:, self._split :] *= _OF_EMBEDDER * steps[1]
+                found.append((block.ids[rows], looks, _facts(self._judge, codes).T[rows]))
         return Described(*map(np.concatenate, zip(*found, strict=True)))
+
+    def looks(self, regions: Sequence[Regions]) -> Floats:
+        sides = (
+            np.hstack([unit(each.detector), _OF_EMBEDDER * unit(each.region)])
+            for each in map(self.coder.vectors, regions)
+        )
+        return np.concatenate([np.empty((0, self._split + self.coder.region.text.shape[1])), *sides], dtype=np.float32)
 
     def corrected(self, correction: Correction, known: Known | None) -> TaughtTerm:
         return TaughtTerm(self.term, correction, known, self._split, self.calibrated)

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 from typing import Annotated, TypeVar
+from urllib.parse import quote
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Form, Request, Response, UploadFile
+from pydantic import Field
 
+from service import limits, validation
 from service.api.errors import documented
+from service.api.routes.responses import binary
 from service.api.scheduling.answers import Pause
 from service.api.scheduling.clients import client_of, while_connected
 from service.api.state import Server, State
 from service.concepts import keeping
+from service.concepts.carrying import export_file, import_file
+from service.concepts.labelled import teach_labels
 from service.concepts.requests import (
+    ConceptName,
     ConceptUpdate,
     PatchesRequest,
     PhotoRequest,
@@ -21,11 +28,25 @@ from service.concepts.requests import (
 )
 from service.concepts.reviewing import Reviewer
 from service.concepts.schemas import ConceptDetails, PhotoReview, ReviewPatches, ReviewState, SetList, SetSummary
+from service.datasets.formats.parts import safe_name
+from service.search.fields import Name
+from service.sent_files import sent_file
 from service.validation import DEFERRED, parse
 
 Asked = TypeVar("Asked", bound=Review)
 Result = TypeVar("Result")
 router = APIRouter(tags=["concepts"], responses=documented(404, 409))
+
+
+class BoxesFile(validation.Request):
+    file: UploadFile
+    set: ConceptName | None = Field(None, description="Left out: that of its classes, or else the file's name.")
+    classes: list[Name] = Field([], max_length=limits.FIND_QUERIES, description="Only these. May be repeated.")
+
+
+class ConceptFile(validation.Request):
+    file: UploadFile
+    name: ConceptName | None = Field(None, description="Another name for the concept, or for a set of several.")
 
 
 @router.get("/v1/concepts")
@@ -71,6 +92,32 @@ def rename_set(name: str, update: SetUpdate, server: Server) -> SetSummary:
 def delete_set(name: str, server: Server) -> None:
     """With all its concepts. Needs the write key."""
     keeping.delete_set(server.engine.collection, name)
+
+
+@router.post("/v1/concept-boxes")
+def teach_boxes(form: Annotated[BoxesFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
+    """Learn the classes of a COCO instances file. Its photos count as finished. Needs the write key."""
+    with sent_file(form.file.file.read(), _name_of(form.file)) as path:
+        return teach_labels(server.engine.collection, path, form.set, form.classes, sent=True)
+
+
+@router.post("/v1/concept-files")
+def import_concept(form: Annotated[ConceptFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
+    """Add what another collection with the same models exported. Needs the write key."""
+    with sent_file(form.file.file.read(), _name_of(form.file)) as path:
+        return import_file(server.engine.collection, path, form.name)
+
+
+@router.get("/v1/concept-files/{name:path}", response_class=Response, responses=binary("application/json"))
+async def export_concept(name: str, request: Request, server: Server) -> Response:
+    """A concept, or else the set of that name, as one file."""
+    content = await server.scheduler.run(client_of(request), lambda _: export_file(server.engine.searcher(), name))
+    disposition = f"attachment; filename*=UTF-8''{quote(safe_name(name))}.concept.json"
+    return Response(content, media_type="application/json", headers={"Content-Disposition": disposition})
+
+
+def _name_of(file: UploadFile) -> str:
+    return (file.filename or "file")[: limits.NAME_CHARACTERS]
 
 
 @router.post("/v1/review")

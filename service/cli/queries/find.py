@@ -34,6 +34,8 @@ def find(
     caption: Annotated[str | None, typer.Argument(help='The query, such as "a [dog] on a couch".')] = None,
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     queries: Annotated[Path | None, typer.Option(help="In its place, a table with the columns class, query.")] = None,
+    set_name: Annotated[str | None, typer.Option("--set", help="Or a set of concepts, each of them a class.")] = None,
+    finished: Annotated[bool, typer.Option("--finished", help="Only the photos that a review has finished.")] = False,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="A new file, folder or .zip for the set.")] = None,
     format: Annotated[
         str | None, typer.Option(help="coco, coco-folder, yolo, crops or csv. Default: by --out's ending.")
@@ -52,12 +54,14 @@ def find(
 ) -> None:
     """Find every likely match, count them, and write them as a data set."""
     fields = as_fields(options)
-    if (caption is None) == (queries is None):
-        raise InvalidInputError('Give either a query, such as "a [horse]", or a file of them with --queries FILE.')
+    if sum(each is not None for each in (caption, queries, set_name)) != 1:
+        raise InvalidInputError('Give either a query, such as "a [horse]", a file of them with --queries, or a --set.')
     if format and not out:
         raise InvalidInputError("Say where the set should go, with --out.")
     if masks and not (out or sheet or as_json):
         raise InvalidInputError("Say where the outlines should go, with --out, --sheet or --json.")
+    if set_name and (single := [name for name in (*_OF_ONE_QUERY, "wrong", "ignore_concepts") if fields.get(name)]):
+        raise InvalidInputError(f"--{single[0].replace('_', '-')} belongs to one query, and does not go with --set.")
     if queries and (single := [name for name in _OF_ONE_QUERY if name in fields]):
         raise InvalidInputError(f"--{single[0]} belongs to one query. Put it into {queries}, not beside --queries.")
     if caption and caption.lower().endswith((".csv", ".tsv", ".txt", ".json", ".jsonl")):
@@ -69,11 +73,20 @@ def find(
     from service.pictures.sheet import save_sheet
     from service.search.marks import unchecked_notes
 
-    asked = read_find_queries(queries) if queries else [parse(FindQuery, {"caption": caption, **fields})]
+    asked = [] if caption is None else [parse(FindQuery, {"caption": caption, **fields})]
+    asked = read_find_queries(queries) if queries else asked
     if out and Destination.checked(out, format, overwrite).format == "csv" and masks:
         raise InvalidInputError("CSV holds no outlines. Choose another format, or leave out --masks.")
     with Engine(collection, device.value, runtime.value) as engine, common.progress_bar() as progress:
-        found = finding.find(engine, queries or asked, masks=masks, progress=progress, **fields)
+        found = finding.find(
+            engine,
+            queries or asked or None,
+            set=set_name,
+            finished_only=finished,
+            masks=masks,
+            progress=progress,
+            **fields,
+        )
         found.result.notes += [] if queries else unchecked_notes(engine.collection, asked)
         saved = found.save(out, format, overwrite=overwrite, progress=progress) if out else None
         if sheet:

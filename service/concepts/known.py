@@ -22,7 +22,7 @@ class Editable(Protocol):
     def put_judged(self, name: str, judged: JudgedPhoto) -> None: ...
 
 
-class Concepts:
+class KnownConcepts:
     """As they are stored. A `draft` can be changed, for a request that brings its own judgements."""
 
     def __init__(self, collection: Collection, sets: Iterable[ConceptSet]) -> None:
