@@ -20,7 +20,7 @@ def trace(logits: Floats, window: Box, box: Box) -> list[Floats]:
     first, last = (np.reshape(box, (2, 2)) - origin) / cell - 0.5  # In cells, whose centres are whole numbers.
     xs, ys = (np.array([a, *np.arange(np.floor(a) + 1, b), b]) for a, b in zip(first, last, strict=True))
     inside = _interpolated(_interpolated(logits, ys).T, xs).T
-    points, offsets = contour_generator(xs, ys, inside, fill_type=FillType.OuterOffset).filled(0, np.inf)
+    points, offsets = contour_generator(xs, ys, inside, fill_type=FillType.OuterOffset).filled(0, np.inf)[:2]
     parts = [np.split(np.asarray(each), np.asarray(at)[1:-1]) for each, at in zip(points, offsets, strict=True)]
     parts.sort(key=lambda rings: -area(rings[0]))
     least = _SPECK * area(parts[0][0]) if parts else 0

@@ -128,7 +128,8 @@ def _resolve(searcher: Searcher, query: EvaluationQuery, outcome: Outcome) -> _C
         outcome.problem = str(error)
         return None
     patches, targets, marks = [], [], {*query.right, *query.wrong}
-    for target in query.targets or [query]:
+    wanted: list[TargetFields] = [*query.targets] or [query]
+    for target in wanted:
         try:
             if (patch := _patch_of(searcher.collection, target)).id in marks:
                 raise InvalidInputError(f"Patch {patch.id} is one of the query's marks, so it cannot be a target.")

@@ -20,7 +20,7 @@ def cut_out(picture: Picture, box: Box, outline: Outline) -> bytes:
     bounds = pixel_bounds(box, (picture.width, picture.height), picture.image.size)
     scale = np.tile([picture.width / picture.image.width, picture.height / picture.image.height], 2)
     crop = picture.image.crop(bounds)
-    mask = _mask(outline, tuple(bounds * scale), crop.size)
+    mask = _mask(outline, tuple((scale * bounds).tolist()), crop.size)
     image, content = Image.new("RGB", crop.size), io.BytesIO()
     image.paste(crop, mask=mask.point(lambda alpha: 255 * (alpha > 0)))
     image.putalpha(mask)

@@ -23,7 +23,7 @@ def class_figures(
     figures = ClassFigures(name="", queries=[], boxes=total, hits=len(at_cut))
     figures.precision = found / len(at_cut) if len(at_cut) else None
     if not total:
-        return figures, np.zeros((3, len(CUTS)))
+        return figures, np.zeros((3, len(CUTS)), np.float32)
     counted = ranked["taken"][ranked["place"] < (cap or np.inf)]
     precisions = [average_precision(taken[taken != IGNORED] >= 0, total) for taken in counted.T]
     figures.ap, figures.ap50 = fmean(precisions), precisions[0]
