@@ -129,7 +129,8 @@ class Searcher:
         concepts = concepts or self.concepts(query)
         reading = self.teacher.scored(self.reading(query, mention, concepts), concepts)
         (term,) = self.probe.terms([reading], self.encoder.reader, [query.context])
-        return ranking(*self._plan(query, reading, term, pause))
+        hits, photos = ranking(*self._plan(query, reading, term, pause)), self._photos
+        return hits if photos is None else (hit for hit in hits if hit.photo in photos)
 
     def rankings(
         self, queries: Sequence[SearchQuery], mentions: Sequence[Mention], gallery: Gallery | None = None
@@ -141,7 +142,7 @@ class Searcher:
         return (ranking(*self._plan(*each, no_pause, gallery)) for each in zip(queries, readings, terms, strict=True))
 
     def among(self, photos: frozenset[int] | None) -> Self:
-        """A searcher that passes over the other photos. It still gives their marks, and their hits in a close look."""
+        """A searcher whose `ranked` gives only those photos' hits, as they are in the whole collection."""
         narrowed = copy(self)
         narrowed._photos = photos
         return narrowed

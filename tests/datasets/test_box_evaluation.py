@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import wordpatch
-from service.evaluation.boxes import evaluating
+from service.search import searcher
 from store import Collection
 from store.errors import InvalidInputError
 from tests.datasets.world import add_photo, instances_of, patches_of
@@ -144,16 +144,10 @@ def test_photos_that_the_search_learned_from_are_left_out(calibrated, tmp_path, 
 
 
 def test_only_the_labelled_photos_are_ranked(engine, calibrated_template, tmp_path, monkeypatch):
-    photos, find_matches = set(), evaluating.find_matches
-
-    def watched(*arguments):
-        result, rows = find_matches(*arguments)
-        photos.update(rows["photo"].tolist())
-        return result, rows
-
-    monkeypatch.setattr(evaluating, "find_matches", watched)
+    photos, ranking = set(), searcher.ranking
+    monkeypatch.setattr(searcher, "ranking", lambda *plan: (photos.add(hit.photo) or hit for hit in ranking(*plan)))
     assert evaluate_boxes(engine, saved(instances_of(calibrated_template, CLASSES, 5), tmp_path), **ALL).mean.ap == 1
-    assert photos <= {0, 4, 8, 12, 16}
+    assert set() < photos <= {0, 4, 8, 12, 16}
 
 
 def test_the_command_takes_a_table_and_draws(cli, calibrated_template, sloppy, tmp_path):
