@@ -4,12 +4,18 @@ import json
 
 import pytest
 
-from service.evaluation.queries_file import read_sent_queries
+from service.evaluation.queries_file import read_queries
+from service.sent_files import sent_file
 from store.errors import InvalidInputError
 
 QUERY = {"caption": "a red cat", "word": "cat", "patch_id": 1}
 GOOD = json.dumps(QUERY)
 INDENTED = json.dumps([QUERY] * 3, indent=1)
+
+
+def read_sent(text):
+    with sent_file(text.encode(), "mine.json") as path:
+        return read_queries(path)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +37,7 @@ INDENTED = json.dumps([QUERY] * 3, indent=1)
 )
 def test_a_fault_on_line_9(text):
     with pytest.raises(InvalidInputError, match=r"^mine.json, line 9: "):
-        read_sent_queries(text.encode(), "mine.json")
+        read_sent(text)
 
 
 @pytest.mark.parametrize(
@@ -39,4 +45,4 @@ def test_a_fault_on_line_9(text):
     [(f"{GOOD}\r\n\r\n{GOOD}", [1, 3]), (f"{INDENTED}\n{GOOD}", [2, 7, 12, 18]), (f"[{GOOD}, {GOOD}]", [None, None])],
 )
 def test_each_query_knows_its_line(text, lines):
-    assert [query.line for query in read_sent_queries(text.encode(), "mine.json")] == lines
+    assert [query.line for query in read_sent(text)] == lines

@@ -74,7 +74,7 @@ def _summary(upgraded: "Upgraded", where: str) -> list[str]:
             "with --images DIR."
         )
     if upgraded.lacking and photos.skipped:
-        lines.append(f"Still without embeddings: {upgraded.lacking:,}. Run this again once their files are back.")
+        lines.append(f"Still without embeddings: {upgraded.lacking:,}. Run this again for the skipped photos.")
     if upgraded.probe == "published":
         lines.append("Search now uses the best shipped probe for this collection.")
     elif upgraded.probe == "own":
