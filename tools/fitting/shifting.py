@@ -17,7 +17,7 @@ from PIL import Image, ImageFilter
 from probe.data.splits import split_of
 from store.records import Box, coco_id
 
-PHOTOS = 240
+PHOTOS = 140
 _MOSAIC_SIDE = 360  # Of each of its four photos.
 
 
