@@ -19,7 +19,7 @@ from probe.reading.editing import is_strict, unchecking
 from probe.reading.parts import Reading
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.scope import Example, Scope
-from probe.retrieval.stages import CloseUps, Inspector, Stages, Term
+from probe.retrieval.stages import CloseUps, Inspector, Stages, Term, WordFits
 from probe.retrieval.vectors import DotProductTerm, likeness_stages
 from probe.text.mentions import Mention
 from store import FeatureSpace, Regions
@@ -79,6 +79,9 @@ class Probe(ABC):
     @abstractmethod
     def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
         """The stage that looks closer at the best hits of those stages."""
+
+    def word_fits(self, words: Sequence[str], reader: TextReader) -> WordFits:
+        raise InvalidInputError(f"Comparing names {_NEEDS_EMBEDDINGS}")
 
     @abstractmethod
     def similar_stages(self, example: Example) -> Stages: ...

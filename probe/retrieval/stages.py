@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from probe.reading.parts import Clause
 from probe.retrieval.scope import Scope
-from store.index import Hits
+from store.index import Hits, PhotoBlock
 from store.records import Floats
 
 FIRST_DEPTH = 64
@@ -44,6 +44,15 @@ class Inspector(Protocol):
 class CloseUps(Protocol):
     def __call__(self, scope: Scope, areas: Sequence[tuple[int, Floats]]) -> list[Floats | None]:
         """The embedder's unit vector of each box of a photo, given by its id. None where there are no pixels."""
+
+
+class WordFits(Protocol):
+    """The embedder's cosines to some words."""
+
+    def in_regions(self, block: PhotoBlock) -> Floats:
+        """(words, regions)."""
+
+    def in_close_up(self, vector: Floats) -> Floats: ...
 
 
 class Witness(NamedTuple):

@@ -13,6 +13,7 @@ from probe.reading.parts import Reading
 from probe.text.mentions import Mention
 from service.concepts.known import KnownConcepts
 from service.concepts.reviewing import concepts_of
+from service.datasets.competing import Competition
 from service.datasets.judged import Judged, unfinished_notes
 from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
 from service.datasets.queries import FindQuery, FindRequest
@@ -22,7 +23,7 @@ from service.search.marks import left_out_notes
 from service.search.omissions import undated_notes
 from service.search.queries import PatchFilter, SearchQuery
 from service.search.searcher import Searcher
-from service.search.wording import counted, reading_remarks
+from service.search.wording import LIKELY, WEAK, counted, reading_remarks, weak_evidence
 from service.search.words import picked_word
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
@@ -31,9 +32,11 @@ from store.inputs.text import clean_text
 from store.progress import Progress, silent
 
 _PHOTOS_PER_STEP = 64
+_CLAIMS_OF_A_PATCH = 3
+_MOST_EXPLAINED = 10  # Of the queries whose class has no match.
 _SUREST = 1 - 1e-9  # Only a mark is certain, so that no other claim beats it.
 _NOTES = {
-    "contested": "{} fitted more than one class. Each went to its likeliest.",
+    "contested": "{} fitted more than one class. Each went to the one that fits it best.",
     "changed": "Left out {} that changed since indexing, so that the boxes no longer fit. Index the folder again.",
     "missing": "No picture was found for {}. Only COCO JSON and CSV can include those.",
     "marks": "Ignored the marks of {} that the collection does not have.",
@@ -59,7 +62,9 @@ def find_matches(
     read = _named(queries, readings, alone, list(picked))
     names = list(dict.fromkeys(query.name for query in read))
     classes = np.array([names.index(query.name) for query in read])
-    claims = judged.with_verdicts(_claims(searcher, queries, mentions, known, classes, progress))
+    competition = Competition.among(searcher, queries, classes, list(map(searcher.teacher.scored, readings, known)))
+    claims = _claims(searcher, queries, mentions, known, competition, progress)
+    claims = judged.with_verdicts(competition.decided(claims, progress))
     for number, query in enumerate(queries):
         if alone[number] and query.wrong:
             claims = claims[(claims["query"] != number) | ~np.isin(claims["patch"], query.wrong)]
@@ -73,6 +78,11 @@ def find_matches(
     undated = max(map(searcher.undated, searches))
     notes += [*undated_notes(undated), *searcher.unembedded_notes()]
     notes += dict.fromkeys(note for search in searches for note in searcher.mark_notes(search))
+    for number in np.flatnonzero(~np.isin(classes, classes[claims["query"]]))[:_MOST_EXPLAINED].tolist():
+        search = searches[number].model_copy(update={"min_probability": WEAK, "exact": False, "look_closer": False})
+        best = next(searcher.ranked(search, mentions[number], concepts=known[number]), None)
+        if best and best.probability and best.probability < min(queries[number].min_probability, LIKELY):
+            notes.append(weak_evidence(read[number], best.probability))
     notes += _lost_marks(engine.collection, queries, classes, claims, rows)
     photos = set(rows["photo"].tolist())
     background = sorted(finished - set(claims["photo"].tolist())) if request.review or request.finished_only else []
@@ -159,10 +169,11 @@ def _claims(
     queries: Sequence[FindQuery],
     mentions: Sequence[Mention],
     known: Sequence[KnownConcepts],
-    classes: np.ndarray,
+    competition: Competition,
     progress: Progress,
 ) -> Rows:
-    """The queries' matches. `classes` has each query's class, whose queries share their wrong marks."""
+    """The queries' matches and rival claims. The queries of a class share their wrong marks."""
+    classes = competition.classes
     refused: dict[int, set[int]] = defaultdict(set)
     for query, owner in zip(queries, classes.tolist(), strict=True):
         refused[owner].update(query.wrong)
@@ -172,22 +183,24 @@ def _claims(
         pause = partial(progress, "Finding", number, len(queries))
         pause()
         wrong = refused[classes[number]] - set(query.right)
-        hits = (hit for hit in searcher.ranked(_as_search(query), mention, pause, known[number]) if hit.probability)
+        search = _as_search(query.model_copy(update={"min_probability": competition.least(number)}))
+        hits = (hit for hit in searcher.ranked(search, mention, pause, known[number]) if hit.probability)
         part = np.fromiter(((h.id, h.photo, number, h.score, h.probability, 0) for h in hits if h.id not in wrong), ROW)
         part["probability"][(part["probability"] == 1) & ~np.isin(part["patch"], query.right)] = _SUREST
         parts.append(part)
-        if (size := size + len(parts[-1])) > 4 * regions:  # Many queries may each claim most patches.
-            parts = [_two_best_claims(np.concatenate(parts))]
+        size += len(part)
+        if size > 2 * _CLAIMS_OF_A_PATCH * regions:  # Many queries may each claim most patches.
+            parts = [_best_claims(np.concatenate(parts))]
             size = len(parts[0])
     progress("Finding", len(queries), len(queries))
-    return _two_best_claims(np.concatenate(parts))
+    return _best_claims(np.concatenate(parts))
 
 
-def _two_best_claims(rows: Rows) -> Rows:
-    """Of each patch. The second only shows that it was contested."""
-    rows = likeliest_first(rows)
+def _best_claims(rows: Rows) -> Rows:
+    """Of each patch. The others are its rivals."""
+    rows, most = likeliest_first(rows), _CLAIMS_OF_A_PATCH
     rows = rows[np.argsort(rows["patch"], kind="stable")]
-    return np.concatenate([rows[:2], rows[2:][rows["patch"][2:] != rows["patch"][:-2]]])
+    return np.concatenate([rows[:most], rows[most:][rows["patch"][most:] != rows["patch"][:-most]]])
 
 
 def _one_box_each(

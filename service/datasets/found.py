@@ -138,8 +138,8 @@ class Found(Illustrated):
             for match in self._read(self._rows[places])
         ]
         sample = f" These {len(shown)} are an even sample." if len(places) < len(self) else ""
-        said = f"{self.counts()}.{sample}" if len(self) else "Nothing is likely."
-        return draw_sheet("; ".join(map(bracketed, self.result.queries)), [Section(shown)], [said])
+        said = [f"{self.counts()}.{sample}"] if len(self) else ["No match reaches the cut.", *self.result.notes]
+        return draw_sheet("; ".join(map(bracketed, self.result.queries)), [Section(shown)], said)
 
     def to_dataframe(self) -> "DataFrame":
         """One row for each match. Needs the 'pandas' extra."""

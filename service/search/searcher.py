@@ -57,7 +57,7 @@ class Searcher:
         self.gallery = IndexedGallery(collection, self.index)
         self.teacher = Teacher(self.gallery, encoder)
         self._photos: frozenset[int] | None = None
-        self._timed, self._close_ups = timed, CloseUps(collection, device, progress)
+        self._timed, self.close_ups = timed, CloseUps(collection, device, progress)
 
     def search(
         self,
@@ -222,9 +222,7 @@ class Searcher:
         scope = replace(scope, gallery=gallery or self.gallery, where=where)
         stages = term.stages(scope)
         if query.look_closer:
-            stages = replace(
-                stages, inspect=self.probe.inspector(reading, self.encoder.reader, stages, self._close_ups)
-            )
+            stages = replace(stages, inspect=self.probe.inspector(reading, self.encoder.reader, stages, self.close_ups))
         return stages, scope, selection
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from service.schemas import Hit, PickedWord
 
 LIKELY = 0.5
+WEAK = 0.2
+"""From this probability on, a hit is weak evidence. The page has the same two numbers."""
 UNLIKELY_HEADING = f"Unlikely (under {LIKELY:.0%}):"
 NOT_CALIBRATED = (
     "The probe is not calibrated, so these are scores. They order the hits, but say nothing of how likely each is."
@@ -46,6 +48,17 @@ def _stands_alone(query: "PickedWord") -> bool:
     return query.word == query.caption.strip()
 
 
+def _asked(query: "PickedWord") -> str:
+    return query.word if _stands_alone(query) else bracketed(query)
+
+
+def weak_evidence(query: "PickedWord", best: float) -> str:
+    return (
+        f"The evidence for '{_asked(query)}' is weak, at most {percent(best)}, but the order may still be good. "
+        "If a search's first hits are right, mark a few or lower the cut."
+    )
+
+
 def reading_remarks(query: "PickedWord") -> list[str]:
     """How the caption was understood, where that is not plain."""
     said, reading = [], query.reading
@@ -69,6 +82,7 @@ def remarks(query: "PickedWord", hits: Sequence["Hit"], offset: int = 0) -> list
         if all(hit.probability is None for hit in hits):
             said.append(NOT_CALIBRATED)
         elif all(is_unlikely(hit.probability) for hit in hits):
-            asked = query.word if _stands_alone(query) else bracketed(query)
-            said.append(f"Nothing {'more ' if offset else ''}is likely to be '{asked}'. These come nearest.")
+            best = max(hit.probability or 0 for hit in hits)
+            nothing = f"Nothing {'more ' if offset else ''}is likely to be '{_asked(query)}'. These come nearest."
+            said.append(weak_evidence(query, best) if best >= WEAK and not offset else nothing)
     return said

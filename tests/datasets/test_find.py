@@ -73,7 +73,7 @@ def test_the_command_counts_lists_and_says_when_nothing_is_likely(cli, calibrate
     said = cli("find", "cat on a chair", *options, "--sheet", tmp_path / "s.jpg").out
     assert f"Found {len(cats)} patches in {len(cats)} photos" in said
     assert "Looked for 'cat'" in said
-    assert "Nothing is likely" in cli("find", "cat", *options, "--folder", "absent").out
+    assert "No match reaches the cut" in cli("find", "cat", *options, "--folder", "absent").out
     (tmp_path / "q.csv").write_text("class,query\nfeline,cat\n")
     saved = cli("find", "--queries", tmp_path / "q.csv", *options, "-o", tmp_path / "new/s.json", "--json").json()
     assert (saved["saved"]["patches"], saved["classes"][0]["name"]) == (len(cats), "feline")

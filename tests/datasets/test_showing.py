@@ -17,12 +17,20 @@ from service.cli import app
 from service.pictures import lettering
 from service.pictures.sheet import draw_sheet
 from store.errors import MissingExtraError, NotFoundError
-from tests.datasets.world import add_photo, is_red, patches_of
+from tests.datasets.world import add_photo, is_red, patches_of, publish_calibration
 
 
 def test_every_field_of_a_query_is_an_option():
     fields = (wordpatch.SearchQuery.model_fields | wordpatch.PatchFilter.model_fields).keys() - {"filter", "span"}
     assert fields <= {option.name for option in get_command(app).commands["search"].params}
+
+
+def test_weak_evidence_is_not_called_nothing(cli, calibrated):
+    publish_calibration(calibrated, {"slope": 1e-6, "intercept": -0.8})
+    for command in ("search", "find"):
+        said = cli(command, "cat", "-c", calibrated).out
+        assert "The evidence for 'cat' is weak, at most 31%" in said
+        assert "Nothing" not in said
 
 
 def test_the_table_shows_probabilities_and_sets_unlikely_hits_apart(cli, calibrated_template):

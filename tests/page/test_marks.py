@@ -4,6 +4,7 @@ import csv
 import json
 import zipfile
 
+from tests.datasets.world import publish_calibration
 from tests.page.actions import (
     CAT,
     PHONE,
@@ -20,6 +21,7 @@ from tests.page.actions import (
     tiles,
     type_in,
 )
+from tests.serving import serving
 from tests.tiny_sam import RedSegmenter
 
 
@@ -47,6 +49,12 @@ def test_probabilities_are_shown_and_unlikely_hits_set_apart(calibrated, visit):
     expect(page.locator(".divider")).to_have_count(0)
     follow(page, f"{CAT}&shown=5")
     expect(page.locator(".status:visible")).to_contain_text("all likely")  # Not "5", which would read as the total.
+
+
+def test_the_page_says_when_the_evidence_is_weak(trained, visit):
+    publish_calibration(trained, {"slope": 1e-6, "intercept": -0.8})
+    with serving(trained) as client:
+        expect(visit(client, CAT).locator(".divider:first-child")).to_contain_text("The evidence is weak")
 
 
 def test_the_page_says_when_nothing_is_likely(calibrated, visit):

@@ -87,7 +87,7 @@ def test_a_caption_that_only_denies_finds_photos_and_no_patches(engine):
 
 
 def test_a_close_look_changes_the_best_hits_once_and_by_a_bounded_amount(engine, monkeypatch):
-    embedder, looks = engine.searcher()._close_ups._embedder, []
+    embedder, looks = engine.searcher().close_ups._embedder, []
     embed = embedder.embed
     monkeypatch.setattr(embedder, "embed", lambda batch, boxes: looks.append(len(batch)) or embed(batch, boxes))
     plain = {hit.id: hit.score for hit in engine.search("a red [dog]", k=640).patches}

@@ -22,9 +22,11 @@ from probe.recipes.context.parts import Parts
 from probe.recipes.context.perceptron import Perceptron
 from probe.recipes.context.taught import TeachableTerm
 from probe.recipes.context.text.encoder import CaptionFeatures, MentionEncoder, TokenProbe
+from probe.recipes.context.text.lexicon import Words
 from probe.recipes.context.text.rare_words import PROJECTION, RareWords
 from probe.recipes.context.visual.codes import RegionVectors
 from probe.recipes.context.visual.photos import Photos
+from probe.recipes.context.word_fits import EmbedderFits
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.codes import CodeRescorer
 from probe.retrieval.scope import Example, Scope
@@ -65,6 +67,9 @@ class Model(Probe):
 
     def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
         return close_look(reading, self.planner(reader), stages, close_ups)
+
+    def word_fits(self, words: Sequence[str], reader: TextReader) -> EmbedderFits:
+        return EmbedderFits(self.parts.coder.prompts(Words.join(list(map(self.planner(reader).encoder.word, words)))))
 
     def planner(self, reader: TextReader) -> Planner:
         assert isinstance(reader, MentionEncoder), "Use this probe's own text encoders."

@@ -111,7 +111,7 @@ def _report(found: "Found", saved: "Saved | None") -> None:
         common.say(f"... and {len(found) - _LISTED:,} more. --out writes them all.\n" if len(found) > _LISTED else "")
     if len(result.classes) > 1:
         common.print_table(("class", "patches", "photos"), ((c.name, c.patches, c.photos) for c in result.classes))
-    advice = "" if len(found) else " Nothing is likely enough; `wordpatch search` shows what comes nearest."
+    advice = "" if len(found) else " No match reaches the cut; `wordpatch search` shows what comes nearest."
     common.say(f"Found {found.counts()}.{advice}")
     for note in result.notes + (saved.notes if saved else []):
         common.say(note)

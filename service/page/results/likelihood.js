@@ -4,6 +4,7 @@ import { percent } from "../base/format.js";
 import { isFiltered } from "./filters.js";
 
 export const LIKELY = 0.5;
+const WEAK = 0.2;
 
 export const hasProbability = (hit) => typeof hit.probability === "number";
 export const isUnlikely = (hit) => hasProbability(hit) && hit.probability < LIKELY;
@@ -25,9 +26,12 @@ export function endOfLikely(hits, slots, marks) {
   return end;
 }
 
-/** What the line says. `word` is null in a search for whole photos. */
-export function dividerText(someAreLikely, word) {
+/** What the line says. `best` is the first hit below it, and `word` is null in a search for whole photos. */
+export function dividerText(someAreLikely, best, word) {
   if (someAreLikely) return [h("strong", null, "Unlikely."), ` These have less than a ${percent(LIKELY)} chance.`];
+  if (best.probability >= WEAK) {
+    return [h("strong", null, "The evidence is weak,"), " but the order may be good. If these are right, mark a few."];
+  }
   const where = isFiltered() ? "within these filters" : "here";
   const what = word && [" “", h("bdi", null, word), "” in this caption"];
   return [h("strong", null, `Nothing ${where} is likely to match`, what, "."), " These are only the nearest."];

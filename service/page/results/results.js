@@ -62,7 +62,7 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
     const [likely, line] = [countLikely(hits, marks), endOfLikely(hits, slots, marks)];
     status.show(answer, { shown: hits.length, likely, markable: takesMarks(asked) });
     if (line === hits.length) return tiles;
-    fill(divider, dividerText(line > 0 || likely > 0, asked.whole_photos ? null : answer.query?.word));
+    fill(divider, dividerText(line > 0 || likely > 0, hits[line], asked.whole_photos ? null : answer.query?.word));
     return tiles.toSpliced(line, 0, divider);
   }
 
