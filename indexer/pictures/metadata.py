@@ -46,13 +46,13 @@ def date_taken(image: Image.Image, tags: dict[int, Any]) -> str | None:
         digitised,
         tags.get(Base.DateTime),
     ]
-    return next(filter(None, map(_parse_date, candidates)), None)
+    return next(filter(None, map(parse_date, candidates)), None)
 
 
 def xmp_dates(packet: object) -> tuple[str | None, str | None]:
     """When the picture was taken, and when it was digitised."""
     original, digitised = (
-        next(filter(None, map(_parse_date, _xmp_values(_text(packet), names))), None)
+        next(filter(None, map(parse_date, _xmp_values(_text(packet), names))), None)
         for names in (_XMP_ORIGINAL, _XMP_DIGITISED)
     )
     return original, digitised
@@ -64,7 +64,7 @@ def _xmp_values(xmp: str, names: tuple[str, ...]) -> Iterator[str]:
         yield from re.findall(rf"""{name}(?:\s*=\s*["']|>)([^"'<]*)""", xmp)
 
 
-def _parse_date(value: object) -> str | None:
+def parse_date(value: object) -> str | None:
     """A zone or a fraction of a second is dropped, since dates are the camera's local time."""
     if match := _DATE.match(_text(value)):
         year, month, day, hour, minute, second = (int(part or 0) for part in match.groups())
