@@ -15,7 +15,7 @@ COPY pyproject.toml ./
 RUN pip install --no-cache-dir uv \
     && echo faiss-gpu > gpu-only.txt \
     && if [ "$BUILDS" = cpu ]; then set -- --torch-backend cpu --excludes gpu-only.txt faiss-cpu; fi \
-    && uv pip install --system --requirements pyproject.toml ${EXTRAS:+--extra "$EXTRAS"} $TORCH "$@"
+    && uv pip install --system --requirements pyproject.toml ${EXTRAS:+--extra "${EXTRAS%,}"} $TORCH "$@"
 COPY . .
 RUN uv pip install --system --no-deps .
 

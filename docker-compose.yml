@@ -1,5 +1,5 @@
 # docker compose up -d                 the API and the page, on http://127.0.0.1:8000
-# docker compose run --rm index        add the photos of the folder PHOTOS (see .env.example)
+# docker compose run --rm index        add the photos of PHOTOS or BUCKET (see .env.example)
 # docker compose up -d watch           or let them arrive by themselves
 # docker compose run --rm train        train a probe on their captions
 # docker compose run --rm api upgrade  attach embeddings to a collection that has none
@@ -7,7 +7,7 @@
 name: wordpatch
 
 x-build-args: &build-args
-  EXTRAS: ${EXTRAS:-}
+  EXTRAS: ${BUCKET:+s3,}${EXTRAS:-}
   UID: ${RUN_AS_UID:-1000}
   GID: ${RUN_AS_GID:-1000}
 
@@ -27,6 +27,12 @@ x-environment: &environment
   WORDPATCH_ORIGINALS:
   WORDPATCH_EMBEDDER:
   WORDPATCH_SEGMENTER:
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_DEFAULT_REGION:
+  AWS_ENDPOINT_URL:
+  FSSPEC_S3_ANON:
   HF_TOKEN:
   HF_HUB_OFFLINE:
   # Always set: requests reach a container from outside its loopback, where only this makes a server check their host.
@@ -76,13 +82,13 @@ x-server: &server
 # The command is the entry point, so that `docker compose run --rm index --prune` adds to it.
 x-index: &index
   profiles: [jobs]
-  entrypoint: [wordpatch, index, /photos]
+  entrypoint: [wordpatch, index, "${BUCKET:-/photos}"]
   healthcheck: { disable: true }
 
 x-watch: &watch
   <<: *index
   profiles: [watch]
-  entrypoint: [wordpatch, index, /photos, --watch]
+  entrypoint: [wordpatch, index, "${BUCKET:-/photos}", --watch]
   command: ${WATCH_OPTIONS:-}
   restart: unless-stopped
   stop_grace_period: 40s # It stores the photos that it has detected.

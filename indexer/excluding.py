@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
-from indexer.pictures.identity import pixel_digest
+from indexer.sources.files import content_digest
 from indexer.sources.originals import original_of
 from store import Collection, StoredPhoto, Writer
 from store.errors import WordpatchError
@@ -33,5 +33,5 @@ def _pixels(collection: Collection, photo: StoredPhoto) -> str | None:
     with suppress(WordpatchError, OSError):
         original = original_of(collection, photo)
         with original.open() as stream:
-            return pixel_digest(stream, original.file)
+            return content_digest(stream, original.file)
     return None

@@ -4,9 +4,10 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from indexer.detectors import DetectorOptions
@@ -19,6 +20,7 @@ from store.errors import InvalidInputError
 
 _CPUS_PER_ACTOR = 4
 _PHOTOS_PER_TASK = {"cpu": 16, "cuda": 128}
+_FRAMES_PER_STEP = 4096  # Of videos: chosen here, and then sought and detected by the workers.
 _TASKS_PER_RUN = 20_000  # Ray Data keeps track of each in this process.
 
 
@@ -51,10 +53,12 @@ def plan_pool(nodes: Sequence[dict[str, float]], device: str) -> Pool:
 
 
 def _detect(
-    address: str, device: str, spaces: list[object], options: DetectorOptions, sources: Sequence[Source]
+    address: str, device: str, spaces: list[object], options: DetectorOptions, sources: Iterable[Source]
 ) -> Iterator[Outcome]:
     with connected(address) as ray:
-        yield from with_recovery(partial(_run, ray, device, spaces, options), sources)
+        waiting = (source.unloaded() for source in sources)
+        while step := list(islice(waiting, None if isinstance(sources, Sequence) else _FRAMES_PER_STEP)):
+            yield from with_recovery(partial(_run, ray, device, spaces, options), step)
 
 
 def _run(

@@ -15,7 +15,7 @@ from indexer.folder import SECONDS_PER_COMMIT
 from indexer.sources.files import Skipped, split_fingerprint
 from indexer.sources.originals import original_of
 from store import Collection, Regions, StoredPhoto, Writer
-from store.errors import WordpatchError
+from store.errors import UnavailableError, WordpatchError
 from store.progress import Progress, silent
 from store.reader import UPLOADS
 
@@ -44,8 +44,8 @@ def redo_photos(
 
 
 def _would_gain(collection: Collection, photo: StoredPhoto, detail: str) -> bool:
-    """Imported features are the user's own, and are never replaced."""
-    if photo.root != UPLOADS and not any(split_fingerprint(photo.fingerprint)):
+    """Imported features are the user's own, and are never replaced. A video is redone as a whole, by `index`."""
+    if photo.frame or (photo.root != UPLOADS and not any(split_fingerprint(photo.fingerprint))):
         return False
     if (rows := collection.boxes(photo.id)) is None:
         return False
@@ -77,6 +77,8 @@ def _detected(
 ) -> tuple[StoredPhoto, Regions] | Skipped:
     try:
         picture = original_of(collection, photo).picture()
+    except UnavailableError:
+        raise
     except (WordpatchError, OSError) as error:
         return Skipped(photo.path, str(error.__cause__ or error))
     return photo, extractor.extract(picture)

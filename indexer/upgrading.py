@@ -15,11 +15,11 @@ from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_
 from indexer.folder import SECONDS_PER_COMMIT
 from indexer.library.dating import Dating, dating_by_folder
 from indexer.pictures import Picture, read_taken
-from indexer.pictures.previews import make_preview, needs_preview
-from indexer.sources.files import Skipped
-from indexer.sources.originals import original_of
+from indexer.pictures.previews import make_preview
+from indexer.sources.files import Skipped, is_slow
+from indexer.sources.originals import has_preview, original_of
 from store import Collection, StoredPhoto, Writer, previews
-from store.errors import WordpatchError
+from store.errors import UnavailableError, WordpatchError
 from store.machine.devices import usable_cpus
 from store.progress import Progress, silent
 from store.records import IMAGE_TEXT, Embedding, Floats
@@ -119,9 +119,9 @@ def _read(
     """Decodes the picture only for an embedding or a preview. None for a photo without a picture."""
     if photo.file is None:
         return None
-    preview = needs_preview(photo.width, photo.height) and not previews.location(collection.directory, photo).exists()
+    preview = has_preview(collection, photo) and not previews.location(collection.directory, photo).exists()
     preview, embed = preview and bool(photo.labels), photo.id in lacking
-    if photo.taken and not (preview or embed):
+    if (photo.taken or is_slow(photo, collection.root_location(photo.root))) and not (preview or embed):
         return _Reading(photo, photo.taken)
     try:
         original = original_of(collection, photo)
@@ -130,10 +130,12 @@ def _read(
                 return _Reading(photo, dating(original.file).taken(read_taken(stream, original.file)))
         picture = original.picture(enough=None if preview else _ENOUGH_PIXELS)
         taken = photo.taken or dating(original.file).taken(picture.taken)
+    except UnavailableError:
+        raise
     except (WordpatchError, OSError) as error:
         return Skipped(photo.path, str(error.__cause__ or error))
     boxes = collection.regions(photo).boxes
-    unsaved = _save_preview(collection, photo, make_preview(picture, boxes)) if preview else None
+    unsaved = _save_preview(collection, photo, make_preview(picture, boxes, slow=True)) if preview else None
     previewed = preview and not unsaved
     if not embed:
         return _Reading(photo, taken, previewed, unsaved=unsaved)

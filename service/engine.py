@@ -21,6 +21,7 @@ from service.search.words import known_names, pointed_at
 from service.validation import parse
 from store import Collection, Regions
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
+from store.events import span_of
 from store.index.faiss.hardware import faiss_device
 from store.manifest import Publication
 from store.progress import Progress, silent
@@ -120,9 +121,8 @@ class Engine:
         """A patch's record, with its photo's captions."""
         patch = self.collection.patch(patch_id)
         captions, changed = self.collection.captions(patch.photo), has_changed(self.collection, patch.photo)
-        return PatchDetails(**PatchDetails.fields_of(patch), captions=captions, changed=changed).stored_in(
-            self.directory
-        )
+        fields = PatchDetails.fields_of(patch) | span_of(self.collection, patch.photo, patch.id)
+        return PatchDetails(**fields, captions=captions, changed=changed).stored_in(self.directory)
 
     def searcher(self) -> Searcher:
         """The published probe and index. While one thread loads new ones, the others go on with the old."""

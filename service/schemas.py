@@ -11,6 +11,11 @@ from store import Patch
 from store.checked_ids import checked_id
 
 
+def clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{f'{minutes // 60}:{minutes % 60:02}' if minutes >= 60 else minutes}:{tenths / 10:04.1f}"
+
+
 class PatchRecord(Pictured):
     id: int
     root: str
@@ -25,6 +30,7 @@ class PatchRecord(Pictured):
     photo_url: str
     taken: str | None = Field(None, description="When the photo was taken, in the camera's local time.")
     checked_id: str = Field("", description="The id with check letters, which no other collection accepts.")
+    time: float | None = Field(None, description="Seconds into the video `image`. Null for a photo.")
 
     @staticmethod
     def fields_of(patch: Patch) -> dict[str, Any]:
@@ -42,10 +48,20 @@ class PatchRecord(Pictured):
             "photo_url": f"/v1/patches/{patch.id}/photo",
             "taken": patch.photo.taken,
             "checked_id": checked_id(patch),
+            "time": patch.photo.time,
         }
 
 
-class PatchDetails(PatchRecord):
+class _Timed(PatchRecord):
+    start: float | None = Field(None, description="In a video, the second at which the object comes into view.")
+    end: float | None = Field(None, description="The second at which it is gone.")
+
+    def when(self) -> str:
+        """Its event as a player shows times, such as 0:04.7-0:08.6. Empty for a photo."""
+        return "-".join(map(clock, [each for each in (self.start, self.end) if each is not None]))
+
+
+class PatchDetails(_Timed):
     captions: list[str]
     changed: bool = Field(False, description="The photo's file has changed since it was indexed.")
 
@@ -57,7 +73,7 @@ class OtherThing(BaseModel):
     probability: float = Field(description="That it is the clause's thing, and lies to the hit as is said or denied.")
 
 
-class Hit(PatchRecord):
+class Hit(_Timed):
     score: float
     probability: float | None = Field(
         None, description="That the patch is what the word means in this caption. Null without a calibration."

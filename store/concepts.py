@@ -64,15 +64,16 @@ class JudgedPhoto:
 
 
 def picture_key(photo: StoredPhoto) -> str:
-    """The same for the same bytes, under any name and in any collection. A video's frames differ by their time.
+    """The same for the same bytes, under any name and in any collection.
 
-    An upload is known by its file's random name, and an imported photo by its identity.
+    A video's frame is known by its pixels, an upload by its file's random name, and an imported photo by its identity.
     """
-    if digest := _DIGEST.search(photo.fingerprint):
+    if photo.frame:
+        known = photo.frame.digest
+    elif digest := _DIGEST.search(photo.fingerprint):
         known = photo.fingerprint[digest.start() :]
     else:
         known = f"{photo.root}/{photo.file}" if photo.file and not photo.fingerprint else photo.identity
-    known += f" at {photo.frame.time:.3f}" if photo.frame else ""
     return hashlib.blake2b(known.encode(errors="replace"), digest_size=16).hexdigest()
 
 

@@ -3,12 +3,19 @@
 import hashlib
 import json
 import os
+import re
 import secrets
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 from store.errors import DamagedError, NewerFormatError
+
+_URL = re.compile(r"[a-z][a-z\d+]+://", re.IGNORECASE)
+
+
+def is_url(name: object) -> bool:
+    return isinstance(name, str) and bool(_URL.match(name))
 
 
 def write_atomically(path: Path, content: bytes) -> None:

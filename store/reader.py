@@ -10,7 +10,7 @@ from store.changes import Change, Revision
 from store.checked_ids import number_in, require_same_patch
 from store.concepts import ConceptSet, JudgedPhoto
 from store.errors import InvalidInputError, NotFoundError
-from store.files import find_file
+from store.files import find_file, is_url
 from store.lmdb import codec, concepts, copies
 from store.lmdb.database import Database
 from store.lmdb.spellings import Spellings
@@ -34,6 +34,10 @@ class Counts:
     captions: int
     videos: int = 0
     frames: int = 0
+
+    @property
+    def files(self) -> int:
+        return self.photos - self.frames + self.videos
 
 
 class Reader:
@@ -213,11 +217,15 @@ class Reader:
             lambda tables: patch_id < tables.revision().next_id and not copies.was_skipped(tables, patch_id)
         )
 
+    def root_location(self, root: str) -> str | None:
+        """Its folder's absolute path, or its URL. None for a root without pictures."""
+        stored = UPLOADS if root == UPLOADS else self.manifest.roots.get(root)
+        return stored if stored is None or is_url(stored) else str(self.directory / stored)
+
     def root_folder(self, root: str) -> Path | None:
-        if root == UPLOADS:
-            return self.directory / UPLOADS
-        folder = self.manifest.roots.get(root)
-        return None if folder is None else self.directory / folder
+        """Only of a root on this machine."""
+        location = self.root_location(root)
+        return None if location is None or is_url(location) else Path(location)
 
     def local_file(self, photo: Photo) -> Path | None:
         """Its path on this machine, if the file is there. To read a photo, use `indexer.sources`."""

@@ -113,14 +113,17 @@ class Regions:
 class Frame:
     """A photo's place in a video. `number` counts the stored frames from 0, and times are in seconds.
 
-    It stands for the video until `end`, which is the next one's time unless it is the `last`. Regions of any frames
-    that have the same entry in `tracks` are one object. `scene` is the number of the first frame that looks like it.
+    It stands for the video until `end`, which is the next one's time unless it is the `last`. With `cut`, the picture
+    changed abruptly before it. `digest` is of its own pixels, so it stays when the file grows or its tags are edited.
+    Regions with the same entry in `tracks` are one object. `scene` is the number of the first frame that looks like it.
     """
 
     number: int
     time: float
     end: float
     last: bool = False
+    cut: bool = False
+    digest: str = field(default="", repr=False)
     scene: int = 0
     tracks: tuple[int, ...] = field(default=(), repr=False)
 

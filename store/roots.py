@@ -5,14 +5,22 @@ from itertools import count
 from pathlib import Path
 
 from store.errors import InvalidInputError
+from store.files import is_url
 from store.reader import UPLOADS
 from store.records import normal_form
 
 
-def location_of(folder: Path, collection_directory: Path) -> str:
-    """A folder inside the collection is stored relative to it, so that the two move together."""
-    folder, home = folder.resolve(), collection_directory.resolve()
-    return str(folder.relative_to(home) if folder.is_relative_to(home) else folder)
+def location_of(folder: Path | str, collection_directory: Path) -> str:
+    """A folder inside the collection is stored relative to it, so that the two move together. A URL stays as it is."""
+    if is_url(folder):
+        return str(folder)
+    path, home = Path(folder).resolve(), collection_directory.resolve()
+    return str(path.relative_to(home) if path.is_relative_to(home) else path)
+
+
+def is_inside(location: str | None) -> bool:
+    """Whether a root with that stored location lies in the collection's own folder."""
+    return bool(location) and not is_url(location) and not Path(location or "").is_absolute()
 
 
 def as_stored(roots: Iterable[str], name: str) -> str:
@@ -22,13 +30,14 @@ def as_stored(roots: Iterable[str], name: str) -> str:
 
 
 def root_name(
-    roots: Mapping[str, str | None], collection_directory: Path, folder: Path | None, name: str | None = None
+    roots: Mapping[str, str | None], collection_directory: Path, folder: Path | str | None, name: str | None = None
 ) -> str:
     """The name that `Writer.add_root` would give to `folder`. Writes nothing."""
-    location = folder and location_of(folder, collection_directory)
+    location = location_of(folder, collection_directory) if folder else None
     if name is None:
         known = [root for root, stored in roots.items() if location and stored == location]
-        base = (folder.resolve().name.encode(errors="replace").decode() if folder else "") or "imported"
+        place = Path(folder or "/") if is_url(folder) else Path(folder or "/").resolve()
+        base = place.name.encode(errors="replace").decode() or "imported"
         choices = (base if number == 1 else f"{base}-{number}" for number in count(1))
         return known[0] if known else next(root for root in choices if root not in {*roots, UPLOADS})
     if name == UPLOADS or not name.strip() or not name.isprintable() or "/" in name:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from store import previews
 from store.changes import Change
 from store.errors import InvalidInputError, NotFoundError, SpaceMismatchError
+from store.files import is_url
 from store.lmdb import codec, concepts, copies, exclusions, mutations
 from store.lmdb.editing import Editor, edit
 from store.lock import commit_lock
@@ -218,19 +219,19 @@ class Writer:
     def update_manifest(self, **changes: Any) -> None:
         replace(self._reader.manifest, **changes, format=FORMAT).save(self._reader.directory)
 
-    def add_root(self, folder: Path | None, name: str | None = None) -> str:
+    def add_root(self, folder: Path | str | None, name: str | None = None) -> str:
         """Name a folder of photos; a known folder keeps its name. None is a root without pictures."""
         roots = self._reader.manifest.roots
         name = root_name(roots, self._reader.directory, folder, name)
-        location = folder and location_of(folder, self._reader.directory)
+        location = location_of(folder, self._reader.directory) if folder else None
         self.update_manifest(roots=roots | {name: location or roots.get(name)})
         return name
 
-    def relocate(self, root: str, folder: Path) -> None:
+    def relocate(self, root: str, folder: Path | str) -> None:
         roots = self._reader.manifest.roots
         if root not in roots:
             raise NotFoundError(f"There is no root '{root}'. The roots are: {', '.join(roots) or 'none'}.")
-        if not folder.is_dir():
+        if not (is_url(folder) or Path(folder).is_dir()):
             raise InvalidInputError(f"{folder} is not a folder.")
         self.update_manifest(roots=roots | {root: location_of(folder, self._reader.directory)})
 

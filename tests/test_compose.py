@@ -71,6 +71,13 @@ def test_the_watch_is_a_service_that_one_line_turns_on(config):
     assert not config()["watch"]["command"]
 
 
+def test_a_bucket_takes_the_place_of_the_folder(config):
+    services = config("BUCKET=s3://b/my photos\nAWS_ACCESS_KEY_ID=made-up\nEXTRAS=raw")
+    assert {services[name]["entrypoint"][2] for name in ("index", "index-gpu", *WATCHES)} == {"s3://b/my photos"}
+    assert {services[name]["environment"]["AWS_ACCESS_KEY_ID"] for name in ALL} == {"made-up"}
+    assert {services[name]["build"]["args"]["EXTRAS"] for name in ALL} == {"s3,raw"}
+
+
 @pytest.mark.parametrize(("host", "status"), [("localhost:8000", 200), ("api:8000", 200), ("evil.example", 403)])
 def test_by_default_only_local_host_names_are_answered(config, tmp_path, host, status):
     allowed = config()["api"]["environment"]["WORDPATCH_ALLOWED_HOSTS"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from indexer.captions.locating import Locations
 from indexer.captions.matching import assign_names
-from indexer.captions.names import coco_number, split_name
+from indexer.captions.names import coco_number, is_picture, split_name
 from indexer.captions.reading import CaptionSet
 from store import Collection, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError, NotReadyError
@@ -70,7 +70,8 @@ def match_captions(
     enough, whatever its folders and whichever file lies beside the captions.
     """
     if within:
-        within = (within if within.is_dir() else within.parent).resolve()
+        is_file = within.is_file() or (is_picture(within.name) and not within.is_dir())  # Or an object in a bucket.
+        within = (within.parent if is_file else within).resolve()
     photos = _candidates(collection, root, within, required)
     found = assign_names(captions, photos, Locations(collection, photos), within, by_name)
     matched = [
@@ -130,7 +131,7 @@ def require_some_match(captions: Captions, paths: Iterable[str | Path]) -> None:
 
 
 def _candidates(collection: Collection, root: str | None, within: Path | None, required: bool) -> list[StoredPhoto]:
-    everything = list(collection.photos())
+    everything = list(collection.files())
     # Roots can nest, so one folder's photos may lie in several.
     inside = {photo.id for _, photo in Locations(collection, everything).below(within)} if within else set()
     photos = [photo for photo in everything if root in (None, photo.root) or photo.id in inside]

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from indexer.captions.names import is_picture, is_url, split_name
+from indexer.captions.names import is_picture, split_name
 from indexer.sources.files import digest, root_folders, split_fingerprint
 from store import Collection, StoredPhoto
+from store.files import is_url
 
 
 class PictureFinder:

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from indexer.captions.folders import Parts, could_be_same_folder
 from indexer.pictures import RAW_SUFFIXES, SUFFIXES
+from store.files import is_url
 from store.records import coco_id
 
 Item = TypeVar("Item")
@@ -18,7 +19,6 @@ Item = TypeVar("Item")
 EXACT, RESPELLED, SHORTENED, LENGTHENED, COCO_ID, OTHER_FOLDERS = range(6)
 
 _PICTURES = SUFFIXES | RAW_SUFFIXES
-_URL = re.compile(r"[a-z][a-z\d+]+://", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"[/~]|\.\./|\w+:/")
 _SERVED_FILE = "/local-files/?d="  # Label Studio's address for a file on its own disk.
 
@@ -40,10 +40,6 @@ class Name(NamedTuple):
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-
-
-def is_url(name: str) -> bool:
-    return bool(_URL.match(name))
 
 
 def is_picture(name: str) -> bool:

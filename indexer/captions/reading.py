@@ -1,14 +1,18 @@
 """Reading the captions of a file or a folder."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from indexer.captions.fetching import download, names_by_folder
 from indexer.captions.formats import read_file
 from indexer.captions.formats.document import Document
 from indexer.captions.formats.sidecars import is_numbers, owners_of, read_sidecars
-from indexer.sources.base import is_passed_over
+from indexer.sources import bucket
+from indexer.sources.base import FileState, is_passed_over
+from indexer.sources.files import as_location, as_path, state_of
 from store.errors import InvalidInputError
 from store.inputs.text import clean_text
 
@@ -37,12 +41,14 @@ class CaptionSet(dict[str, list[str]]):
                 self.setdefault(name if name.startswith("/") else prefix + name, []).append(caption)
 
 
-def read_captions(path: Path, column: str | None = None, photo_column: str | None = None) -> CaptionSet:
+def read_captions(source: str | Path, column: str | None = None, photo_column: str | None = None) -> CaptionSet:
     """`column` holds the captions and `photo_column` the photos' names, for a file in which that is not clear."""
+    if isinstance(path := as_location(source), str):
+        return _read_bucket(path, column, photo_column)
     if not path.exists():
         raise InvalidInputError(f"There is no caption file or folder at {path}.")
     if path.is_dir():
-        return _read_folder(path, column, photo_column)
+        return _read_folder(path, _folders(path), column, photo_column)
     captions = CaptionSet(path.parent.resolve())
     captions.add(_read_texts(Document(path, column, photo_column)))
     if not captions:
@@ -50,12 +56,42 @@ def read_captions(path: Path, column: str | None = None, photo_column: str | Non
     return captions
 
 
-def caption_files(path: Path) -> Iterator[Path]:
+def caption_files(source: str | Path) -> dict[str, FileState]:
     """The files that `read_captions` would read."""
-    if not path.is_dir():
-        yield path
-    for folder, files in _folders(path):
-        yield from (folder / file for file in (*owners_of(files), *(f for f in files if f.lower() in _METADATA)))
+    if isinstance(path := as_location(source), str):
+        objects = bucket.files_under(path)
+        return {file: objects[file] for file in _in_bucket(path, objects) if file in objects}
+    files = [folder / name for folder, names in _folders(path) for name in _wanted(names)] if path.is_dir() else [path]
+    return {file: state for file in map(str, files) if (state := state_of(file))}
+
+
+def _wanted(names: list[str]) -> list[str]:
+    return [*owners_of(names), *(name for name in names if name.lower() in _METADATA)]
+
+
+def _in_bucket(url: str, objects: Collection[str]) -> list[str]:
+    if url in objects:
+        return [url]
+    return [f"{url}/{at}{name}" for at, names in names_by_folder(url, objects).items() for name in _wanted(names)]
+
+
+def _read_bucket(url: str, column: str | None, photo_column: str | None) -> CaptionSet:
+    if not (objects := bucket.files_under(url)):
+        raise InvalidInputError(f"There is no caption file or folder at {url}.")
+    home = url.rpartition("/")[0] if url in objects else url
+    with TemporaryDirectory() as temporary:
+        top = Path(temporary)
+        download(copies := {file: top / file[len(home) :].lstrip("/") for file in _in_bucket(url, objects)})
+        try:
+            if url in objects:
+                captions = read_captions(copies[url], column, photo_column)
+            else:
+                folders = ((top / at, names) for at, names in names_by_folder(url, objects).items())
+                captions = _read_folder(top, folders, column, photo_column)
+        except InvalidInputError as error:
+            raise InvalidInputError(str(error).replace(temporary, home)) from None
+    captions.folder = as_path(home)
+    return captions
 
 
 def _read_texts(document: Document) -> list[tuple[str, str]]:
@@ -66,9 +102,11 @@ def _read_texts(document: Document) -> list[tuple[str, str]]:
     return captioned
 
 
-def _read_folder(top: Path, column: str | None, photo_column: str | None) -> CaptionSet:
+def _read_folder(
+    top: Path, folders: Iterable[tuple[Path, list[str]]], column: str | None, photo_column: str | None
+) -> CaptionSet:
     captions = CaptionSet(top.resolve(), from_folder=True)
-    for folder, files in _folders(top):
+    for folder, files in folders:
         prefix = "".join(part + "/" for part in folder.relative_to(top).parts)
         for file in files:
             if file.lower() in _METADATA:

@@ -8,9 +8,9 @@ from functools import partial
 from indexer.extractor.models import Extractor, Inputs
 from indexer.extractor.threads import batches, map_ahead, map_in_lanes
 from indexer.pictures.previews import make_preview
-from indexer.sources.files import Skipped, Source
+from indexer.sources.files import Skipped, Source, is_slow, prefetched
 from store import Photo, Regions
-from store.errors import InvalidInputError
+from store.errors import InvalidInputError, UnavailableError
 
 Outcome = tuple[Photo, Regions] | Skipped
 
@@ -19,10 +19,12 @@ Outcome = tuple[Photo, Regions] | Skipped
 class _Decoded:
     photo: Photo
     inputs: Inputs
+    slow: bool
 
 
 def detect_sources(extractor: Extractor, sources: Iterable[Source]) -> Iterator[Outcome]:
     """One outcome for each source, in their order."""
+    sources = prefetched(sources)
     if extractor.in_lanes:
         return map_in_lanes(partial(_outcome, extractor), sources)
     size = extractor.batch_size
@@ -40,9 +42,11 @@ def _decode(extractor: Extractor, source: Source) -> _Decoded | Skipped:
     try:
         photo, picture = source.read()
         inputs = extractor.prepare(picture)
+    except UnavailableError:
+        raise
     except Exception as error:  # No single file may stop a run.
         return Skipped(source.path, str(error) or type(error).__name__)
-    return _Decoded(photo, inputs)
+    return _Decoded(photo, inputs, is_slow(photo, source.file))
 
 
 def _pixels(item: _Decoded | Skipped) -> int:
@@ -68,4 +72,4 @@ def _with_preview(item: tuple[_Decoded, Regions] | Skipped) -> Outcome:
     if isinstance(item, Skipped):
         return item
     decoded, regions = item
-    return decoded.photo, replace(regions, preview=make_preview(decoded.inputs.picture, regions.boxes))
+    return decoded.photo, replace(regions, preview=make_preview(decoded.inputs.picture, regions.boxes, decoded.slow))

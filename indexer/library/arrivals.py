@@ -11,6 +11,7 @@ from pathlib import PurePath
 from indexer.library.exclusions import Replaced
 from indexer.library.plan import Plan
 from indexer.pictures import unread_kind
+from indexer.pictures.formats import is_video
 from indexer.pictures.identity import starts_like_picture
 from indexer.sources.base import FileState
 from indexer.sources.files import storage_of
@@ -58,10 +59,12 @@ class Arrivals:
         names = set(map(os.path.basename, self._arriving))
         by_size = sorted((self._arriving[file].size, file) for file in self._growing) if missing else []
         smallest = next((size for size, file in by_size if not size or is_picture(file)), None)
+        smallest_video = next((size for size, file in by_size if is_video(file)), None)
 
         def is_moving(file: str) -> bool:
             patient = now - self._missing_since[file] < SECONDS_OF_PATIENCE
-            partly_copied = patient and smallest is not None and smallest <= missing[file]
+            least = smallest_video if is_video(file) else smallest
+            partly_copied = patient and least is not None and least <= missing[file]
             return partly_copied or missing[file] in sizes or os.path.basename(file) in names
 
         def is_being_saved(file: str) -> bool:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from indexer.sources.files import split_fingerprint
+from indexer.sources.files import size_in, split_fingerprint
 from store import StoredPhoto
 from store.reader import UPLOADS
 from store.records import Name
@@ -15,7 +15,10 @@ Digests = Callable[[str], str | None]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Entry:
-    """A stored photo that has a file. `stamp` and `digest` are the halves of its fingerprint."""
+    """A stored photo that has a file. `stamp` and `digest` are the halves of its fingerprint.
+
+    A video is one entry, under the id of its first frame. It is `unfinished` until its last is stored.
+    """
 
     id: int
     root: str
@@ -24,6 +27,7 @@ class Entry:
     stamp: str
     digest: str
     dating: str
+    unfinished: bool = False
 
     @property
     def name(self) -> Name:
@@ -34,18 +38,16 @@ class Entry:
         return size_in(self.stamp)
 
 
-def size_in(stamp: str) -> int:
-    """The file's size, or -1 for an empty stamp."""
-    return int(stamp.partition(":")[0] or -1)
-
-
 def entries_of(photos: Iterable[StoredPhoto]) -> list[Entry]:
     """Uploads are left out, as their files are the collection's own."""
-    return [
-        Entry(photo.id, photo.root, photo.path, photo.file, *split_fingerprint(photo.fingerprint), photo.dating)
-        for photo in photos
-        if photo.file and photo.root != UPLOADS
-    ]
+    entries, unfinished = [], set()
+    for photo in photos:
+        name = photo.root, photo.path
+        if photo.frame:
+            (unfinished.discard if photo.frame.last else unfinished.add)(name)
+        if photo.file and photo.root != UPLOADS and not photo.number:
+            entries.append(Entry(photo.id, *name, photo.file, *split_fingerprint(photo.fingerprint), photo.dating))
+    return [replace(entry, unfinished=True) if entry.name in unfinished else entry for entry in entries]
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -10,10 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from indexer.library.catalog import Digests, is_within, size_in
+from indexer.library.catalog import Digests, is_within
 from indexer.library.roots import Folders, name_of
 from indexer.sources.base import FileState
-from indexer.sources.files import pixels_of, split_fingerprint, storage_of
+from indexer.sources.files import pixels_of, size_in, split_fingerprint, storage_of
+from store.files import is_url
 from store.machine.devices import usable_cpus
 from store.records import Exclusion, Name, normal_form
 
@@ -57,7 +58,8 @@ class Exclusions:
     def place(self, name: Name) -> str:
         """A root without pictures gets a folder that no file can have."""
         root, path = name
-        return normal_form(os.path.normpath(os.path.join(self._roots.get(root, f"{_NOWHERE}/{root}"), path)))
+        place = os.path.join(self._roots.get(root, f"{_NOWHERE}/{root}"), path)
+        return normal_form(place.removesuffix("/").removesuffix("/.") if is_url(place) else os.path.normpath(place))
 
     def folder_of(self, place: str) -> Exclusion | None:
         """The deepest excluded folder that holds it."""

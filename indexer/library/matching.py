@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from indexer.library.catalog import Digests, Entry, is_within
 from indexer.library.pairing import Copy, pair_copies, spelling
@@ -76,7 +77,7 @@ class _Matcher:
         unknown = {file: state for file, state in self._files.items() if file not in self._named}
         first_path = {state.identity: file for file, state in reversed(unknown.items()) if state.identity}
         names, stamps = set(map(os.path.basename, unknown)), {state.stamp for state in unknown.values()}
-        for file, entry in list(self._named.items()) if unknown else ():
+        for file, entry in list(self._named.items()) if first_path else ():
             # Other drives are slow to ask, so only the likely ones of their photos are looked at.
             likely = is_within(file, target) or entry.stamp in stamps or os.path.basename(file) in names
             if file not in self._files and likely and (state := state_of(file)) and state.identity in first_path:
@@ -139,10 +140,10 @@ class _Matcher:
         for file, entry in photos.items() if missing else ():
             renamed[os.path.dirname(self._file_of[entry])].add(os.path.dirname(file))
         unknown = {normal_form(file): file for file in self._files if file not in photos}
-        found = {}
+        found, is_gone = {}, cache(_is_gone)
         for entry in missing:
             folder, name = os.path.split(self._file_of[entry])
-            if len(renamed[folder]) == 1 and not os.path.lexists(folder):
+            if len(renamed[folder]) == 1 and is_gone(folder):
                 (folder,) = renamed[folder]
             if entry.digest and (file := unknown.pop(normal_form(os.path.join(folder, name)), "")):
                 found[file] = entry
@@ -150,3 +151,7 @@ class _Matcher:
 
     def _away(self, entry: Entry) -> Place | None:
         return self._absences[entry.root](self._file_of[entry])
+
+
+def _is_gone(folder: str) -> bool:
+    return not (storage_of(folder).shows_files(folder) or os.path.lexists(folder))

@@ -12,18 +12,20 @@ from indexer.library.dating import Dating, Sidecars
 from indexer.library.exclusions import Exclusions, Verdicts
 from indexer.library.matching import Matches, match_files
 from indexer.library.roots import Folders, find_moved_roots, name_of, owner_of, resolve_target
+from indexer.pictures.formats import is_video
 from indexer.sources.base import EMPTY, FileState, Listing, Place
 from indexer.sources.files import (
     Skipped,
     Source,
+    as_location,
     digest,
     printable,
-    root_folders,
     state_of,
     storage_of,
 )
 from store import Collection
 from store.errors import InvalidInputError
+from store.files import is_url
 from store.records import Exclusion, Name
 from store.roots import as_stored, root_name
 
@@ -45,12 +47,16 @@ class Plan:
     whose file was deleted the id of an identical copy that stays, if there is one. The `superseded` are those of them
     that were overwritten and have such a copy. `edited` photos are among the `sources`, and the `excluding` have moved
     into an excluded folder. `datings` is for the sources, and `dating` for stored photos whose sidecars have changed.
+    `videos` are sources too, each with its seconds once those are read.
     """
 
     root: str
     folders: dict[str, str]
     placed_roots: list[str]
     sources: list[Source] = field(default_factory=list)
+    videos: dict[Source, float] = field(default_factory=dict)
+    redo: bool = False
+    videos_left_out: int = 0
     moves: list[Update] = field(default_factory=list)
     restamped: list[Update] = field(default_factory=list)
     gone: dict[int, int | None] = field(default_factory=dict)
@@ -79,12 +85,13 @@ class Scan:
     listing: Listing
 
 
-def scan_folder(directory: Path, target: Path) -> Scan:
+def scan_folder(directory: Path, target: str | Path) -> Scan:
     folders: Folders = {}
     if Collection.exists(directory):
         with Collection(directory) as collection:
             folders = _folders_of(collection)
-    path = os.path.abspath(resolve_target(target, folders))
+    place = as_location(target)
+    path = place if isinstance(place, str) else os.path.abspath(resolve_target(place, folders))
     return Scan(directory, path, storage_of(path).list_files(path, directory))
 
 
@@ -95,8 +102,12 @@ def plan_folder(
     prune: bool = False,
     redo: bool = False,
     expected: Sequence[Exclusion] = (),
+    videos: bool = True,
 ) -> Plan:
-    """`collection` is None where there is none yet. `expected` are photos that may return, besides the readmitted."""
+    """`collection` is None where there is none yet. `expected` are photos that may return, besides the readmitted.
+
+    Without `videos`, the stored ones are still followed, but none is read.
+    """
     target, files, digests = scan.target, scan.listing.files, cache(digest)
     folders = _folders_of(collection) if collection else {}
     root = root and as_stored(folders, root)
@@ -118,6 +129,9 @@ def plan_folder(
     lost = [*matches.overwritten, *(entry for entry, place in matches.missing.items() if not place)]
     if prune and (others := _files_elsewhere(scan, plan.folders, {entry.size for entry in lost})):
         matches = match_files(entries, plan.folders, others | files, target, digests)
+    for file in [] if videos else [file for file in matches.files if is_video(file) and file not in matches.photos]:
+        del matches.files[file]
+        plan.videos_left_out += is_within(file, target)
     plan.exclusions = collection.excluded(readmitted=True) if collection else []
     exclusions = Exclusions([*plan.exclusions, *expected], plan.folders)
     verdicts = _judge(exclusions, matches, target, digests) if exclusions else Verdicts()
@@ -133,6 +147,9 @@ def plan_folder(
         name = _plan_file(plan, file, state, matches, exclusions, dating, redo and is_within(file, target))
         if file in verdicts.back:
             plan.returning[name] = verdicts.back[file]
+    plan.redo = redo
+    if not videos:
+        plan.videos_left_out, plan.videos = plan.videos_left_out + len(plan.videos), {}
     plan.other_files = scan.listing.other_files - Counter(os.path.splitext(file)[1].lower() for file in read if file)
     if collection:
         _plan_losses(plan, collection, entries, matches)
@@ -140,7 +157,8 @@ def plan_folder(
 
 
 def _folders_of(collection: Collection) -> dict[str, str]:
-    return {root: str(folder) for root, folder in root_folders(collection)}
+    places = {root: collection.root_location(root) for root in collection.manifest.roots}
+    return {root: place if is_url(place) else os.path.realpath(place) for root, place in places.items() if place}
 
 
 def _with_root(
@@ -152,7 +170,7 @@ def _with_root(
         if name not in (None, owner):
             raise InvalidInputError(f"{folder} is already part of the root '{owner}'. Leave out --root.")
         return Plan(owner, folders, placed)
-    name = root_name(collection.manifest.roots if collection else {}, scan.directory, Path(folder), name)
+    name = root_name(collection.manifest.roots if collection else {}, scan.directory, folder, name)
     return Plan(name, folders | {name: folder}, [*placed, name])
 
 
@@ -210,8 +228,11 @@ def _plan_file(
         plan.excluding.append(name)
         plan.excluded += 1
         return name
-    if entry is None or redo or file in matches.changed:
-        plan.sources.append(Source(*name, file))
+    if entry is None or redo or file in matches.changed or entry.unfinished:
+        if is_video(file):
+            plan.videos[Source(*name, file)] = 0
+        else:
+            plan.sources.append(Source(*name, file))
         if dating and dating.stamp:
             plan.datings[name] = dating
     elif dating and dating.stamp != entry.dating:
@@ -227,7 +248,7 @@ def _plan_file(
     if file in matches.changed:
         plan.edited.append(entry.id)
     elif not redo and stays and entry.root not in plan.placed_roots:
-        plan.unchanged += 1
+        plan.unchanged += not entry.unfinished
     elif not redo:
         plan.moved += 1
     return name

@@ -20,7 +20,7 @@ class Away:
 
 @dataclass(frozen=True)
 class Unread:
-    """Files of a kind that is not indexed, such as videos."""
+    """Files of a kind that is not indexed, such as drawings."""
 
     kind: str
     files: int
@@ -29,7 +29,10 @@ class Unread:
 
 @dataclass
 class IndexReport:
-    """Counts of photos. The `missing` have lost their files and were not removed; the `excluded` were kept out."""
+    """Counts of photos. The `missing` have lost their files and were not removed; the `excluded` were kept out.
+
+    A video counts as one photo. `frames` is how many frames this run stored.
+    """
 
     root: str
     added: int = 0
@@ -43,10 +46,12 @@ class IndexReport:
     away: list[Away] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     dated: int = 0
+    frames: int = 0
+    videos_left_out: int = 0
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.added or self.replaced or self.moved or self.removed or self.dated)
+        return bool(self.added or self.replaced or self.moved or self.removed or self.dated or self.frames)
 
 
 def report_of(plan: Plan) -> IndexReport:
@@ -59,6 +64,7 @@ def report_of(plan: Plan) -> IndexReport:
         missing=len(plan.gone),
         excluded=plan.excluded,
         away=[Away(printable(place.path), place.reason, photos) for place, photos in plan.away.items()],
+        videos_left_out=plan.videos_left_out,
         unread=by_kind(plan.other_files),
     )
 

@@ -8,10 +8,11 @@ from pathlib import Path
 from indexer.library.catalog import Digests, Entry, is_within
 from indexer.sources.base import FileState
 from indexer.sources.files import state_of, storage_of
+from store.files import is_url
 from store.records import Name
 
 Folders = Mapping[str, str]
-"""The absolute folder of each root."""
+"""The absolute folder or the URL of each root."""
 
 _SAMPLE = 5
 
@@ -59,16 +60,21 @@ def find_moved_roots(
     moved: dict[str, str] = {}
     sizes = Counter(entry.root for entry in entries)
     for (root, folder), seen in sorted(sightings.items(), key=lambda item: (-len(item[1]), item[0])):
-        if root in moved or os.path.realpath(folder) in {*folders.values(), *moved.values()}:
+        if root in moved or _real(folder) in {*folders.values(), *moved.values()}:
             continue
         sample = sorted(seen, key=lambda entry: entry.id)[:_SAMPLE]
         same = sum(digests(os.path.join(folder, entry.file)) == entry.digest for entry in sample)
         present = (bool(state_of(os.path.join(folder, entry.file))) for entry in entries if entry.root == root)
-        if 2 * same >= len(sample) and folder == os.path.realpath(folder) and 2 * sum(present) > sizes[root]:
+        if 2 * same >= len(sample) and folder == _real(folder) and 2 * sum(present) > sizes[root]:
             moved[root] = folder
     return moved
 
 
 def _splits(file: str) -> Iterator[tuple[str, str]]:
     """Each way to read /a/b/c.jpg as a folder and a path under it."""
-    return ((file[:at], file[at + 1 :]) for at, char in enumerate(file) if at and char == os.sep)
+    top = file.index("://") + 2 if is_url(file) else 0
+    return ((file[:at], file[at + 1 :]) for at, char in enumerate(file) if at > top and char == os.sep)
+
+
+def _real(folder: str) -> str:
+    return folder if is_url(folder) else os.path.realpath(folder)

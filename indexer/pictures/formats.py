@@ -1,4 +1,4 @@
-"""Which files are pictures, by their endings."""
+"""Which files are pictures or videos, by their endings."""
 
 from importlib.util import find_spec
 from pathlib import PurePath
@@ -22,7 +22,7 @@ _RAW = (
 )
 _UNREAD = {
     "camera RAW (install the 'raw' extra)": _RAW,
-    "video": ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv",
+    "video of another format": ".flv .m2ts .mpeg .mpg .mts .wmv",
     "JPEG XL": ".jxl",
     "editor's document": ".psb .psd .xcf",
     "drawing or PDF": ".ai .eps .pdf .svg",
@@ -30,7 +30,13 @@ _UNREAD = {
 
 RAW_SUFFIXES = frozenset(_RAW.split())
 SUFFIXES = frozenset(" ".join(FORMATS.values()).split()) | (RAW_SUFFIXES if find_spec("rawpy") else frozenset())
-"""The endings that this installation reads."""
+"""The endings of the pictures that this installation reads."""
+VIDEO_SUFFIXES = (".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm")
+INDEXED_SUFFIXES = SUFFIXES.union(VIDEO_SUFFIXES)
+
+
+def is_video(name: str) -> bool:
+    return name.lower().endswith(VIDEO_SUFFIXES)
 
 
 def unread_kind(file: PurePath) -> str | None:

@@ -21,13 +21,14 @@ _QUICK_SIDE = 800  # Up to this size, an original is decoded as quickly as a pre
 _OVERVIEW = "photo.jpg"
 
 
-def needs_preview(width: int, height: int) -> bool:
-    return max(width, height) > _QUICK_SIDE
+def needs_preview(width: int, height: int, slow: bool = False) -> bool:
+    """`slow` is for a picture that has to be downloaded, or sought in a video."""
+    return slow or max(width, height) > _QUICK_SIDE
 
 
-def make_preview(picture: Picture, boxes: Floats) -> bytes:
+def make_preview(picture: Picture, boxes: Floats, slow: bool = False) -> bytes:
     """For (regions, 4) boxes in the photo's pixels. Empty for a photo that needs none."""
-    if not needs_preview(picture.width, picture.height) or not len(boxes):
+    if not needs_preview(picture.width, picture.height, slow) or not len(boxes):
         return b""
     overview = replace(picture, image=picture.crop((0, 0, picture.width, picture.height), OVERVIEW_SIDE))
     images = {_OVERVIEW: overview.image}

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -10,9 +11,10 @@ import pyarrow as pa
 from safetensors.numpy import load, save
 
 from indexer.extractor import Outcome
-from indexer.sources.files import Skipped, Source, digest
+from indexer.sources.files import FrameSource, Skipped, Source, storage_of
 from store import Photo, Regions
 from store.errors import UnavailableError
+from store.files import is_url
 from store.records import Embedding, Frame
 
 Row = dict[str, Any]
@@ -24,11 +26,24 @@ OUTCOMES = pa.schema(
 
 
 def row_of(source: Source) -> Row:
-    return {"root": source.root, "path": source.path, "file": os.fsencode(source.file)}
+    photo = json.dumps(asdict(source.photo)) if isinstance(source, FrameSource) else ""
+    return {"root": source.root, "path": source.path, "file": os.fsencode(source.file), "photo": photo}
 
 
 def source_of(row: Row) -> Source:
-    return Source(row["root"], row["path"], os.fsdecode(row["file"]))
+    place = row["root"], row["path"], os.fsdecode(row["file"])
+    return FrameSource(*place, _photo_of(json.loads(row["photo"]))) if row["photo"] else Source(*place)
+
+
+def is_readable(source: Source) -> bool:
+    with suppress(OSError), storage_of(source.file).open(source.file) as stream:
+        stream.read(1)
+        return True
+    return False
+
+
+def _photo_of(fields: dict[str, Any]) -> Photo:
+    return Photo(**fields | {"frame": Frame.parse(fields["frame"])})
 
 
 def detected_row(photo: Photo, regions: Regions) -> Row:
@@ -44,14 +59,13 @@ def outcome_of(source: Source, row: Row) -> Outcome:
     """A node that is set up wrongly stops the run, where skipping its photos would hide that."""
     if row["failure"]:
         raise UnavailableError(row["failure"])
-    if row["unseen_on"] and digest(source.file):
-        raise UnavailableError(
-            f"The Ray node {row['unseen_on']} cannot read {source.file}. Every node needs the photos at that path."
-        )
+    if row["unseen_on"] and is_readable(source):
+        needed = "credentials for the bucket" if is_url(source.file) else "the photos at that path"
+        raise UnavailableError(f"The Ray node {row['unseen_on']} cannot read {source.file}. Every node needs {needed}.")
     if row["record"] is None:
         return Skipped(source.path, row["skipped"])
     (photo, labels, attributes, names), arrays = json.loads(row["record"]), load(row["arrays"])
-    return Photo(**photo | {"frame": Frame.parse(photo["frame"])}), Regions(
+    return _photo_of(photo), Regions(
         boxes=arrays["boxes"],
         confidences=arrays["confidences"],
         labels=tuple(labels),

@@ -1,6 +1,6 @@
 """The interface to a place that holds photos.
 
-Files and folders are named by absolute paths in plain strings, which are several times quicker than `Path`.
+Files and folders are named by absolute paths or URLs in plain strings, which are several times quicker than `Path`.
 """
 
 import re
@@ -48,7 +48,7 @@ class FileState(NamedTuple):
 
 @dataclass
 class Listing:
-    """`faults` says why a file or folder cannot be read. `other_files` counts what is no picture, by suffix.
+    """`faults` says why a file or folder cannot be read. `other_files` counts what is no picture or video, by suffix.
 
     `sidecars` are those of the other files that may say when a photo was taken.
     """
@@ -68,7 +68,10 @@ class Place(NamedTuple):
 
 
 class Storage(Protocol):
-    """`state` and `open` raise OSError, and the stream can seek. A listing that fails says so in its `faults`."""
+    """`state` and `open` raise OSError, and the stream can seek. A listing that fails says so in its `faults`.
+
+    A store that fails as a whole raises UnavailableError.
+    """
 
     def list_files(self, target: str, leave_out: Path) -> Listing: ...
 

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
-from indexer.pictures import SUFFIXES
+from indexer.pictures.formats import INDEXED_SUFFIXES
 from indexer.sources.base import EMPTY, SIDECAR_SUFFIXES, FileState, Listing, Place, is_passed_over
 from store.files import find_file
 
@@ -88,7 +88,7 @@ def _add_tree(listing: Listing, top: str, visited: set[str], links: deque[str]) 
 
 def _add_file(listing: Listing, file: str) -> None:
     suffix = os.path.splitext(file)[1].lower()
-    if suffix in SUFFIXES:
+    if suffix in INDEXED_SUFFIXES:
         _add_picture(listing, file)
     elif os.path.exists(file):
         listing.other_files[suffix] += 1
@@ -151,7 +151,7 @@ def _is_empty(folder: str) -> bool:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 subfolders.append(entry.path)
-            elif not _LITTER.fullmatch(entry.name) or os.path.splitext(entry.name)[1].lower() in SUFFIXES:
+            elif not _LITTER.fullmatch(entry.name) or os.path.splitext(entry.name)[1].lower() in INDEXED_SUFFIXES:
                 return False
     return not any(map(shows_files, subfolders))
 

@@ -13,7 +13,7 @@ _WHITE_NITS = 203  # HDR's reference white, from ITU-R BT.2408.
 _KNEE = 0.6  # Light below this share of white is left as it is. Highlights are squeezed into the rest.
 _TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 _GAMMA = 2.2
-_STEPS = 33
+_STEPS = 49
 
 
 def as_displayed(image: Image.Image, transfer: int, primaries: int) -> Image.Image:
@@ -27,9 +27,8 @@ def _table(transfer: int, wide: bool) -> ImageFilter.Color3DLUT:
     light = _pq_light(signal) if transfer == PQ else _hlg_light(signal) if transfer == HLG else signal**_GAMMA
     light = (light @ _TO_BT709.T).clip(min=0) if wide else light
     if transfer in (PQ, HLG):
-        peak = light.max(axis=1, keepdims=True).clip(min=_KNEE)
-        over = (peak - _KNEE) / (1 - _KNEE)
-        light = light * (_KNEE + (1 - _KNEE) * over / (1 + over)) / peak
+        over = (light - _KNEE).clip(min=0) / (1 - _KNEE)
+        light = light.clip(max=_KNEE) + (1 - _KNEE) * over / (1 + over)
     return ImageFilter.Color3DLUT(_STEPS, (light.clip(max=1) ** (1 / _GAMMA)).astype(np.float32))
 
 

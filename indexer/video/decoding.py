@@ -62,6 +62,7 @@ class Video:
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.thread_type = "AUTO"
         self._container, self._stream, self._shrinker = container, stream, VideoReformatter()
+        self._pixel_shape = stream.sample_aspect_ratio or 1
         self._zero = (container.start_time or 0) / av.time_base
         own = (stream.duration or 0) * (stream.time_base or 0)
         self.duration = float(own or (container.duration or 0) / av.time_base)
@@ -76,7 +77,7 @@ class Video:
             if start:
                 with suppress(av.FFmpegError):  # Decoding then goes on from where it is.
                     self._container.seek(math.floor((target + self._zero) * av.time_base))
-            first = list(islice(frames := self._decoded(), 1))
+            first = list(islice(frames := self._decoded(from_start=not target), 1))
             frames = chain(first, frames)
             if first and first[0].time <= start:
                 break
@@ -88,9 +89,9 @@ class Video:
         return self.picture(shown)
 
     def picture(self, shown: Shown) -> Picture:
-        """Upright, with square pixels, in 8-bit RGB."""
+        """Upright, with square pixels, in 8-bit RGB. Any thread may call this, even once the file is closed."""
         frame = shown.frame
-        width = max(round(frame.width * (self._stream.sample_aspect_ratio or 1)), 1)
+        width = max(round(frame.width * self._pixel_shape), 1)
         require_size(width, frame.height, MAX_PIXELS)
         assumed = frame.colorspace == _UNSPECIFIED and min(frame.width, frame.height) >= _HD_SIDE
         rgb = frame.reformat(width, None, "rgb24", Colorspace.ITU709 if assumed else None, interpolation="BICUBIC")
@@ -113,15 +114,19 @@ class Video:
             digest.update(bytes(packet))
         return digest.hexdigest()[:32]
 
-    def _decoded(self) -> Iterator[Shown]:
+    def _decoded(self, from_start: bool) -> Iterator[Shown]:
+        """A frame's time must not depend on where decoding began, as FFmpeg's best guess does."""
         usual, before = 1 / float(self._stream.guessed_rate or 25), -math.inf
+        tick, has_pts = float(self._stream.time_base or 0), self._container.format.name != "avi"
         for packet in self._packets():
             try:
                 frames = self._stream.decode(packet)
             except av.FFmpegError:
                 continue
             for frame in frames:
-                ticks, tick = frame.best_effort_timestamp, float(self._stream.time_base or 0)
+                ticks = frame.pts if has_pts and frame.pts is not None else frame.dts
+                if ticks is None and before < 0 and not from_start:
+                    return
                 time = max(before + usual if ticks is None else ticks * tick - self._zero, 0)
                 if (time := round(time, 3)) > before:
                     yield Shown(frame, before := time, round(time + (frame.duration * tick or usual), 3))
@@ -141,6 +146,13 @@ def open_video(stream: BinaryIO) -> Iterator[Video]:
             yield Video(container)
     except av.FFmpegError as error:
         raise InvalidInputError(f"the video is damaged, unfinished or of an unknown kind ({error.strerror})") from error
+
+
+def pixel_digest(shown: Shown) -> str:
+    """Of its brightness as it was decoded, which is the same on every machine, and of its orientation."""
+    plane = shown.frame.planes[0]
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, abs(plane.line_size))[:, : plane.width]
+    return hashlib.sha256(rows.tobytes() + str(_turn_of(shown.frame)).encode()).hexdigest()[:32]
 
 
 def _turn_of(frame: av.VideoFrame) -> Image.Transpose | None:

@@ -21,6 +21,7 @@ _LEAST_DIFFERENCE = 24  # Of 255. Compression stays below it.
 _TIMES_THE_NOISE = 5
 _FEWEST_PIXELS = 4
 _LARGE_CHANGE = 0.02  # A change of this share of the picture counts even in restless places.
+_ABRUPT = 5  # A cut changes this many times more pixels than the look before it did.
 _CELL = 8
 _FADING = 0.75  # Each second, of a cell's restlessness. Three seconds of change in a row bring it over a half.
 _SECONDS_FOR_RESTLESS = 30.0  # After this long, any change counts.
@@ -32,6 +33,7 @@ class Pick(NamedTuple):
     shown: Shown
     end: float
     last: bool
+    cut: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class _Look:
     shown: Shown
     pixels: Pixels
     changed: Mask
+    cuts: int  # How many the video has had so far.
 
     @property
     def amount(self) -> int:
@@ -73,27 +76,32 @@ def picks(video: Video, start: float = 0.0, reached: Callable[[float], None] = l
     frames = video.frames(start)
     if (shown := next(frames, None)) is None:
         return
-    chosen, reference = shown, video.thumbnail(shown, _SIDE)
-    restless, looked, opened, most = _Restlessness(reference), shown.time, shown.time, 0
+    reference = before = video.thumbnail(shown, _SIDE)
+    chosen = _Look(shown, reference, _changed(reference, reference), cuts=0)
+    restless, looked, opened = _Restlessness(reference), shown.time, shown.time
     best: _Look | None = None
+    most, motion, cuts, cuts_before = 0, 1.0, 0, 0
     for shown in frames:
         if shown.time - looked < _SECONDS_BETWEEN_LOOKS:
             continue
         if best and shown.time - opened > _WINDOW:
-            yield Pick(chosen, best.shown.time, last=False)
-            chosen, reference, best = best.shown, best.pixels, None
+            yield Pick(chosen.shown, best.shown.time, False, chosen.cuts > cuts_before)
+            cuts_before, chosen, best = chosen.cuts, best, None
         pixels = video.thumbnail(shown, _SIDE)
         if int(shown.time) > int(looked):
             restless.add_second(pixels)
             reached(shown.time)
-        looked, look = shown.time, _Look(shown, pixels, _changed(reference, pixels))
-        if best is None and _is_news(look, restless, shown.time - chosen.time):
+        motion_before, motion, before = motion, float(_changed(before, pixels).mean()), pixels
+        cuts += motion >= _LARGE_CHANGE and motion > motion_before * (1.5 if motion > 0.5 else _ABRUPT)
+        looked, look = shown.time, _Look(shown, pixels, _changed(chosen.pixels, pixels), cuts)
+        if best is None and _is_news(look, restless, shown.time - chosen.shown.time):
             best, opened, most = look, shown.time, look.amount
         elif best and look.amount >= _NEARLY_MOST * (most := max(most, look.amount)):
             best = look
     if best:
-        yield Pick(chosen, best.shown.time, last=False)
-    yield Pick(best.shown if best else chosen, shown.end, last=True)
+        yield Pick(chosen.shown, best.shown.time, False, chosen.cuts > cuts_before)
+        cuts_before, chosen = chosen.cuts, best
+    yield Pick(chosen.shown, shown.end, True, chosen.cuts > cuts_before)
 
 
 def _changed(before: Pixels, now: Pixels) -> Mask:

@@ -70,7 +70,7 @@ def gather(
     Where most photos have no labels, every content word counts. Captions that hold a withheld name are left
     out whole, so that the name is not even seen as context.
     """
-    captioned = (p for p in collection.photos() if p.labels and wanted(p) and collection.captions(p))
+    captioned = (p for p in collection.photos() if p.labels and not p.frame and wanted(p) and collection.captions(p))
     photos = heapq.nsmallest(most_photos, captioned, key=lambda photo: position(photo.identity, -1))
     labelled = 2 * sum(any(photo.labels) for photo in photos) >= len(photos)
     known = sorted({label.casefold() for photo in photos for label in photo.labels} - {""})

@@ -30,7 +30,7 @@ def find_pairs(collection: Collection, wanted: Callable[[StoredPhoto], bool] = l
     return [
         pair
         for photo in collection.photos()
-        if wanted(photo) and (captions := collection.captions(photo))
+        if not photo.frame and wanted(photo) and (captions := collection.captions(photo))
         for pair in photo_pairs(photo, collection.regions(photo), captions, names)
     ]
 

@@ -39,7 +39,9 @@ class Case:
 
 def validation_photos(collection: Collection, wanted: Callable[[StoredPhoto], bool]) -> Photos:
     captioned = (
-        photo for photo in collection.photos() if photo.labels and wanted(photo) and collection.captions(photo)
+        photo
+        for photo in collection.photos()
+        if photo.labels and not photo.frame and wanted(photo) and collection.captions(photo)
     )
     chosen = heapq.nsmallest(_PHOTOS, captioned, key=lambda photo: position(photo.identity, -1))
     return [(photo, collection.regions(photo)) for photo in sorted(chosen, key=lambda photo: photo.id)]

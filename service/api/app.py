@@ -22,12 +22,14 @@ from service.api.routes import (
     evaluations,
     finds,
     grounding,
+    originals,
     page,
     patches,
     photos,
     search,
     status,
     suggestions,
+    videos,
 )
 from service.api.state import State
 from service.settings import Settings
@@ -89,7 +91,20 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.wordpatch = state
     unparsable = {400: {"description": "Not HTTP, or a URL over 64 KB. The web server answers in plain text."}}
-    for routes in (search, by_photo, grounding, patches, photos, finds, concepts, evaluations, suggestions, status):
+    for routes in (
+        search,
+        by_photo,
+        grounding,
+        patches,
+        originals,
+        videos,
+        photos,
+        finds,
+        concepts,
+        evaluations,
+        suggestions,
+        status,
+    ):
         app.include_router(routes.router, responses=errors.documented(401, 403, 413, 422, 429, 503) | unparsable)
     app.include_router(status.health)
     page.install(app)

@@ -38,6 +38,7 @@ CODES = {
     404: "not_found",
     405: "method_not_allowed",
     413: "too_large",
+    416: "invalid",
     422: "invalid",
     429: "overloaded",
     500: "internal",

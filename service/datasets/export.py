@@ -9,7 +9,7 @@ from pathlib import Path
 from indexer.pictures import Picture
 from indexer.pictures.picture import fitted
 from indexer.sources.originals import find_original, has_changed, original_of
-from service.datasets.matches import Rows, by_photo, clipped, read_matches
+from service.datasets.matches import Rows, by_photo, clipped, likeliest_first, read_matches
 from service.datasets.outlines import Outlines
 from service.datasets.schemas import FindResult, Match
 from service.pictures.crops import LARGEST_JPEG, as_jpeg
@@ -75,7 +75,8 @@ class Export:
         self.collection, self._result, self._rows, self._outlines = collection, result, rows, outlines
 
     def labelled(self) -> Iterator[Labelled]:
-        """For formats without pictures."""
+        """For a plain list, which has each event once."""
+        self._rows = self._rows[: self._result.listed]
         return map(self.counted, self.entries())
 
     def copies(self) -> Iterator[tuple[Labelled, bytes]]:
@@ -157,7 +158,7 @@ class Export:
             except NotFoundError as error:
                 self.left_out.append(str(error))
                 continue
-            matches = list(read_matches(self.collection, rows, names, self._outlines))
+            matches = list(read_matches(self.collection, likeliest_first(rows), names, self._outlines))
             if self._outlines and not all(match.outline for match in matches):  # Trainers refuse a mixed set.
                 self.left_out.append(f"The photo {photo.path} could not be read, so it has no outlines.")
             else:

@@ -14,6 +14,7 @@ from probe.text.mentions import Mention
 from service.concepts.known import KnownConcepts
 from service.concepts.reviewing import concepts_of
 from service.datasets.competing import Competition
+from service.datasets.events import events_first
 from service.datasets.judged import Judged, unfinished_notes
 from service.datasets.matches import ROW, Rows, by_photo, clipped, likeliest_first
 from service.datasets.queries import FindQuery, FindRequest
@@ -47,7 +48,10 @@ _NOTED = {"contested": ("box", "boxes"), "changed": ("photo",), "missing": ("pho
 def find_matches(
     engine: Engine, request: FindRequest, progress: Progress = silent, among: frozenset[int] | None = None
 ) -> tuple[FindResult, Rows]:
-    """The counts, and the matches with the likeliest first. With `among`, only those photos' matches are complete."""
+    """The counts, and the matches with the likeliest first. With `among`, only those photos' matches are complete.
+
+    Those that repeat an event follow the listed ones.
+    """
     searcher, noted = engine.searcher().among(among), Counter[str]()
     searcher.require_calibration()
     concepts, queries = _asked(searcher, request)
@@ -88,7 +92,9 @@ def find_matches(
     background = sorted(finished - set(claims["photo"].tolist())) if request.review or request.finished_only else []
     unfinished = 0 if None in alone else len(photos - finished)
     unfinished = judged.count_photos() - len(finished) if request.finished_only else unfinished
+    rows, video = events_first(engine.collection, rows, queries)
     return FindResult(
+        video=video,
         patches=len(rows),
         photos=len(photos) + len(background),
         classes=_class_counts(names, classes[rows["query"]], rows["photo"]),
@@ -161,7 +167,9 @@ def _named(
 def _as_search(query: FindQuery) -> SearchQuery:
     # Without any cut, a search would go on to list duplicates and the patches that are marked wrong.
     least = max(query.min_probability, sys.float_info.min)
-    return SearchQuery(**query.model_dump(exclude={"name"}) | {"min_probability": least, "exact": True})
+    return SearchQuery(
+        **query.model_dump(exclude={"name"}) | {"min_probability": least, "exact": True, "every_frame": True}
+    )
 
 
 def _claims(

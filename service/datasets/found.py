@@ -87,7 +87,10 @@ def _own_fields(query: str | FindQuery | Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Found(Illustrated):
-    """The matches of a `find`, likeliest first, with their counts in `result`. It outlives its engine."""
+    """The matches of a `find`, likeliest first, with their counts in `result`. It outlives its engine.
+
+    An event in a video is one match here. A saved set with pictures has its box in every frame.
+    """
 
     def __init__(
         self, collection: Collection, result: FindResult, rows: Rows, outlines: Outlines | None = None
@@ -96,16 +99,21 @@ class Found(Illustrated):
         self._directory, self._collection_id, self._rows = collection.directory, collection.manifest.id, rows
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self.result.listed
 
     def __iter__(self) -> Iterator[Match]:
-        return self._read(self._rows)
+        return self._read(self._rows[: len(self)])
 
     def __repr__(self) -> str:
         return f"<Found: {self.counts()}>"
 
     def counts(self) -> str:
-        return f"{counted(self.result.patches, 'patch', 'patches')} in {counted(self.result.photos, 'photo')}"
+        patches, photos = counted(self.result.patches, "patch", "patches"), self.result.photos
+        if not (video := self.result.video):
+            return f"{patches} in {counted(photos, 'photo')}"
+        others = f" and {counted(photos - video.frames, 'photo')}" if photos > video.frames else ""
+        events = f"{counted(video.events, 'event')} in {counted(video.videos, 'video')}"
+        return f"{patches} in {counted(video.frames, 'frame')}{others}, which make {events}"
 
     def save(
         self, out: str | Path, format: str | None = None, *, overwrite: bool = False, progress: Progress = silent

@@ -54,7 +54,7 @@ class FindJobs(JobQueue[FindJob, FindRequest]):
     def matches(self, job_id: str, offset: int, limit: int) -> tuple[list[Match], bool]:
         """One page, and whether more follow."""
         result, rows, outlines = self._answer(job_id)
-        names = [query.name for query in result.queries]
+        names, rows = [query.name for query in result.queries], rows[: result.listed]
         page = read_matches(self._engine.collection, rows[offset : offset + limit], names, outlines)
         return list(page), offset + limit < len(rows)
 

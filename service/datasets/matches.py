@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from service.datasets.outlines import Outlines
 from service.datasets.schemas import Match
 from store import Collection, Patch
+from store.events import span_of
 from store.records import Box
 
 ROW = np.dtype(
@@ -44,7 +45,8 @@ def read_matches(
         columns = step[["query", "score", "probability"]].tolist()
         for (query, score, probability), patch in zip(columns, patches_of(collection, step), strict=True):
             if patch:
-                match = Match(**_fields_of(patch), score=score, probability=probability, name=names[query])
+                fields = _fields_of(patch) | span_of(collection, patch.photo, patch.id)
+                match = Match(**fields, score=score, probability=probability, name=names[query])
                 match.outline = outlines.get(patch.id) if outlines else None
                 yield match.stored_in(collection.directory)
 

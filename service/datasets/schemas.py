@@ -28,15 +28,27 @@ class ClassCount(BaseModel):
     photos: int
 
 
+class VideoCounts(BaseModel):
+    videos: int
+    frames: int = Field(description="They are among the photos.")
+    events: int
+    repeats: int = Field(description="The patches that show an event again. A list of matches leaves them out.")
+
+
 class FindResult(BaseModel):
     patches: int
     photos: int
     classes: list[ClassCount]
     queries: list[NamedQuery]
+    video: VideoCounts | None = Field(None, description="Of the matches that lie in videos, if any do.")
     undated: int = Field(0, description="The most photos that a query's date filter left out for having no date.")
     unfinished: int = Field(0, description="How many unfinished photos of concepts the set holds, or else left out.")
     background: list[int] = Field([], description="The ids of the set's finished photos that have no box.")
     notes: list[str] = Field(description="Sentences for the user, such as what was left out and why.")
+
+    @property
+    def listed(self) -> int:
+        return self.patches - (self.video.repeats if self.video else 0)
 
 
 class Saved(BaseModel):

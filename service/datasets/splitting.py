@@ -1,5 +1,6 @@
-"""Which photos of a set validate. Copies and near copies of a photo all fall on one side."""
+"""Which photos of a set validate. Copies and near copies of a photo fall on one side, as do a video's frames."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -13,7 +14,7 @@ from service.datasets.export import Export
 from service.pictures.crops import overview
 from store import StoredPhoto
 from store.errors import NotFoundError
-from store.records import IMAGE_TEXT, Floats
+from store.records import IMAGE_TEXT, Floats, Name
 
 _KEPT_SIDE, _SIDE = 48, 12
 # Among 800 unrelated COCO photos, about one in a hundred has a match at the first, and none at the second.
@@ -24,6 +25,7 @@ _CROPS = (
 )
 _PHOTOS_PER_STEP = 32
 _LARGE_GROUP = 20
+_FRAMES_COMPARED = 32
 
 
 def validation_photos(export: Export) -> set[int]:
@@ -32,7 +34,11 @@ def validation_photos(export: Export) -> set[int]:
     It is overruled for a group that would swamp the validation side, and so that neither side is empty.
     """
     photos, pictures, vectors = [], [], {}
+    files: dict[Name, list[StoredPhoto]] = defaultdict(list)
     for photo in export.stored_photos():
+        files[photo.root, photo.path].append(photo)
+    # A sample stands for a long video, since every two pictures are compared.
+    for photo in (photo for frames in files.values() for photo in frames[:: math.ceil(len(frames) / _FRAMES_COMPARED)]):
         try:
             pictures.append(overview(export.collection, photo, 256).resize((_KEPT_SIDE, _KEPT_SIDE)).convert("L"))
         except NotFoundError:
@@ -44,11 +50,16 @@ def validation_photos(export: Export) -> set[int]:
         return set()
     groups, plain = DisjointSet(photos), np.array([thumbnail(each, _SIDE).ravel() for each in pictures])
     _merge(groups, photos, plain, lambda at: _views(pictures[at]), _SAME_LOOKS, export)
+    for frames in files.values():
+        if any(frame in groups for frame in frames):
+            for frame in frames:
+                groups.add(frame)
+                groups.merge(frames[0], frame)
     by_looks = groups.subsets()
     embedded = np.array(list(vectors.values()), np.float32)
     _merge(groups, list(vectors), embedded, lambda at: embedded[at, None], _SAME_EMBEDDING, export)
     # To the embedder, all photos of a narrow subject may be alike.
-    return _validating(groups.subsets() if groups.n_subsets > 1 else by_looks, len(photos))
+    return _validating(groups.subsets() if groups.n_subsets > 1 else by_looks, len(groups))
 
 
 def _views(picture: Image.Image) -> Floats:
@@ -73,7 +84,7 @@ def _merge(
         step = np.array([views(at) for at in range(start, min(start + _PHOTOS_PER_STEP, len(photos)))])
         fits = (step.reshape(-1, step.shape[-1]) @ vectors.T).reshape(len(step), -1, len(photos)).max(axis=1)
         for photo, alike in zip(photos[start:], fits >= least, strict=False):
-            if groups.subset_size(photo) < len(photos):
+            if groups.n_subsets > 1:
                 for other in np.flatnonzero(alike).tolist():
                     groups.merge(photo, photos[other])
 

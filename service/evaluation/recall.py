@@ -25,6 +25,7 @@ from service.evaluation.schemas import (
     TargetOutcome,
 )
 from service.evaluation.seen import learned_from, marked_photos
+from service.grounding.locating import named_photo
 from service.search.marks import require_own_marks
 from service.search.queries import MarkedQuery, SearchQuery
 from service.search.searcher import Searcher
@@ -33,7 +34,6 @@ from store import Collection, Patch
 from store.boxes import overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
-from store.records import normal_form
 
 _SAME_OBJECT = 0.5
 _COLLECTION_DEPTH = 100
@@ -144,12 +144,8 @@ def _resolve(searcher: Searcher, query: EvaluationQuery, outcome: Outcome) -> _C
 def _patch_of(collection: Collection, target: TargetFields) -> Patch:
     if target.image is None or target.box is None:
         return collection.patch(target.patch_id or 0)
-    image = target.image
-    roots = [root for _, root, path in collection.names(image) if normal_form(path) == normal_form(image)]
-    if target.root is None and len(roots) > 1:
-        raise InvalidInputError(f"{image} is under several roots ({', '.join(roots)}). Give its root.")
-    photo = collection.find(target.root or roots[0], image) if roots else None
-    if photo is None or (boxes := collection.boxes(photo.id)) is None:
+    image, photo = target.image, named_photo(collection, target.image, target.root)
+    if (boxes := collection.boxes(photo.id)) is None:
         raise NotFoundError(f"There is no photo {image}.")
     fit = overlaps(target.box, boxes[:, :4])[0]
     if not fit.max(initial=0) >= _SAME_OBJECT:
@@ -185,7 +181,8 @@ def _ranked(
     for start in range(0, len(cases), _QUERIES_PER_STEP):
         step = cases[start : start + _QUERIES_PER_STEP]
         queries = [
-            SearchQuery(**case.query.model_dump(include=set(MarkedQuery.model_fields)), **options) for case in step
+            SearchQuery(**case.query.model_dump(include=set(MarkedQuery.model_fields)), every_frame=True, **options)
+            for case in step
         ]
         for case, hits in zip(step, searcher.rankings(queries, [each.mention for each in step], gallery), strict=True):
             marks = {*case.query.right, *case.query.wrong}

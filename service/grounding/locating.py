@@ -46,12 +46,19 @@ def ground_picture(
 
 def named_photo(collection: Collection, image: str, root: str | None = None) -> StoredPhoto:
     """By its path under its root. The root is needed only where several have that path."""
-    owners = [owner for _, owner, path in collection.names(image) if normal_form(path) == normal_form(image)]
+    owners = sorted({owner for _, owner, path in collection.names(image) if normal_form(path) == normal_form(image)})
     if root is None and len(owners) > 1:
         raise InvalidInputError(f"{image} is under several roots ({', '.join(owners)}). Give its root.")
     photo = collection.find(root or owners[0], image) if owners else None
     if photo is None:
         raise NotFoundError(f"There is no photo {image} in the collection.")
+    return single_photo(photo)
+
+
+def single_photo(photo: StoredPhoto) -> StoredPhoto:
+    """For one that was found by its name, which all frames of a video share."""
+    if photo.frame:
+        raise InvalidInputError(f"{photo.path} is a video. Give the id of a patch in the frame that you mean.")
     return photo
 
 

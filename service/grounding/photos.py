@@ -10,7 +10,7 @@ from indexer.pictures import MAX_PIXELS, open_picture
 from indexer.sources.files import root_folders
 from indexer.sources.originals import has_changed
 from service.engine import Engine, engine_for
-from service.grounding.locating import DRAWN_SIDE, ground_picture, ground_stored, named_photo
+from service.grounding.locating import DRAWN_SIDE, ground_picture, ground_stored, named_photo, single_photo
 from service.grounding.schemas import Grounding, GroundQuery
 from service.operations.extraction import LazyExtractor
 from service.schemas import PatchRecord
@@ -51,13 +51,13 @@ def _resolved(collection: Collection, photo: int | PatchRecord | str | Path) -> 
         file = Path(photo).resolve()
         holders = ((root, folder) for root, folder in root_folders(collection) if file.is_relative_to(folder))
         stored = (collection.find(root, file.relative_to(folder).as_posix()) for root, folder in holders)
-        return next((each for each in stored if each and not has_changed(collection, each)), file)
+        return next((single_photo(each) for each in stored if each and not has_changed(collection, each)), file)
     name = Path(photo).as_posix()
     with suppress(NotFoundError):
         return named_photo(collection, name)
     root, _, path = name.partition("/")
     if stored_photo := collection.find(root, path) if path else None:  # As search prints it.
-        return stored_photo
+        return single_photo(stored_photo)
     if name.isdecimal() or number_in(name) is not None:
         return collection.patch(name).photo
     raise NotFoundError(f"{photo} is neither a file nor the name of a photo in the collection.")

@@ -34,7 +34,7 @@ class Entry:
     """One of the file's images. A size of 0 is unknown. The sets are those of `AnnotatedPhoto`.
 
     Roboflow gives `original_name`. wordpatch gives `stored_as`, a root and a path, and `as_stored` for boxes that
-    disregard the EXIF tag.
+    disregard the EXIF tag. It gives a video's frames their `time`.
     """
 
     id: int | str
@@ -43,6 +43,7 @@ class Entry:
     height: float
     original_name: str | None
     stored_as: tuple[str, str] | None
+    time: float | None
     as_stored: bool
     searched: frozenset[int] | None
     incomplete: frozenset[int]
@@ -158,6 +159,7 @@ def _entry(fields: Fields, positions: dict[str, int]) -> tuple[str, str, Entry]:
         height=max(_number(fields.get("height") or 0, "height"), 0),
         original_name=original if isinstance(original, str) else None,
         stored_as=(str(stored[0]), str(stored[1])) if all(stored) else None,
+        time=fields["time"] if all(stored) and isinstance(fields.get("time"), int | float) else None,
         as_stored="exif_orientation" in fields,
         searched=classes("neg_category_ids") if "neg_category_ids" in fields else None,
         incomplete=classes("not_exhaustive_category_ids"),

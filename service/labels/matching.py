@@ -24,6 +24,7 @@ from indexer.sources.originals import find_original
 from service.labels.coco import Entry, LabelFile
 from store import Collection, StoredPhoto
 from store.errors import WordpatchError
+from store.events import frame_at
 from store.inputs.text import clean_text
 
 _ROBOFLOW = re.compile(r"(.+?)(?:_(jpe?g|png|bmp|webp|avif|heic|tiff?))?\.rf\.[0-9a-z]{20,32}")
@@ -51,7 +52,11 @@ def match_entries(collection: Collection, labels: LabelFile, sent: bool) -> dict
 
 class _Matcher:
     def __init__(self, collection: Collection, labels: LabelFile, sent: bool) -> None:
-        self._collection, self._labels, self._photos = collection, labels, list(collection.photos())
+        self._collection, self._labels, self._photos = (
+            collection,
+            labels,
+            [photo for photo in collection.photos() if not photo.frame],
+        )
         self._locations, self._files = Locations(collection, self._photos), PictureFinder(opens=not sent)
         self._folder, self._subset = labels.path.parent.resolve(), labels.path.stem.rpartition("_")[2]
         self._split = _split_in(labels.path.stem) or _split_in(self._folder.name, whole=True)
@@ -66,6 +71,10 @@ class _Matcher:
     def _certain(self, entry: Entry) -> Meant | None:
         """None leaves it to the name."""
         stored = self._collection.find(*entry.stored_as) if entry.stored_as else None
+        if stored and stored.frame:
+            return Meant(
+                None if entry.time is None else frame_at(self._collection, (stored.root, stored.path), entry.time)
+            )
         if (file := self._picture(entry)) is None:
             return Meant(stored) if stored else None
         if not stored and (there := self._locations.photos_at(file)):

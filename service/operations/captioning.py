@@ -19,6 +19,6 @@ def add_captions(
 ) -> CaptionReport:
     """`captions` is a file or a folder. All of its captions that name one photo are stored, or on an error none."""
     with Collection(collection) as opened:
-        texts = read_captions(Path(captions), caption_column, photo_column)
+        texts = read_captions(captions, caption_column, photo_column)
         with opened.writer("captions", wait) as writer:
             return attach_captions(writer, texts, root, replace, by_name=by_name)

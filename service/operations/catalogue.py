@@ -89,7 +89,8 @@ class Catalogue:
         collection = self._collection()
         with self._reading_names:
             if (revision := collection.revision()) != self._names.revision:
-                path_of = {photo_id: path for photo_id, _, path in collection.names()}
+                firsts = {(root, path): photo_id for photo_id, root, path in reversed(collection.names())}
+                path_of = {photo_id: path for (_, path), photo_id in firsts.items()}  # A video is listed once.
                 ids = sorted(path_of)
                 self._names = _Names(revision, ids, [path_of[photo_id] for photo_id in ids])
             return self._names

@@ -51,7 +51,8 @@ class PhotoEditor:
         photo = self._engine.collection.find(root, image)
         if photo is None:
             raise NotFoundError(f"There is no photo {image} under the root '{root}'.")
-        if patch_id is not None and patch_id not in photo.patch_ids:
+        seen = None if patch_id is None else self._engine.collection.patches([patch_id])[0]
+        if patch_id is not None and not (seen and (seen.photo.root, seen.photo.path) == (photo.root, photo.path)):
             raise PhotoChangedError(f"{image} has been replaced since you opened it, so nothing was changed.")
         return photo
 

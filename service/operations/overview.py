@@ -101,7 +101,7 @@ def _advice(collection: Collection, info: Info, probe: Probe | None) -> list[str
     """Embeddings are made from pictures, so they are not advised for features that were imported without them."""
     command = f"wordpatch upgrade -c {shlex.quote(str(collection.directory))}"
     embedded = info.embeddings[IMAGE_TEXT].photos if IMAGE_TEXT in info.embeddings else 0
-    if embedded >= info.photos or not any(map(collection.root_folder, info.roots)):
+    if embedded >= info.photos or not any(map(collection.root_location, info.roots)):
         outdated = probe and is_outdated(probe.card)
         return [f"A better probe comes with this wordpatch. To use it, run `{command}`."] if outdated else []
     lacking = f"{info.photos - embedded:,} of the {info.photos:,} photos lack" if embedded else "The photos have no"

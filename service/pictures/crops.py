@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from indexer.pictures.picture import fitted
-from indexer.pictures.previews import OVERVIEW_SIDE, crop_preview, make_preview, needs_preview
-from indexer.sources.originals import Original, find_original, original_of
+from indexer.pictures.previews import OVERVIEW_SIDE, crop_preview, make_preview
+from indexer.sources.originals import Original, find_original, has_preview, original_of
 from store import Collection, Patch, StoredPhoto, previews
 from store.records import Box
 
@@ -56,7 +56,7 @@ def _cut(
     if original := find_original(collection, photo):  # While its drive is away, the preview still serves.
         original.require_unchanged()
     size = photo.width, photo.height
-    if not needs_preview(*size):
+    if not has_preview(collection, photo):
         return _from_original(original_of(collection, photo), box, longest)
     if longest and longest <= (_LARGEST_TILE if box else OVERVIEW_SIDE):
         area = box or (0, 0, *size)
@@ -95,7 +95,7 @@ def _new_preview(collection: Collection, photo: StoredPhoto) -> bytes:
 @lru_cache(maxsize=32)
 def _recent_preview(original: Original, corners: tuple[float, ...]) -> bytes:
     """Kept in memory for requests that waited for it, and for a read-only collection, where it cannot be saved."""
-    return make_preview(original.picture(), np.array(corners, np.float32).reshape(-1, 4))
+    return make_preview(original.picture(), np.array(corners, np.float32).reshape(-1, 4), slow=True)
 
 
 def _decoding_lock(photo: StoredPhoto) -> threading.Lock:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from PIL import Image
 
 from service.pictures.sheet import CELL, Section, Tile, draw_sheet
-from service.schemas import Hit, PatchRecord
+from service.schemas import Hit, PatchRecord, clock
 from service.search.wording import UNLIKELY_HEADING, is_unlikely, sureness
 
 
@@ -24,4 +24,5 @@ def draw_hits(hits: Sequence[Hit], title: str, offset: int = 0, remarks: Sequenc
 
 def patch_detail(record: PatchRecord) -> str:
     """The id comes first, since it is what --right and --wrong take."""
-    return f"patch {record.checked_id or record.id}  {PurePosixPath(record.image).name}"
+    time = "" if record.time is None else f"{clock(record.time)}  "
+    return f"patch {record.checked_id or record.id}  {time}{PurePosixPath(record.image).name}"

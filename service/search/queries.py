@@ -31,7 +31,8 @@ class MatchOptions(Request):
     """Which patches may be hits."""
 
     filter: PatchFilter = PatchFilter()
-    per_photo: Whole | None = Field(None, ge=1, description="At most this many hits from one photo.")
+    per_photo: Whole | None = Field(None, ge=1, description="At most this many hits from one photo or video.")
+    every_frame: Flag = Field(False, description="In videos, a hit for each stored frame, and not one for each event.")
     max_overlap: Number = Field(
         0.5, ge=0, le=1, description="A box whose IoU with a better hit is above this is a duplicate of it."
     )

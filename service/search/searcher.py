@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import Self
 
@@ -31,6 +32,7 @@ from service.search.results import Patches, SearchResult
 from service.search.words import picked_word
 from store import Collection, Patch
 from store.errors import InvalidInputError
+from store.events import event_of, span_of
 from store.index import Filter, LiveIndex
 from store.manifest import Publication
 from store.progress import Progress, silent
@@ -39,6 +41,7 @@ from store.roots import as_stored
 Timer = Callable[[str], AbstractContextManager[object]]
 Pause = Callable[[], None]
 _RECORDS_PER_STEP = 128
+_FRAMES_KEPT = 1024
 
 
 class Searcher:
@@ -173,7 +176,9 @@ class Searcher:
         self, example: Example, options: SearchOptions, leave_out: int = -1, pause: Pause = no_pause
     ) -> Patches:
         with self._timed("similar"):
-            selection = Selection(options.per_photo, options.max_overlap, left_out=frozenset([leave_out]))
+            own = event_of(self.collection.photo(example.photo), leave_out) if example.photo is not None else None
+            unwanted = frozenset([own] if own and not options.every_frame else [])
+            selection = replace(self._selection(options), left_out=frozenset([leave_out]), unwanted=unwanted)
             hits = ranking(self.probe.similar_stages(example), self._scope(options, pause), selection)
             shown, more = page(hits, options.offset, options.k)
         patches, undated, following = list(self.hits(shown)), self.undated(options), _following(options, more)
@@ -199,6 +204,7 @@ class Searcher:
             for hit, patch in zip(step, self.collection.patches(hit.id for hit in step), strict=True):
                 if patch:
                     fields = _photo_fields(patch) if whole_photos else Hit.fields_of(patch)
+                    fields |= span_of(self.collection, patch.photo, None if whole_photos else patch.id)
                     record = Hit(**fields, score=hit.score, probability=hit.probability)
                     yield record.stored_in(self.collection.directory)
             if len(step) == _RECORDS_PER_STEP:
@@ -208,7 +214,7 @@ class Searcher:
         self, query: SearchQuery, reading: Reading, term: Term, pause: Pause, gallery: Gallery | None = None
     ) -> tuple[Stages, Scope, Selection]:
         scope = self._scope(query, pause)
-        selection = Selection(query.per_photo, query.max_overlap, query.min_probability)
+        selection = replace(self._selection(query, query.whole_photos), min_probability=query.min_probability)
         if query.whole_photos:
             if query.right or query.wrong or query.min_probability or query.look_closer:
                 raise InvalidInputError("Marks, min_probability and look_closer apply to patches, not to whole photos.")
@@ -224,6 +230,13 @@ class Searcher:
         if query.look_closer:
             stages = replace(stages, inspect=self.probe.inspector(reading, self.encoder.reader, stages, self.close_ups))
         return stages, scope, selection
+
+    def _selection(self, options: MatchOptions, whole_photos: bool = False) -> Selection:
+        selection = Selection(options.per_photo, options.max_overlap, every_frame=options.every_frame)
+        if not self.collection.counts().frames:
+            return selection
+        photo_of = lru_cache(_FRAMES_KEPT)(self.collection.photo)
+        return replace(selection, event_of=lambda hit: event_of(photo_of(hit.photo), None if whole_photos else hit.id))
 
     def _scope(self, options: SearchOptions, pause: Pause = no_pause) -> Scope:
         return Scope(self.gallery, self.filter(options), options.exact, pause)

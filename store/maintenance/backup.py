@@ -17,6 +17,7 @@ from store.manifest import MANIFEST, IndexState, Part, Publication
 from store.parts import PUBLISHED
 from store.progress import Progress, silent
 from store.reader import RECORDS, UPLOADS
+from store.roots import is_inside
 
 _DAMAGED_PROBE = "The probe is damaged, so the backup has neither it nor the index."
 _DAMAGED_INDEX = "The index is damaged, so the backup has none."
@@ -103,7 +104,7 @@ def _require_inner_photos(collection: Collection, copy: Collection) -> None:
     """A folder that cannot be listed is passed over without an error, and may hold the only copy of an upload."""
     inner = {
         UPLOADS,
-        *(root for root, folder in copy.manifest.roots.items() if folder and not Path(folder).is_absolute()),
+        *(root for root, folder in copy.manifest.roots.items() if is_inside(folder)),
     }
     for photo in copy.photos():
         if photo.root in inner and photo.file and not copy.local_file(photo):
@@ -143,7 +144,7 @@ def _can_read(file: Path) -> bool:
 
 def _copy_inner_photos(collection: Collection, target: Path) -> None:
     """Permissions are not copied, so that the copy of a read-only collection can be changed."""
-    inner = [folder for folder in collection.manifest.roots.values() if folder and not Path(folder).is_absolute()]
+    inner = [folder for folder in collection.manifest.roots.values() if folder and is_inside(folder)]
     for folder in (UPLOADS, *inner):
         for file in (collection.directory / folder).rglob("*"):
             copy = target / file.relative_to(collection.directory)

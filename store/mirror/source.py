@@ -20,6 +20,7 @@ from store.manifest import MANIFEST
 from store.mirror.state import home_of
 from store.parts import PUBLISHED
 from store.reader import UPLOADS
+from store.roots import is_inside
 
 FORMAT = 1  # Of the answers. A follower also refuses a collection whose manifest is too new for it.
 COMPARED_TABLES = ("captions", "photos", "dates", "excluded", "judged", "concepts")
@@ -43,7 +44,7 @@ def digest_of(rows: list[Row]) -> str:
 def kept_inside(root: str, roots: dict[str, str | None]) -> Path | None:
     """The folder of a root whose pictures lie in the collection's own, and so travel with it."""
     folder = UPLOADS if root == UPLOADS else roots.get(root)
-    return Path(folder) if folder and not Path(folder).is_absolute() else None
+    return Path(folder) if folder and is_inside(folder) else None
 
 
 class Source:

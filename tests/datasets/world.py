@@ -8,11 +8,16 @@ from PIL import Image
 
 from probe import probe_in_use
 from store import Collection, Photo, Regions
+from store.events import ROWS_PER_FRAME
 from store.index.publishing import publish
+from store.records import Frame
+from tests.clips import write_clip
 from tests.tiny import THINGS, fingerprint
 from wordpatch import Engine
 
 RED = (255, 0, 0)
+# A name, the left edge, and the frames that show it. The first cat is hidden for a moment.
+STREET = [("cat", 0, [0, 1, 2, 4, 5]), ("cat", 32, [2, 3]), ("cat", 0, [8, 9]), ("dog", 64, range(10))]
 
 
 def separating_calibration(directory):
@@ -52,8 +57,7 @@ def add_photo(directory, folder, path, things, size=(60, 100), orientation=1, pi
     exif[0x0112] = orientation
     (image.transpose(Image.Transpose.ROTATE_90) if orientation == 6 else image).save(file, exif=exif.tobytes())
     with Collection(directory) as collection, collection.writer("test") as writer:
-        toy = [regions for photo, regions in collection.scan() if photo.root == "photos"]
-        looks = {t: np.mean([r.features[r.labels.index(t)] for r in toy if t in r.labels], axis=0) for t in THINGS}
+        looks = _looks(collection)
         features = np.array([sum(looks[part] for part in name.split("+")) for name, _ in things], np.float16)
         boxes = np.array([box for _, box in things], np.float32).reshape(-1, 4)
         names = tuple(name for name, _ in things)
@@ -61,6 +65,36 @@ def add_photo(directory, folder, path, things, size=(60, 100), orientation=1, pi
         root = "uploads" if folder.name == "uploads" else writer.add_root(folder, folder.name)
         writer.put([(Photo(root, path, *size, path, fingerprint(file)), regions)])
         return list(collection.find(root, path).patch_ids)
+
+
+def add_video(directory, folder, path, things, seed=0):
+    """Two frames a second, all of them stored. `things` are as in `STREET`, each painted red and with its own track."""
+    count = max(max(frames) for _, _, frames in things) + 1
+    shown = [[each for each in things if number in each[2]] for number in range(count)]
+    ground = np.random.default_rng(seed).integers(0, 256, (4, 6, 1), np.uint8).repeat(16, 0).repeat(16, 1)
+    pictures = [np.repeat(ground, 3, axis=2) for _ in shown]
+    for picture, here in zip(pictures, shown, strict=True):
+        for _, left, _ in here:
+            picture[40:56, left : left + 16] = RED
+    file = write_clip(folder / path, pictures, [number / 2 for number in range(count)])
+    with Collection(directory) as collection, collection.writer("test") as writer:
+        root, looks, entries = writer.add_root(folder, folder.name), _looks(collection), []
+        for number, here in enumerate(shown):
+            tracks = tuple(min(each[2]) * ROWS_PER_FRAME + things.index(each) for each in here)
+            frame = Frame(
+                number, number / 2, number / 2 + 0.5, number == count - 1, digest=f"{path} {number}", tracks=tracks
+            )
+            boxes = np.array([(left, 40, left + 16, 56) for _, left, _ in here], np.float32).reshape(-1, 4)
+            names = tuple(name for name, _, _ in here)
+            features = np.array([looks[name] for name in names], np.float16).reshape(-1, 32)
+            photo = Photo(root, path, 96, 64, path, fingerprint(file), frame=frame)
+            entries.append((photo, Regions(boxes, np.ones(len(here), np.float32), names, features)))
+        writer.put(entries)
+
+
+def _looks(collection):
+    toy = [regions for photo, regions in collection.scan() if photo.root == "photos"]
+    return {t: np.mean([r.features[r.labels.index(t)] for r in toy if t in r.labels], axis=0) for t in THINGS}
 
 
 def is_red(image):

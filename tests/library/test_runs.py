@@ -28,12 +28,12 @@ def test_recycle_bins_and_snapshots_are_passed_over_at_any_depth(library):
 
 def test_files_that_are_not_read_are_counted_by_kind(library, cli):
     library.draw("photos/a.png")
-    for name in ("a.mp4", "b.MP4", "c.mov", "a.xmp", "README", ".DS_Store"):
+    for name in ("a.wmv", "b.WMV", "c.flv", "a.xmp", "README", ".DS_Store"):
         (library / "photos" / name).touch()
     arguments = ("index", library / "photos", "-c", library / "c")
-    assert "Not read, video: 3 files (.mp4 .mov).\nNot read, other: 1 file (no ending)." in cli(*arguments).out
+    assert "another format: 3 files (.wmv .flv).\nNot read, other: 1 file (no ending)." in cli(*arguments).out
     unread = cli(*arguments, "--json").json()["photos"]["unread"]
-    assert unread[0] == {"kind": "video", "files": 3, "suffixes": [".mp4", ".mov"]}
+    assert unread[0] == {"kind": "video of another format", "files": 3, "suffixes": [".wmv", ".flv"]}
 
 
 def test_no_odd_entry_stops_a_run_or_loads_the_model_again(library):

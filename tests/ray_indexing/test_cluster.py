@@ -15,6 +15,7 @@ import pytest
 from indexer.ray.cluster import import_ray, without_dashboard
 from indexer.ray_detection import on_ray
 from store import Collection
+from tests.clips import moving, write_clip
 from tests.tiny import draw_photo
 from wordpatch import index
 
@@ -156,3 +157,14 @@ def test_losing_a_worker_and_then_a_node_changes_nothing(cluster, tiny_owlvit, t
     files[5].unlink()  # With nothing left to detect, no worker is started.
     again = cli("index", photos, "-c", tmp_path / "ray", "--json", "--ray", cluster.address)
     assert again.json()["photos"]["unchanged"] == PHOTOS - 1
+
+
+def test_workers_seek_a_video_s_frames_themselves(cluster, tiny_owlvit, tmp_path):
+    write_clip(tmp_path / "clips/a.mp4", moving(30))
+    (tmp_path / "names.txt").write_text("cat\ndog")
+    options = {"weights": tiny_owlvit, "vocabulary": tmp_path / "names.txt", "regions": 4}
+    index(tmp_path / "here", tmp_path / "clips", **options)
+    index(tmp_path / "ray", tmp_path / "clips", distribute=on_ray(cluster.address), **options)
+    with Collection(tmp_path / "here") as here, Collection(tmp_path / "ray") as there:
+        assert here.counts().frames > 3
+        assert list(here.photos()) == list(there.photos())

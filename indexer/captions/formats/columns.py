@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, islice, pairwise
 
 from indexer.captions.formats.document import Captioned, Document, Record
-from indexer.captions.names import is_picture, is_url
+from indexer.captions.names import is_picture
+from store.files import is_url
 from store.inputs.tables import header_key
 
 SAMPLE_ROWS = 200

@@ -65,7 +65,8 @@ class AdmissionMiddleware:
         if not path.startswith(("/v1/", "/metrics")):
             return None
         writes = path.startswith(_WRITABLE_ROUTES) and scope["method"] != "GET"
-        if denied := keys.refusal(headers, self._settings, writes):
+        denied = keys.refusal(headers, self._settings, writes)
+        if denied and not keys.has_ticket(path, scope["query_string"], self._settings):
             return denied
         if int(headers.get("content-length", 0)) > limit:
             return error_response(413, _too_large(limit))

@@ -1,6 +1,8 @@
 """What a request's API key allows."""
 
 import hmac
+import re
+import time
 from typing import Literal
 
 from fastapi import Request, Response
@@ -11,6 +13,8 @@ from service.api.guards.browsers import is_loopback
 from service.settings import Settings
 
 Access = Literal["read", "write"]
+_TICKET = re.compile(r"ticket=(([0-9]{1,12})\.[0-9a-f]{64})")
+_TICKET_SECONDS = 6 * 3600
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
@@ -35,6 +39,22 @@ def refusal(headers: Headers, settings: Settings, writes: bool) -> Response | No
         message = "The API key is missing or wrong. Send it as 'Authorization: Bearer KEY'."
         return error_response(401, message, {"WWW-Authenticate": "Bearer"})
     return error_response(403, "This key may only read.") if writes and access == "read" else None
+
+
+def ticket_for(path: str, settings: Settings, until: int | None = None) -> str | None:
+    """Lets a client that cannot send a header get that one path for a while. None where no key is needed."""
+    if not settings.read_key:
+        return None
+    until = until or int(time.time()) + _TICKET_SECONDS
+    signature = hmac.new(settings.read_key.get_secret_value().encode(), f"{until} {path}".encode(), "sha256")
+    return f"{until}.{signature.hexdigest()}"
+
+
+def has_ticket(path: str, query: bytes, settings: Settings) -> bool:
+    match = _TICKET.fullmatch(query.decode("latin-1"))
+    if not match or int(match[2]) < time.time():
+        return False
+    return hmac.compare_digest(match[1], ticket_for(path, settings, int(match[2])) or "")
 
 
 def may_see_paths(request: Request, settings: Settings) -> bool:

@@ -49,10 +49,13 @@ class PhotoRecord(BaseModel):
     patch_ids: list[int]
     captions: list[str]
     taken: str | None = Field(description="When it was taken, in the camera's local time.")
+    frames: int | None = Field(None, description="How many of a video's are stored. The patches are its first one's.")
 
     @classmethod
     def of(cls, collection: Collection, photo: StoredPhoto) -> Self:
+        last = collection.find_last(photo.root, photo.path) if photo.frame else None
         return cls(
+            frames=last.number + 1 if last else None,
             root=photo.root,
             image=photo.path,
             width=photo.width,

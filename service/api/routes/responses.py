@@ -6,6 +6,8 @@ from typing import Any
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+# Browsers ask again each time, so that a removed photo is not shown from their cache.
+REVALIDATE = {"Cache-Control": "private, no-cache"}
 _JSON = "application/json"
 
 

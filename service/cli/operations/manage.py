@@ -27,13 +27,14 @@ def info(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: Json
 
     with Collection(collection) as opened:
         described = describe(opened)
-        folders = {root: opened.root_folder(root) for root in described.roots}
+        folders = {root: opened.root_location(root) for root in described.roots}
         kept_out = len(opened.excluded())
     if as_json:
         common.print_json(described.model_dump(mode="json"))
         return
     lines = [
         ("Holds", f"{described.photos:,} photos, {described.regions:,} regions, {described.captions:,} captions"),
+        *([("Videos", f"{described.videos:,}, with {described.frames:,} of those photos")] if described.videos else []),
         ("Features", str(described.space)),
         *(
             ("Embedding", f"{name}: {each.model}, for {each.photos:,} photos")
@@ -150,7 +151,7 @@ def readmit(
 
 def relocate(
     root: Annotated[str, typer.Argument(help="The root's name, as `info` shows it.")],
-    folder: Annotated[Path, typer.Argument(help="Where its photos are now.")],
+    folder: Annotated[str, typer.Argument(help="Where its photos are now: a folder, or a bucket's URL.")],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     wait: WaitOption = 10.0,
 ) -> None:

@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,7 +26,7 @@ def register(app: typer.Typer) -> None:
 
 
 def captions(
-    path: Annotated[Path, typer.Argument(help="A caption file, or a folder with metadata files or photo.txt files.")],
+    path: Annotated[str, typer.Argument(help="A caption file, or a folder with metadata files or photo.txt files.")],
     column: ColumnOption = None,
     photo_column: PhotoColumnOption = None,
     root: Annotated[str | None, typer.Option(help="Match only the photos of this root.")] = None,

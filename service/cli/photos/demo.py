@@ -18,7 +18,7 @@ def register(app: typer.Typer) -> None:
 
 
 def demo(
-    photos: Annotated[Path | None, typer.Argument(help="Your photos. Left out: a few samples.")] = None,
+    photos: Annotated[str | None, typer.Argument(help="Your photos. Left out: a few samples.")] = None,
     collection: Annotated[
         Path | None,
         typer.Option(

@@ -18,7 +18,7 @@ from store.errors import InvalidInputError
 if TYPE_CHECKING:
     from service.operations.indexing import Watcher
 
-_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|[^/]+:\d+")
+_RAY_ADDRESS = re.compile(r"auto|local|(ray|https?)://.+|[^/]+:\d+")
 
 
 class _IndexCommand(TyperCommand):
@@ -36,9 +36,9 @@ def register(app: typer.Typer) -> None:
 
 
 def index(
-    photos: Annotated[Path, typer.Argument(help="A folder, with its subfolders, or one photo.")],
+    photos: Annotated[str, typer.Argument(help="A folder with its subfolders, one file, or s3://bucket/prefix.")],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
-    captions: Annotated[Path | None, typer.Option(help="A captions file, or a folder that holds them.")] = None,
+    captions: Annotated[str | None, typer.Option(help="A captions file, or a folder that holds them.")] = None,
     caption_column: Annotated[str | None, typer.Option(help="The captions' column, if a table has several.")] = None,
     photo_column: Annotated[str | None, typer.Option(help="The column that names the photos, if in doubt.")] = None,
     detector: Annotated[str | None, typer.Option(help="owlvit (default), faster-rcnn or faster-rcnn-vg.")] = None,
@@ -54,10 +54,16 @@ def index(
         str | None, typer.Option(help="A SigLIP or CLIP model, by hub name or folder, or none. Default: SigLIP 2.")
     ] = None,
     root: Annotated[str | None, typer.Option(help="A name for the folder (default: its own).")] = None,
+    videos: Annotated[
+        bool | None, typer.Option(help="Whether to read videos too, which the collection remembers. A new one does.")
+    ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Also remove photos whose files were deleted.")] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Detect unchanged photos again.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep running, and index whatever changes.")] = False,
-    interval: Annotated[float, typer.Option(min=0.1, help="With --watch, the least seconds between scans.")] = 2.0,
+    interval: Annotated[
+        float | None,
+        typer.Option(min=0.1, help="With --watch, the least seconds between scans (default 2; 30 for a bucket)."),
+    ] = None,
     ray: Annotated[
         str | None,
         typer.Option(
@@ -68,7 +74,7 @@ def index(
     wait: WaitOption = 10.0,
     as_json: JsonOption = False,
 ) -> None:
-    """Add photos. Run again, it goes on where it stopped.
+    """Add photos and videos. Run again, it goes on where it stopped.
 
     Unchanged photos are skipped, moved ones keep their ids and captions, and the collection remembers the models'
     options.
@@ -88,6 +94,7 @@ def index(
         "precision": precision,
         "embedder": embedder,
         "root": root,
+        "videos": videos,
         "prune": prune,
         "device": device.value,
         "wait": wait,

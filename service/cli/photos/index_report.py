@@ -57,6 +57,8 @@ def _say_results(indexed: "Indexed") -> None:
         f"Root '{photos.root}': {photos.added} added, {photos.replaced} replaced, {photos.unchanged} unchanged, "
         f"{len(photos.skipped)} skipped{''.join(f', {count} {what}' for what, count in rarer.items() if count)}."
     )
+    if photos.frames:
+        common.say(f"Stored {_count(photos.frames, 'frame')} of video.")
     if indexed.captions:
         common.say(indexed.captions.summary())
 
@@ -80,6 +82,8 @@ def _remarks(indexed: "Indexed", collection: Path) -> Iterator[str]:
             f"Kept out: {_count(photos.excluded, 'excluded photo')}. `{_command('excluded', collection)}` lists such "
             f"photos, and `{_command('readmit', collection, 'NAME')}` asks one back."
         )
+    if photos.videos_left_out:
+        yield f"Left out: {_count(photos.videos_left_out, 'video')}. To index videos too, add --videos once."
     for unread in photos.unread:
         more = ["..."] if len(unread.suffixes) > _SUFFIXES_SHOWN else []
         suffixes = " ".join(unread.suffixes[:_SUFFIXES_SHOWN] + more) or "no ending"

@@ -11,7 +11,7 @@ import typer
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, Runtime, RuntimeOption
 from service.cli.options import SheetOption, as_fields, options_of
-from service.cli.queries.search import box_text
+from service.cli.queries.search import box_text, place_text
 from service.datasets.queries import FindQuery
 from service.search.wording import counted, sureness
 from service.validation import parse
@@ -101,7 +101,7 @@ def _report(found: "Found", saved: "Saved | None") -> None:
             (
                 sureness(each.probability, each.score),
                 each.name,
-                f"{each.root}/{each.image}",
+                place_text(each),
                 box_text(each.box),
                 each.checked_id,
             )

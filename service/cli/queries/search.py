@@ -117,13 +117,19 @@ def _print_hits(numbered: Sequence[tuple[int, "Hit"]]) -> None:
             place,
             sureness(hit.probability, hit.score),
             hit.label,
-            f"{hit.root}/{hit.image}",
+            place_text(hit),
             box_text(hit.box),
             hit.checked_id,
         )
         for place, hit in numbered
     )
     common.print_table(("#", measure, "label", "photo", "box", "patch"), rows)
+
+
+def place_text(hit: "Hit") -> str:
+    from service.schemas import clock
+
+    return f"{hit.root}/{hit.image}" + ("" if hit.time is None else f" at {clock(hit.time)} ({hit.when()})")
 
 
 def box_text(box: Box) -> str:

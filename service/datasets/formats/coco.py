@@ -90,6 +90,7 @@ class _Document:
         self._image_id += 1
         photo = entry.photo
         size, source = {"width": photo.width, "height": photo.height}, {"root": photo.root, "path": photo.path}
+        fields |= {"time": photo.time} if photo.frame else {}
         _append(self._images, {"id": self._image_id, "file_name": file_name, **size, **source, **fields})
         for match in entry.matches:
             self._annotation_id += 1

@@ -53,4 +53,5 @@ def safe_name(text: str) -> str:
 
 
 def stem(photo: StoredPhoto) -> str:
-    return PurePosixPath(photo.path).stem
+    """A frame's ends in its milliseconds."""
+    return PurePosixPath(photo.path).stem + (f"-{round(photo.frame.time * 1000):08d}" if photo.frame else "")

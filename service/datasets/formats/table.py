@@ -10,7 +10,8 @@ from service.datasets.schemas import Match
 from store.inputs.tables import as_text
 
 _CORNERS = ("x1", "y1", "x2", "y2")
-_COLUMNS = ("class", "probability", "root", "image", *_CORNERS, "width", "height", "patch_id", "taken", "checked_id")
+_DETAILS = ("width", "height", "patch_id", "taken", "checked_id", "time", "start", "end")
+_COLUMNS = ("class", "probability", "root", "image", *_CORNERS, *_DETAILS)
 
 
 def matches(export: Export) -> Iterator[File]:
@@ -55,4 +56,7 @@ def _cells(entry: Labelled, match: Match) -> list[object]:
         None if match.drawn else match.id,
         match.taken,
         match.checked_id,
+        match.time,
+        match.start,
+        match.end,
     ]

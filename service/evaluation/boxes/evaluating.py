@@ -10,6 +10,7 @@ from probe.evaluation.average_precision import HITS_PER_PHOTO
 from probe.evaluation.instances import AnnotatedPhoto, Instances
 from service.datasets.finding import find_matches
 from service.datasets.found import Queries, listed_queries
+from service.datasets.matches import likeliest_first
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.schemas import NamedQuery
 from service.engine import Engine, engine_for
@@ -75,7 +76,7 @@ def measure(engine: Engine, labels: Instances, request: BoxRequest, progress: Pr
             progress(f"{step} {stage}", done, total)
 
         result, rows = find_matches(engine, FindRequest(queries=list(queries)), report, among)
-        return result.queries, rows
+        return result.queries, likeliest_first(rows)
 
     read, likely_rows = find("at the cut", request.queries)
     categories = _categories(labels.classes, read)

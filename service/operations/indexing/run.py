@@ -8,13 +8,15 @@ from pathlib import Path
 
 from indexer.captions import CaptionReport, attach_captions, read_captions, require_some_match
 from indexer.captions.attaching import Captions
-from indexer.folder import Writing, carry_out, require_photos
+from indexer.folder import Writing, carry_out, measure_videos, require_photos
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
 from indexer.library.report import IndexReport
 from indexer.library.roots import name_of
+from indexer.sources.files import as_path
 from service.operations.indexing.models import Distribute, Models
 from service.operations.publishing import Refresher, refresh_index, refresh_or_warn, require_usable_probe
 from store import Collection, Writer, previews
+from store.files import is_url
 from store.progress import Progress, silent
 from store.records import Name
 
@@ -44,6 +46,7 @@ def index(
     precision: str | None = None,
     embedder: str | None = None,
     root: str | None = None,
+    videos: bool | None = None,
     prune: bool = False,
     redo: bool = False,
     device: str = "auto",
@@ -51,19 +54,20 @@ def index(
     progress: Progress = silent,
     distribute: Distribute | None = None,
 ) -> Indexed:
-    """Add a folder's new and changed photos, and follow those that have moved.
+    """Add the new and changed photos and videos of a folder or a bucket's URL, and follow those that have moved.
 
-    Model options that are left out are the collection's own. `distribute` may replace the running of the models
-    in this process. Whatever can be refused is refused before anything is written.
+    `videos` and the model options, if left out, are the collection's own. `distribute` may replace the running of the
+    models in this process. Whatever can be refused is refused before anything is written.
     """
     directory = Path(collection)
-    scan = scan_folder(directory, Path(photos))
+    scan = scan_folder(directory, photos)
     require_photos(scan)
-    texts = read_captions(Path(captions), caption_column, photo_column) if captions else None
+    texts = read_captions(captions, caption_column, photo_column) if captions else None
     models = Models(
         directory,
         device,
         distribute,
+        videos,
         detector=detector,
         weights=weights,
         vocabulary=vocabulary,
@@ -77,7 +81,7 @@ def index(
         models.create_collection()
     with Collection(directory) as opened, opened.writer("index", wait) as writer:
         undeleted = previews.sweep(opened)
-        plan = plan_folder(opened, scan, root, prune, redo)
+        plan = plan_folder(opened, scan, root, prune, redo, videos=models.reads_videos(opened))
         _require_match(texts, scan, plan, opened.names() if texts is not None else [])
         report = run_plan(opened, plan, models, lambda: nullcontext(writer), prune, progress)
         captioned = give_captions(writer, texts, scan, plan) if texts is not None else None
@@ -93,9 +97,11 @@ def run_plan(
     collection: Collection, plan: Plan, models: Models, writing: Writing, prune: bool, progress: Progress
 ) -> IndexReport:
     """Carry out the plan with those models, and keep the index from falling far behind meanwhile."""
+    measure_videos(plan, progress)
     options_to_store, keep_up = models.prepare(collection, plan), Refresher(models.device)
-    if plan.sources or (prune and plan.gone):
+    if plan.sources or plan.videos or (prune and plan.gone):
         require_usable_probe(collection)
+    models.remember_videos(collection, writing)
 
     @contextmanager
     def step() -> Iterator[Writer]:
@@ -118,7 +124,8 @@ def give_captions(
     writer: Writer, texts: Captions, scan: Scan, plan: Plan, only: Container[Name] | None = None
 ) -> CaptionReport:
     """Names that match nothing are reported, not refused, since the photos are stored by now."""
-    return attach_captions(writer, texts, plan.root, within=Path(scan.target), required=False, only=only)
+    within = as_path(scan.target) if is_url(scan.target) else Path(scan.target)
+    return attach_captions(writer, texts, plan.root, within=within, required=False, only=only)
 
 
 def _require_match(texts: Captions | None, scan: Scan, plan: Plan, stored: list[tuple[int, str, str]]) -> None:

@@ -16,11 +16,10 @@ from indexer.captions import CaptionReport, read_captions
 from indexer.captions.reading import caption_files
 from indexer.folder import Writing
 from indexer.library.arrivals import Arrivals, Departures
-from indexer.library.catalog import size_in
 from indexer.library.dating import Sidecars
 from indexer.library.plan import Plan, Scan, plan_folder, scan_folder
 from indexer.sources.base import FileState
-from indexer.sources.files import split_fingerprint, state_of
+from indexer.sources.files import as_location, size_in, split_fingerprint
 from service.operations.indexing.models import Distribute, Models
 from service.operations.indexing.retries import Retries
 from service.operations.indexing.run import Indexed, give_captions, run_plan
@@ -33,6 +32,7 @@ from store.records import Name
 Files = dict[str, FileState]
 
 DEFAULT_INTERVAL = 2.0
+_BUCKET_INTERVAL = 30.0  # Each listing is paid for.
 _SECONDS_AFTER_FAILURE = 30.0
 _REST_PER_SCAN = 10  # Keeps the scanning of a large or slow library to a tenth of the time.
 _LONGEST_REST = 600.0  # A scan can hang for hours on a network mount.
@@ -57,23 +57,30 @@ class Watcher:
         caption_column: str | None = None,
         photo_column: str | None = None,
         root: str | None = None,
+        videos: bool | None = None,
         prune: bool = False,
         device: str = "auto",
         wait: float = 10.0,
         distribute: Distribute | None = None,
-        interval: float = DEFAULT_INTERVAL,
+        interval: float | None = None,
         on_problem: Callable[[str], None] = lambda message: None,
         **model_options: Any,
     ) -> None:
-        self._directory, self._photos = Path(collection), Path(photos)
-        if not os.path.lexists(photos) and not Collection.exists(self._directory):
+        self._directory, self._photos = Path(collection), as_location(photos)
+        if (
+            isinstance(self._photos, Path)
+            and not os.path.lexists(self._photos)
+            and not Collection.exists(self._directory)
+        ):
             raise InvalidInputError(f"There is no folder or photo at {photos}.")
-        self._captions = Path(captions) if captions else None
+        self._captions = as_location(captions) if captions else None
         self._columns = caption_column, photo_column
-        if self._captions and not self._captions.is_dir():  # A folder's sidecars may be yet to come.
+        if isinstance(self._captions, Path) and not self._captions.is_dir():  # A folder's sidecars may be yet to come.
             read_captions(self._captions, *self._columns)
-        self._models = Models(self._directory, device, distribute, **model_options)
-        self._root, self._prune, self._wait, self._interval = root, prune, wait, interval
+        self._models = Models(self._directory, device, distribute, videos, **model_options)
+        self._root, self._prune, self._wait = root, prune, wait
+        usual = DEFAULT_INTERVAL if isinstance(self._photos, Path) else _BUCKET_INTERVAL
+        self._interval = usual if interval is None else interval
         self._on_problem, self._problem = on_problem, ""
         self._stop, self._rest, self._has_run = threading.Event(), 0.0, False
         self._retries, self._arrivals, self._departures = Retries(), Arrivals(), Departures()
@@ -140,10 +147,11 @@ class Watcher:
         with Collection(self._directory) as collection:
             writing = partial(collection.writer, "index --watch", self._wait)
             warning = None if self._has_run else previews.sweep(collection)
-            plan = plan_folder(collection, scan, self._root, self._prune, expected=self._departures.expected())
+            expected, videos = self._departures.expected(), self._models.reads_videos(collection)
+            plan = plan_folder(collection, scan, self._root, self._prune, expected=expected, videos=videos)
             if self._prune:
                 self._spare_awaited(collection, plan)
-            if sources := list(plan.sources):
+            if sources := [*plan.sources, *plan.videos]:
                 with writing() as writer:  # Raises if the collection is busy, before any detection is wasted.
                     if heirs := list(self._departures.inherited(collection, plan)):
                         writer.add_captions(heirs, replace=True)
@@ -169,8 +177,7 @@ class Watcher:
             del plan.gone[missing[file].id]
 
     def _caption_files(self) -> Files:
-        files = caption_files(self._captions.absolute()) if self._captions else ()
-        return {file: state for file in map(str, files) if (state := state_of(file))}
+        return caption_files(self._captions) if self._captions else {}
 
     def _captions_are_due(self) -> bool:
         """They are when photos have arrived, or their own files have changed."""

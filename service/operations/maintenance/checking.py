@@ -1,15 +1,18 @@
 """Checking a collection, and repairing what is derived from its records."""
 
 import shutil
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.sources import bucket
 from indexer.sources.originals import find_original
 from probe.published import load_published, shipped_for
 from service.operations.gpu_check import Agreement, compare_with_cpu
-from store import Collection, Writer, previews
+from store import Collection, StoredPhoto, Writer, previews
 from store.errors import DamagedError, InvalidInputError, NewerFormatError, WordpatchError
+from store.files import is_url
 from store.index import faiss_device, publish
 from store.index.publishing import refuse_newer
 from store.maintenance.verify import Findings, open_maybe_damaged, verify_published, verify_records
@@ -40,7 +43,8 @@ def check(
         with nullcontext(Writer(opened)) if lockless else opened.writer("check", wait) as writer:
             findings, repaired = Findings(verify_records(opened, progress)), None
             if not findings.records:
-                missing = (photo for photo in opened.photos() if photo.file and not find_original(opened, photo))
+                is_there = _presence(opened)
+                missing = (photo for photo in opened.files() if photo.file and not is_there(photo))
                 findings.missing_photos = [f"{photo.root}/{photo.path}" for photo in missing]
                 undeleted = previews.sweep(opened) if repair else None
                 try:
@@ -106,3 +110,17 @@ def _set_aside_stray_uploads(collection: Collection) -> list[str]:
         folder.mkdir(parents=True, exist_ok=True)
         shutil.move(file, folder / file.name)
     return [f"{len(strays)} uploaded file(s) that no photo uses are now in {folder}."] if strays else []
+
+
+def _presence(collection: Collection) -> Callable[[StoredPhoto], bool]:
+    """A bucket is listed once. If it is out of reach, its photos are missing, as those of an unplugged drive are."""
+    objects: set[str] = set()
+    for location in collection.manifest.roots.values():
+        with suppress(WordpatchError):
+            objects.update(bucket.files_under(location) if location and is_url(location) else ())
+
+    def is_there(photo: StoredPhoto) -> bool:
+        original = find_original(collection, photo)
+        return original is not None and (not is_url(original.file) or original.file in objects)
+
+    return is_there

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from indexer.excluding import exclude_photos
-from indexer.sources.files import root_folders, split_fingerprint
+from indexer.sources.files import as_path, root_folders, split_fingerprint
 from store import Collection, previews
 from store.errors import InvalidInputError, NotFoundError, WordpatchError
+from store.files import is_url
 from store.progress import Progress, silent
 from store.reader import UPLOADS
 from store.records import Name, normal_form
@@ -43,7 +44,7 @@ def remove(
     with Collection(collection) as opened, opened.writer("remove", wait) as writer:
 
         def stored(prefix: str) -> list[Name]:
-            return [(at, path) for _, at, path in opened.names(prefix)]
+            return list(dict.fromkeys((at, path) for _, at, path in opened.names(prefix)))
 
         nothing = "No photo in the collection is, or is under, '{}'. Nothing was removed."
         meant = [_meaning(opened, given, root, stored, nothing, empty_folders=exclude) for given in photos]
@@ -64,7 +65,7 @@ def _copies_left(collection: Collection, names: list[Name]) -> str | None:
     digests = {split_fingerprint(photo.fingerprint)[1] for photo in leaving.values()} - {""}
     copies = [
         f"{photo.root}/{photo.path}"
-        for photo in (collection.photos() if digests else ())
+        for photo in (collection.files() if digests else ())
         if photo.id not in leaving and split_fingerprint(photo.fingerprint)[1] in digests
     ]
     return f"Identical copies stay in the collection: {len(copies):,}, such as {copies[0]}." if copies else None
@@ -119,7 +120,8 @@ def _readings(collection: Collection, given: str, root: str | None) -> list[Name
     readings = [(name, path) for name in (*collection.manifest.roots, UPLOADS) if path != "."]
     first, _, rest = path.partition("/")
     readings.append((first, rest or "."))
-    on_disk = Path(given).resolve() if Path(given).is_dir() else Path(given).parent.resolve() / Path(given).name
+    is_whole = is_url(given) or Path(given).is_dir()
+    on_disk = as_path(given) if is_whole else Path(given).parent.resolve() / Path(given).name
     for name, folder in root_folders(collection):
         if Path(normal_form(str(on_disk))).is_relative_to(normal_form(str(folder))):
             return [*readings, (name, Path(*on_disk.parts[len(folder.parts) :]).as_posix())]

@@ -14,6 +14,15 @@ export const clockTime = (time) =>
     timeZone: "UTC",
   });
 
+/** Seconds as a player shows them, with tenths: 0:04.7 or 1:02:03.0. */
+export function timeInVideo(seconds) {
+  const tenths = Math.round(10 * seconds);
+  const [hours, rest] = [Math.floor(tenths / 36_000), new Date(100 * tenths).toISOString().slice(14, 21)];
+  return hours ? `${hours}:${rest}` : rest.replace(/^0/, "");
+}
+
+export const timeSpan = ({ start, end }) => `${timeInVideo(start)}–${timeInVideo(end)}`;
+
 /** A wordpatch command for the collection at `path`, ready to paste into a shell. A server may withhold the path. */
 export function command(words, path) {
   if (!path) return `wordpatch ${words} -c DIR`;

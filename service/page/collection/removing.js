@@ -9,6 +9,7 @@ const UPLOADED = "Its uploaded file is deleted too.";
 const INDEXED = "Its file stays where it is, and later indexing passes it over. You can ask it back under Collection.";
 
 export async function removePhoto(photo) {
+  const kind = photo.frames || (photo.time ?? null) !== null ? "video" : "photo";
   const uploaded = photo.root === "uploads";
   const what = [h("bdi", null, photo.image), " and all its patches leave the collection. "];
   const question = h("p", null, what, uploaded ? UPLOADED : INDEXED);
@@ -18,7 +19,7 @@ export async function removePhoto(photo) {
     request(path, { method: "DELETE", access: "write" }).catch(
       (error) => error.code === "not_found" || Promise.reject(error),
     );
-  if (!(await ask("Remove this photo?", question, { Remove: "danger" }, { act }))) return;
+  if (!(await ask(`Remove this ${kind}?`, question, { Remove: "danger" }, { act }))) return;
   undo("viewer", { patch: null, ground: null });
   toast(`Removed ${photo.image}`);
   refresh();

@@ -124,6 +124,8 @@ function describe(result, searches) {
   const marks = searches.flatMap((search) => Object.values(search.marks).flat()).length;
   return [
     h("p", null, h("strong", null, `${patches(result.patches)} in ${count(result.photos, "photo")}.`)),
+    result.video &&
+      h("p.muted", null, `${count(result.video.frames, "photo is a frame", "photos are frames")} of video, with ${count(result.video.events, "event")}.`),
     marks &&
       h("p.muted", null, "What you marked right is in, and what you marked wrong is out, whatever its probability."),
     result.notes.map((text) => h("p.muted", null, prose(text))),

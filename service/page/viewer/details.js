@@ -1,6 +1,6 @@
 // What the viewer shows of a patch: its photo with the box, and what is known about it.
 import { button, facts, fill, h, problem, prose, toast } from "../base/dom.js";
-import { clockTime, command, percent } from "../base/format.js";
+import { clockTime, command, percent, timeSpan } from "../base/format.js";
 import { debounced, whenChanged } from "../base/timing.js";
 import { isWhole } from "../caption/form.js";
 import { removePhoto } from "../collection/removing.js";
@@ -13,6 +13,7 @@ import { call, download } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { captions, showCaptions } from "./captions.js";
 import { outlines } from "./grounding.js";
+import { momentControls, playbackUrl } from "./moments.js";
 
 const QUICK_PIXELS = 1280; // Up to this size the server need not decode the original.
 const CHANGED = "This photo has changed on disk since it was indexed, so its boxes may no longer fit.";
@@ -88,24 +89,29 @@ function describe(patch) {
   const { ready, originals, writable, collection } = server.info;
   const [name, whole] = [image.split("/").at(-1), standsForPhoto(address())];
   const title = whole ? name : `${attribute} ${label}`.trim() || "Region";
-  const save = () => download(`v1/patches/${id}/original`, name).catch((error) => toast(error.message));
+  const inVideo = patch.time !== null;
+  const stream = async () => h("a", { href: await playbackUrl(patch), download: name }).click(); // It may not fit in memory.
+  const save = () => (inVideo ? stream() : download(`v1/patches/${id}/original`, name)).catch(({ message }) => toast(message));
   drawn = { patch, image: null };
+  stage.querySelector(".moment")?.remove();
   fill(
     about,
     h("hgroup", null, h("h2", { dir: "auto" }, title), taken && h("p.muted", null, `Taken ${clockTime(taken)}`)),
     patch.changed &&
       h("p.warning", null, prose(`${CHANGED} \`${command("index FOLDER", collection)}\` brings it up to date.`)),
+    inVideo && !patch.changed && momentControls(patch, stage),
     h("div.row", null, ready && moreLikeThis, originals && button("Download the original", save)),
     captions,
     facts({
-      Photo: image,
+      [inVideo ? "Video" : "Photo"]: image,
+      "In view": !whole && patch.start !== null && timeSpan(patch),
       Root: root,
       Size: patch.width && `${patch.width} × ${patch.height}`,
       Box: !whole && box.map(Math.round).join(", "),
       Confidence: !whole && percent(patch.confidence),
       Patch: patch.checked_id,
     }),
-    writable && button("Remove this photo", () => removePhoto(patch), "danger"),
+    writable && button(`Remove this ${inVideo ? "video" : "photo"}`, () => removePhoto(patch), "danger"),
   );
   showCaptions(patch, searched, address());
 }

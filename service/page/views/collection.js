@@ -59,6 +59,7 @@ const tilesOf = reusing(({ photo }) => {
   const [[first], name] = [photo.patch_ids, photo.image.split("/").at(-1)];
   const tile = first === undefined ? bareTile(photo, name) : plainTile(first, thumbnail(first, "photo"), name);
   tile.title = photo.image;
+  if (photo.frames) tile.append(h("span.when", null, count(photo.frames, "frame")));
   return tile;
 });
 
@@ -86,7 +87,8 @@ const describe = whenChanged(({ space, probe, index, embeddings, ...info }) => {
   fill(
     about,
     facts({
-      Photos: info.photos.toLocaleString("en"),
+      Photos: (info.photos - info.frames).toLocaleString("en"),
+      Videos: info.videos && `${info.videos.toLocaleString("en")}, with ${count(info.frames, "frame")}`,
       Patches: info.regions.toLocaleString("en"),
       Captions: info.captions.toLocaleString("en"),
       Roots: info.roots.join(", "),
