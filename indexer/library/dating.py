@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from indexer.library.pairing import spelling
+from indexer.pictures.formats import is_video
 from indexer.pictures.metadata import xmp_dates
 from indexer.pictures.name_dates import date_in_name
 from indexer.sources.base import FileState
@@ -38,10 +39,12 @@ class Dating:
     def taken(self, embedded: str | None) -> str | None:
         """An XMP sidecar's original date comes first, since that is where photo managers put corrections."""
         original, digitised = xmp_dates(_read(self.xmp).replace(b"\0", b"")) if self.xmp else (None, None)
-        if found := original or embedded or digitised:
+        tagged = datetime.fromisoformat(embedded) if embedded and is_video(self.file) else None
+        if found := original or (None if tagged else embedded or digitised):
             return found
-        named, utc = date_in_name(self.file), _takeout_time(self.takeout, self.file) if self.takeout else None
-        # A time in the name is the local one, which Takeout's is not.
+        named = date_in_name(self.file)
+        utc = tagged or (_takeout_time(self.takeout, self.file) if self.takeout else None)
+        # A time in the name is the local one, which Takeout's and most videos' are not.
         if utc and not (
             named and named[11:] != "00:00:00" and abs(datetime.fromisoformat(named) - utc) <= _WIDEST_ZONE
         ):

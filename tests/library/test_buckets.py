@@ -206,3 +206,12 @@ def test_a_folder_that_was_uploaded_is_relocated_and_watched_without_a_new_detec
     assert (library.model.detected, report.unchanged, [each.path for each in report.skipped]) == (1, 2, ["d.png"])
     assert library.stored().items() >= before.items()
     assert index(library / "c", place.url, prune=True).photos.unchanged == 3
+
+
+def test_no_request_names_a_bucket(server, trained_template, monkeypatch):
+    asked, api, url = [], server(trained_template), "memory://photos/a.png"
+    monkeypatch.setattr(bucket, "_located", asked.append)
+    assert api.post("/v1/ground", json={"caption": "a cat", "image": url}).status_code == 404
+    for where in ({"root": url}, {"folder": url}):
+        assert api.post("/v1/search", json={"caption": "a [cat]", "filter": where}).json()["patches"] == []
+    assert asked == []

@@ -162,3 +162,15 @@ def test_a_watch_drops_a_video_that_is_removed_while_it_is_read(library, clip, m
     assert watcher.look(progress) or watcher.look(progress)
     assert (set(library.stored()), library.model.detected < 10) == ({"photos/a.png"}, True)
     assert watcher.look().photos.excluded == 1
+
+
+def test_the_local_time_in_a_name_corrects_a_date_in_utc(library):
+    names = ["a.mp4", "VID_20210304_140607.mp4", "export 2023-01-01 10.00.00.mp4"]
+    for seed, name in enumerate(names):
+        write_clip(library / "photos" / name, moving(8, seed), tags={"creation_time": "2021-03-04T05:06:07Z"})
+    library.index()
+    assert [{each.taken[11:] for each in frames(library, name)} for name in names] == [
+        {"05:06:07"},
+        {"14:06:07"},
+        {"05:06:07"},
+    ]
