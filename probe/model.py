@@ -77,8 +77,8 @@ class Probe(ABC):
         """Their hits are the photos that the whole caption describes."""
 
     @abstractmethod
-    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
-        """The stage that looks closer at the best hits of those stages."""
+    def inspector(self, reading: Reading, reader: TextReader, close_ups: CloseUps) -> Inspector:
+        """The stage that looks closer at the best hits."""
 
     def word_fits(self, words: Sequence[str], reader: TextReader) -> WordFits:
         raise InvalidInputError(f"Comparing names {_NEEDS_EMBEDDINGS}")
@@ -117,7 +117,7 @@ class DotProductProbe(Probe):
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         raise InvalidInputError(f"Searching whole photos {_NEEDS_EMBEDDINGS}")
 
-    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
+    def inspector(self, reading: Reading, reader: TextReader, close_ups: CloseUps) -> Inspector:
         raise InvalidInputError(f"Looking closer {_NEEDS_EMBEDDINGS}")
 
     def checkable(self, reading: Reading) -> Reading:

@@ -15,3 +15,9 @@ def cosines(first: np.ndarray, second: np.ndarray) -> Floats:
     """Row for row."""
     found: Floats = np.vecdot(unit(first), unit(second))
     return found
+
+
+def apart_from(vector: Floats, others: Floats) -> Floats:
+    """The part of a vector that is at right angles to the rows of `others`."""
+    rest: Floats = vector - np.linalg.lstsq(others.T, vector)[0] @ others
+    return rest

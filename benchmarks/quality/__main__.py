@@ -2,7 +2,8 @@
 
     python -m benchmarks.quality COLLECTION instances.json [--parts script languages ...]
 
-COLLECTION holds COCO photos with their captions, indexed with the defaults.
+COLLECTION holds COCO photos with their captions, indexed with the defaults. vcoco.jsonl and expressions.jsonl lie
+beside instances.json.
 """
 
 import argparse
@@ -10,12 +11,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.quality import certainty, context
+from benchmarks.quality import certainty, context, meaning
 from benchmarks.quality.bench import Bench, held_out
 from store import Collection
 
 PARTS: dict[str, Callable[[Bench], None]] = {
     "script": context.against_the_script,
+    "meaning": meaning.obeyed,
+    "expressions": meaning.expressions,
     "pairs": context.pairs,
     "languages": context.languages,
     "calibration": certainty.calibration,

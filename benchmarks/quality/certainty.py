@@ -37,6 +37,10 @@ def _photos_that_show(bench: Bench, query: SuiteQuery) -> set[int]:
     }
 
 
+def calibration_error(chances: np.ndarray, right: np.ndarray) -> float:
+    return float(np.abs(np.bincount((chances * _BINS).astype(int), chances - right)).sum() / len(chances))
+
+
 def calibration(bench: Bench) -> None:
     names = [name for name, photos in bench.truth.items() if len(photos) >= 10]
     classes = [SuiteQuery("kind", Mention(f"a {name}", (2, 2 + len(name))), name) for name in names]
@@ -52,7 +56,7 @@ def calibration(bench: Bench) -> None:
             likely = {photo for (photo, _), counts in zip(located, right & (chance >= 0.5), strict=True) if counts}
             found.append((len(likely), len(_photos_that_show(bench, query))))
         chance, right = np.concatenate(chances), np.concatenate(verdicts)
-        error = np.abs(np.bincount((chance * _BINS).astype(int), chance - right)).sum() / len(chance)
+        error = calibration_error(chance, right)
         reached, showing = np.array(found).T
         shares = (right[chance >= 0.5].mean(), np.mean(reached / showing), reached.sum() / showing.sum())
         rows.append([f"{title} ({len(queries)})", f"{error:.3f}", *map(percent, shares)])

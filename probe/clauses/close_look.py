@@ -7,11 +7,11 @@ import numpy as np
 from probe.clauses.planning import Planner
 from probe.reading.parts import Reading
 from probe.retrieval.scope import Scope
-from probe.retrieval.stages import CloseUps, Inspector, Stages
+from probe.retrieval.stages import CloseUps, Inspector
 from store.boxes import overlaps
 from store.index import Hits
 from store.records import Floats
-from store.vectors import unit
+from store.vectors import apart_from, unit
 
 MOST_LOOKS = 40
 _SAME_OBJECT = 0.5
@@ -39,16 +39,17 @@ class CloseLook:
         return Hits(best.ids, best.scores + changes.clip(-_MOST_CHANGE, _MOST_CHANGE), best.photos)
 
 
-def close_look(reading: Reading, planner: Planner, stages: Stages, close_ups: CloseUps) -> Inspector:
-    caption, word = directions(reading, planner)
-    of_caption, of_word = planner.weights.networks["close_look"].perceptron.linear
-    return CloseLook(of_caption * caption + of_word * word, close_ups)
+def close_look(reading: Reading, planner: Planner, close_ups: CloseUps) -> Inspector:
+    network, named = planner.weights.networks["close_look"], directions(reading, planner)
+    return CloseLook(network.perceptron.linear @ np.array([named[name] for name in network.names]), close_ups)
 
 
-def directions(reading: Reading, planner: Planner) -> Floats:
-    """The embedder's vectors of all that the caption affirms, and of its subject."""
-    encoder = planner.encoder
-    return unit(np.array([encoder.vector(reading.affirmed), encoder.vector(reading.subjects[0].word)]))
+def directions(reading: Reading, planner: Planner) -> dict[str, Floats]:
+    """The embedder's vectors of the subject, and of what the caption affirms besides the names of its things."""
+    things = [noun for clause in reading.clauses if not clause.negated for noun in clause.things]
+    names = np.array([planner.encoder.vector(noun.word) for noun in (*reading.subjects, *things)])
+    caption = planner.encoder.vector(reading.affirmed)
+    return {"word": unit(names[0]), "rest": apart_from(caption, names) / np.linalg.norm(caption)}
 
 
 def looked_at(scope: Scope, best: Hits) -> tuple[list[int], dict[int, tuple[int, Floats]]]:

@@ -2,63 +2,114 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from probe.clauses import counting, places, relations
 from probe.clauses.layout import Instances, Layout
-from probe.clauses.verbs import Verb, verb_features, verb_logits
-from probe.clauses.weights import ClauseWeights
+from probe.clauses.verbs import Verb, stance_features, stance_fit, verb_fit
+from probe.clauses.weights import ClauseWeights, Family
 from probe.reading.parts import Clause
 from probe.recipes.context.judging import RegionTerm
-from probe.retrieval.calibration import sigmoid
+from probe.recipes.context.perceptron import Features
+from probe.retrieval.calibration import Calibration, logit_of_log, sigmoid
 from store.records import Floats
 
 _SAME_BOX = 0.7  # The IoU from which a box is the subject's own.
+_NEVER = 1e-9
+_PLAINLY_THERE = Calibration(2, 0)
+
+
+class Trust(NamedTuple):
+    """A clause's chance is never taken to be under `least`, and counts to this `power`."""
+
+    least: float
+    power: float
+
+    def __call__(self, chances: Floats) -> Floats:
+        logs: Floats = self.power * np.log(self.least + (1 - self.least) * chances)
+        return logs
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """A clause with a term for each of its things. `fit` judges its relation, unless it has a `verb`.
+    """A clause with a term for each of its things, whose vectors in the embedder are `words`.
 
-    `look` is the subject with a describing word that the clause denies. The chance is never taken to be under `least`.
+    `fit` judges its relation, unless it has a `verb`. `look` is the subject with describing words, which the clause
+    affirms or denies. With `only_if_seen`, it fails only where the thing is plainly there and lies otherwise.
     """
 
     clause: Clause
     things: Sequence[RegionTerm]
-    least: float
+    words: Floats
+    trust: Trust
     fit: relations.Fit = relations.anywhere
     verb: Verb | None = None
     look: RegionTerm | None = None
+    only_if_seen: bool = False
 
-    def log_chances(self, layout: Layout, things: Instances | None, weights: ClauseWeights) -> Floats:
-        logs: Floats = np.log(self.least + (1 - self.least) * self.chances(layout, things, weights))
-        return logs
+    @property
+    def family(self) -> Family:
+        clause = self.clause
+        if clause.least is not None or clause.most is not None:
+            return "number"
+        if not clause.things:
+            return "place"
+        if clause.negated:
+            return "denial"
+        return "verb" if self.verb else "side" if clause.kind in relations.SIDES else "company"
+
+    @property
+    def judges_look(self) -> bool:
+        return not (self.clause.negated or self.only_if_seen)
 
     def chances(self, layout: Layout, things: Instances | None, weights: ClauseWeights) -> Floats:
-        clause, counted = self.clause, weights.curves["counted"]
+        clause, counted = self.clause, weights.networks["counted"]
+        if things and self.only_if_seen:
+            return self._uncontradicted(layout, things, weights)
         if things:
             each = self.instance_chances(layout, things, weights)
-            exact = clause.least is not None or clause.most is not None
-            holds = counting.between(each, clause.least, clause.most) if exact else each.max(axis=1)
+            holds = counting.between(each, clause.least, clause.most) if self.family == "number" else each.max(axis=1)
         elif clause.place:
             holds = places.in_place(layout, clause.place)
         elif clause.extreme:
             holds = places.is_extreme(layout, clause.extreme, counted)
         else:
             holds = counting.number(layout, clause.least, clause.most, counted)
-        return 1 - holds if clause.negated else holds
+        logits = logit_of_log(np.log(holds + _NEVER))
+        return weights.curves[self.family](-logits if clause.negated else logits)
+
+    def _uncontradicted(self, layout: Layout, things: Instances, weights: ClauseWeights) -> Floats:
+        if not self.verb:
+            return np.ones(len(layout.rows), np.float32)
+        stance = stance_fit(stance_features(self.verb.pairs(things)), self.verb, weights)
+        fitting = (things.chances * self.is_other(layout, things) * stance).max(axis=1) / (
+            things.chances[:, 0] + _NEVER
+        )
+        chances: Floats = 1 - _PLAINLY_THERE(things.logits[:, 0]) * (1 - fitting)
+        return chances
 
     def instance_chances(self, layout: Layout, things: Instances, weights: ClauseWeights) -> Floats:
         """(subjects, instances): that the instance is the other thing, and lies as the clause says."""
-        if self.verb:
-            logits = verb_logits(verb_features(layout, things, self.verb), self.verb, weights)
-            fit = sigmoid(logits).reshape(things.logits.shape)
-        else:
-            fit = self.fit(layout, things)
-        # One box is not both things. But a box that is more like the denied thing than the subject is no hit.
+        network = weights.networks[{"denial": "denied", "verb": "handled"}.get(self.family, "present")]
+        there = sigmoid(network(self.thing_features(layout, things))).reshape(things.logits.shape)
+        fit = verb_fit(layout, things, self.verb, weights) if self.verb else self.fit(layout, things)
+        chances: Floats = there * fit * self.is_other(layout, things)
+        return chances
+
+    def thing_features(self, layout: Layout, things: Instances) -> Features:
+        """The photo's likeness to the thing speaks only for its best box, since that one accounts for it."""
+        in_photo = (self.words @ layout.block.vectors.T).max(axis=0)[layout.owners, None]
+        best = np.arange(things.logits.shape[1]) == 0
+        behind = (np.minimum(things.logits[:, :1], 0) - things.logits).clip(0)
+        features = {"logit": things.logits, "in_photo": in_photo * best, "behind_best": behind}
+        return {name: values.ravel() for name, values in features.items()}
+
+    def is_other(self, layout: Layout, things: Instances) -> np.ndarray:
+        """One box is not both things. But a box that is more like the denied thing than the subject is no hit."""
         itself = things.pairs.iou > _SAME_BOX
         if self.clause.negated:
             itself &= things.logits < layout.logits[layout.rows, None]
-        chances: Floats = weights.curves["denied" if self.clause.negated else "present"](things.logits) * fit * ~itself
-        return chances
+        other: np.ndarray = things.exist & ~itself
+        return other

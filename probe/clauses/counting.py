@@ -3,11 +3,11 @@
 import numpy as np
 
 from probe.clauses.layout import Layout
-from probe.retrieval.calibration import Calibration
+from probe.recipes.context.perceptron import FeatureNetwork, Features
+from probe.retrieval.calibration import sigmoid
 from store.records import Floats
 
 _SAME_OBJECT = 0.5
-_NESTED, _NESTED_COUNTS = 0.8, 0.25  # A box that lies this far in another is mostly a part of it, or it of a group.
 
 
 def between(chances: Floats, least: int | None, most: int | None) -> Floats:
@@ -22,15 +22,25 @@ def between(chances: Floats, least: int | None, most: int | None) -> Floats:
     return found.clip(0, 1)
 
 
-def other_peers(layout: Layout, curve: Calibration) -> Floats:
-    """(subjects, instances): the chance that each is one more of the subject's kind, and fits its description too."""
+def peer_features(layout: Layout) -> Features:
+    """A box that lies in the subject's, or around it, is mostly a part or a group."""
     peers = layout.peers
-    apart = np.where(peers.pairs.nested > _NESTED, np.float32(_NESTED_COUNTS), 1) * (peers.pairs.iou <= _SAME_OBJECT)
-    alike = np.minimum(2 * layout.described[peers.rows] / (layout.described[layout.rows, None] + 1e-9), 1)
-    chances: Floats = curve(peers.logits) * apart * alike
+    return {"logit": peers.logits.ravel(), "nested": (2 * peers.pairs.nested - 1).clip(0).ravel()}
+
+
+def is_apart(layout: Layout) -> np.ndarray:
+    apart: np.ndarray = layout.peers.exist & (layout.peers.pairs.iou <= _SAME_OBJECT)
+    return apart
+
+
+def other_peers(layout: Layout, counted: FeatureNetwork) -> Floats:
+    """(subjects, instances): the chance that each is one more of the subject's kind, and fits its description too."""
+    rows = layout.peers.rows
+    alike = np.minimum(2 * layout.described[rows] / (layout.described[layout.rows, None] + 1e-9), 1)
+    chances: Floats = sigmoid(counted(peer_features(layout))).reshape(rows.shape) * is_apart(layout) * alike
     return chances
 
 
-def number(layout: Layout, least: int | None, most: int | None, curve: Calibration) -> Floats:
+def number(layout: Layout, least: int | None, most: int | None, counted: FeatureNetwork) -> Floats:
     """That the subject is one of that many in its photo."""
-    return between(other_peers(layout, curve), least and least - 1, None if most is None else most - 1)
+    return between(other_peers(layout, counted), least and least - 1, None if most is None else most - 1)

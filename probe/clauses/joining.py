@@ -10,6 +10,7 @@ import numpy as np
 from probe.clauses.conditions import Condition
 from probe.clauses.counting import other_peers
 from probe.clauses.layout import Boxes, Instances, Layout
+from probe.clauses.verbs import deed_logits
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
@@ -38,15 +39,17 @@ class Joined(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class JoinedTerm:
-    """A hit is any of `subjects`. `context` is the power of the clauses' chances.
+    """A hit is any of `subjects`. What a subject's term says beyond its kind counts to the power of
+    `subject_power`, and the clauses' chances to that of `context`.
 
-    `unchecked` counts the parts of the caption that nothing judges. Each makes a hit less likely, and more so where
+    `unchecked` says that the caption has words that nothing judges. They make a hit less likely, and more so where
     its photo has others that it might mean.
     """
 
     subjects: Sequence[RegionTerm]
+    subject_power: float
     conditions: Sequence[Condition]
-    unchecked: int
+    unchecked: bool
     context: float
     coder: Coder
     weights: ClauseWeights
@@ -79,7 +82,7 @@ class Join:
         self._term, self._scope = term, scope
         self._subjects = [subject.judge(scope, lean) for subject in term.subjects]
         self._things = [[thing.judge(scope) for thing in condition.things] for condition in term.conditions]
-        self._denied_looks = [condition.look.judge(scope) for condition in term.conditions if condition.look]
+        self._looks = [(condition, condition.look.judge(scope)) for condition in term.conditions if condition.look]
 
     def retrieve(self, scope: Scope, depth: int) -> Candidates | None:
         found = [judge.retrieve(scope, _BREADTH * depth) for judge in self._subjects]
@@ -96,14 +99,22 @@ class Join:
         layout, subject = self.layout(photos)
         clauses = np.full(len(subject), _NOT_CHECKED if term.conditions else 0, np.float32)
         if len(layout.rows):
-            clauses[layout.rows] = term.unchecked * np.log(self._meant(layout)) if term.unchecked else 0
+            clauses[layout.rows] = np.log(self._meant(layout)) if term.unchecked else 0
             for condition, things in zip(term.conditions, self.instances(photos, layout), strict=True):
                 if not condition.look:
-                    clauses[layout.rows] += condition.log_chances(layout, things, term.weights)
-        for judge in self._denied_looks:
+                    clauses[layout.rows] += condition.trust(condition.chances(layout, things, term.weights))
+        for condition, judge in self._looks:
             kind, whole = map(log_sigmoid, judge.logits(photos))
-            clauses += log_sigmoid(-logit_of_log(whole - kind))
-        return Joined(log_sigmoid(layout.logits), subject, np.float32(term.context) * clauses)
+            fits = np.exp(np.minimum(whole - kind, 0))
+            clauses += condition.trust(1 - fits if condition.clause.negated else fits)
+        kind = log_sigmoid(layout.logits)
+        subject = kind + np.float32(term.subject_power) * (subject - kind)
+        # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
+        for verb in (each.verb for each in term.conditions if each.verb and each.judges_look and len(layout.rows)):
+            own = subject[layout.rows]
+            logits = logit_of_log(own + clauses[layout.rows]) + deed_logits(layout, verb, term.weights)
+            clauses[layout.rows] = log_sigmoid(logits) - own
+        return Joined(kind, subject, np.float32(term.context) * clauses)
 
     def layout(self, photos: Photos) -> tuple[Layout, Floats]:
         """With the log-probability that each region is a subject."""
@@ -133,9 +144,13 @@ class Join:
         return list(found.values())
 
     def _meant(self, layout: Layout) -> Floats:
-        """The chance that a subject meets one part that nothing judges."""
-        weights = self._term.weights
-        return weights.curves["unchecked"](np.log1p(other_peers(layout, weights.curves["counted"]).sum(axis=1)))
+        """The chance that a subject fits the words that nothing judges."""
+        return self._term.weights.curves["unchecked"](self.rivalry(layout))
+
+    def rivalry(self, layout: Layout) -> Floats:
+        """The log of how many things of its kind a subject's photo holds."""
+        logs: Floats = np.log1p(other_peers(layout, self._term.weights.networks["counted"]).sum(axis=1))
+        return logs
 
     def _region_fits(self, photos: Photos, vectors: Floats) -> Floats:
         none = np.zeros((0, self._term.coder.detector.text.shape[1]), np.float32)

@@ -103,6 +103,10 @@ class Instances:
     def chances(self) -> Floats:
         return sigmoid(self.logits)
 
+    @property
+    def exist(self) -> np.ndarray:
+        return self.logits > ABSENT
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:

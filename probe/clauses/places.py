@@ -7,7 +7,8 @@ import numpy as np
 from probe.clauses.counting import other_peers
 from probe.clauses.layout import Layout, Pairs
 from probe.reading.parts import Extreme, Place
-from probe.retrieval.calibration import Calibration, sigmoid
+from probe.recipes.context.perceptron import FeatureNetwork
+from probe.retrieval.calibration import sigmoid
 from store.records import Floats
 
 _OFF_CENTRE, _MIDDLE, _PLACE_SLOPE = 0.06, 0.17, 30.0  # In shares of the photo's side, from its centre.
@@ -33,7 +34,7 @@ def in_place(layout: Layout, place: Place) -> Floats:
     return sigmoid(_PLACE_SLOPE * (offset - _OFF_CENTRE))
 
 
-def is_extreme(layout: Layout, extreme: Extreme, curve: Calibration) -> Floats:
-    beaten = other_peers(layout, curve) * sigmoid(_LEAD_SLOPE * _LEADS[extreme](layout.peers.pairs))
+def is_extreme(layout: Layout, extreme: Extreme, counted: FeatureNetwork) -> Floats:
+    beaten = other_peers(layout, counted) * sigmoid(_LEAD_SLOPE * _LEADS[extreme](layout.peers.pairs))
     chances: Floats = (1 - beaten).prod(axis=1)
     return chances

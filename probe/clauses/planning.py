@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probe.clauses import relations
-from probe.clauses.conditions import Condition
+from probe.clauses.conditions import Condition, Trust
 from probe.clauses.joining import JoinedTerm
-from probe.clauses.verbs import Verb, group_shares
+from probe.clauses.verbs import Verb, stance_shares
 from probe.clauses.weights import ClauseWeights
 from probe.reading.editing import is_strict, unchecking
 from probe.reading.languages import is_preposition
@@ -20,12 +20,15 @@ from probe.recipes.context.text.encoder import EncodedMention, MentionEncoder
 from probe.retrieval.calibration import Calibration
 from probe.retrieval.stages import Term
 from probe.text.mentions import Mention
-from store.vectors import unit
+from store.vectors import apart_from, cosines, unit
 
 MOST_CLAUSES = 16
 _THING = 0.5  # A word of less thingness than this has no box, and is looked for anywhere in the photo.
-# The least chance that a clause is given. A long caption may have been misread, and is also judged as a whole.
-_LEAST, _LEAST_IN_LONG_STRICT, _LEAST_IN_LONG = 1e-3, 0.1, 0.3
+_PERSON = 0.25  # A word whose cosine to "person" in the detector is above this names a person.
+_MOST_SOFT = 2
+_LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
+# The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
+_STRICT, _STRICT_IN_LONG, _SOFT = Trust(1e-3, 1), Trust(0.3, 1), Trust(0.1, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,32 +41,48 @@ class Planner:
     weights: ClauseWeights
 
     def term(self, reading: Reading, context: float) -> Term:
-        if not context:
-            reading = replace(reading, clauses=(), unchecked=())
-        if len(reading.subjects) == 1 and not (reading.clauses or reading.unchecked):
-            return self.subjects(reading, context)[0]
-        return self.joined(reading, context)
+        joined = self.joined(reading if context else replace(reading, clauses=(), unchecked=()), context)
+        return joined if joined.subjects[1:] or joined.conditions or joined.unchecked else joined.subjects[0]
 
     def joined(self, reading: Reading, context: float) -> JoinedTerm:
-        conditions = [self._condition(clause, reading) for clause in reading.clauses]
-        subjects, unchecked = self.subjects(reading, context), len(reading.unchecked)
-        return JoinedTerm(subjects, conditions, unchecked, context, self.parts.coder, self.weights, bool(self.curves))
-
-    def subjects(self, reading: Reading, context: float) -> list[RegionTerm]:
-        terms = self._plain_subjects(reading, context)
-        return [_as_taught(noun, term) for noun, term in zip(reading.subjects, terms, strict=False)]
-
-    def _plain_subjects(self, reading: Reading, context: float) -> list[ContextTerm]:
-        """The whole caption chooses the first subject's sense, and is scored if its clauses do not say all of it."""
-        first, *others = terms = [
-            self._noun(noun, reading.language, context) for noun in reading.subjects[:MOST_CLAUSES]
+        """The caption's own score judges the soft clauses too: by half in a short caption, and alone in a long one."""
+        soft = [clause for clause in reading.clauses if _is_soft(clause, reading)]
+        is_long = len(reading.subjects) == 1 and bool(context) and (bool(reading.rest) or len(soft) > _MOST_SOFT)
+        conditions = [
+            self._condition(clause, reading, _STRICT_IN_LONG if is_long and not clause.negated else _STRICT)
+            for clause in reading.clauses
+            if clause not in soft
         ]
-        if not context or not (reading.rest or any(clause.things and not clause.negated for clause in reading.clauses)):
-            return terms
-        (whole,) = self.encoder.read([Mention(reading.affirmed, reading.affirmed_span, reading.language)]).mentions
-        if is_long(reading) and not others:
-            return [self.term_of(whole, context)]
-        return [replace(first, whole=whole), *others]
+        subject, power = reading.subjects[0], 1.0
+        if is_long:
+            terms = [self.term_of(self._whole(reading), _LONG_CONTEXT * context)]
+            conditions += [
+                replace(self._condition(clause, reading, _STRICT_IN_LONG), only_if_seen=True)
+                for clause in soft
+                if self._is_persons_deed(clause, reading)
+            ]
+        elif soft:
+            terms, power = [self.term_of(self._whole(reading), context)], 1 - _SOFT.power
+            conditions += [self._condition(clause, reading, _SOFT) for clause in soft]
+            conditions += [self._look(subject, reading, False, _SOFT)] if subject.describing else []
+        else:
+            terms = [self._noun(noun, reading.language, context) for noun in reading.subjects[:MOST_CLAUSES]]
+            if context and any(clause.things and not clause.negated for clause in reading.clauses):
+                terms[0] = replace(terms[0], whole=self._whole(reading))
+        subjects, unchecked = list(map(_as_taught, reading.subjects, terms)), bool(reading.unchecked)
+        return JoinedTerm(
+            subjects, power, conditions, unchecked, context, self.parts.coder, self.weights, bool(self.curves)
+        )
+
+    def _whole(self, reading: Reading) -> EncodedMention:
+        return self.encoder.read([Mention(reading.affirmed, reading.affirmed_span, reading.language)]).mentions[0]
+
+    def _is_persons_deed(self, clause: Clause, reading: Reading) -> bool:
+        """The stances were fitted to people."""
+        if clause.kind != "verb" or is_preposition(clause.verb, reading.language):
+            return False
+        doer, person = clause.things[0] if clause.passive else reading.subjects[0], self.encoder.word("person")
+        return bool(cosines(self.encoder.word(doer.word, reading.language).detector[0], person.detector[0]) > _PERSON)
 
     def _noun(self, noun: Noun, language: str, context: float) -> ContextTerm:
         start = noun.phrase.rfind(noun.word)
@@ -80,15 +99,17 @@ class Planner:
         mixed = Calibration(*((1 - share) * np.array(bare) + share * np.array(full)).tolist())
         return ContextTerm(self.parts, mention, context, bare, mixed)
 
-    def _condition(self, clause: Clause, reading: Reading) -> Condition:
+    def _look(self, noun: Noun, reading: Reading, negated: bool, trust: Trust) -> Condition:
+        look = self._noun(noun, reading.language, 1)
+        return Condition(Clause("verb", negated), [], look.mention.word.embedder, trust, look=look)
+
+    def _condition(self, clause: Clause, reading: Reading, trust: Trust) -> Condition:
         if clause.kind == "verb" and not clause.things:  # As in "not red".
             word = reading.subjects[0].word
-            denied = Noun(word, f"{clause.verb} {word}", (clause.verb,))
-            return Condition(clause, [], _LEAST, look=self._noun(denied, reading.language, 1))
-        loose = is_long(reading) and not clause.negated
-        least = (_LEAST_IN_LONG_STRICT if is_strict(clause) else _LEAST_IN_LONG) if loose else _LEAST
+            return self._look(Noun(word, f"{clause.verb} {word}", (clause.verb,)), reading, True, trust)
         things = [self._noun(noun, reading.language, 1) for noun in clause.things[:MOST_CLAUSES]]
-        condition = Condition(clause, list(map(_as_taught, clause.things, things)), least)
+        words = np.array([thing.mention.word.embedder[0] for thing in things])
+        condition = Condition(clause, list(map(_as_taught, clause.things, things)), words, trust)
         has_box = any(thing.mention.word.thingness[0] >= _THING for thing in things)
         if not (has_box or any(noun.taught for noun in clause.things)):
             return condition
@@ -111,8 +132,8 @@ class Planner:
         words = np.vstack([self.encoder.word(noun, reading.language).embedder for noun in nouns])
         deed, first = self.encoder.vector(said), clause.verb.split()[0]
         verb = self.encoder.vector(first if reading.language == "en" else clause.verb)
-        deed = deed - np.linalg.lstsq(words.T, deed)[0] @ words
-        return Verb(group_shares(verb, self.encoder.lexicon), unit(verb), unit(deed), clause.passive)
+        shares, thing = stance_shares(verb, self.encoder.lexicon), words[0 if clause.passive else 1]
+        return Verb(shares, unit(thing), unit(apart_from(deed, words)), clause.passive)
 
 
 def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:
@@ -123,9 +144,10 @@ def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:
     return taught
 
 
-def is_long(reading: Reading) -> bool:
-    """Whether it says more than its clauses are sure to have caught."""
-    return bool(reading.rest) or sum(not is_strict(clause) for clause in reading.clauses) > 1
+def _is_soft(clause: Clause, reading: Reading) -> bool:
+    """Whether the caption's own score weighs it. That knows no concept, and no clause that a program has added."""
+    said = all(noun.word in reading.affirmed and not noun.taught for noun in clause.things)
+    return said and not is_strict(clause) and len(reading.subjects) == 1 and clause.least is clause.most is None
 
 
 def checkable(reading: Reading) -> Reading:

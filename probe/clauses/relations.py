@@ -11,20 +11,23 @@ from store.records import Floats
 Fit = Callable[[Layout, Instances], Floats]
 
 _SIDE_FROM, _SIDE_SLOPE = 0.45, 7.0  # In halves of the other box, from its centre: 1 is its edge.
+# Beside a better box of the thing, one under this logit is mostly false, by this much for each logit that it is behind.
+_SURE, _DOUBT = -0.5, 1.0
 _NEAR_WITHIN, _NEAR_SLOPE, _FAR = 1.0, 3.0, 0.15  # The gap is in sides of the larger box.
 _INSIDE_FROM, _INSIDE_SLOPE = 0.55, 12.0  # Of the share of the smaller box that lies in the larger.
 _ON_SLOPE, _OVER_FROM, _DANGLING = 12.0, 0.45, 0.15  # In shares of the narrower box, and of the upper one's height.
 _REACH = 0.12  # A thing touches a subject across a gap of up to about this share of the subject's side.
 # How far a thing that touches nobody is still with the subject, is worn by it, or spoils its being without one.
 _LOOSE_WITH, _LOOSE_WORN, _LOOSE_WITHOUT = 0.6, 0.03, 0.85
-_SAME_SUBJECT = 0.7  # Two boxes of the subject's kind are one thing if this share of the smaller lies in the larger.
+SAME_SUBJECT = 0.7  # Two boxes of the subject's kind are one thing if this share of the smaller lies in the larger.
 
 
 def side(across: bool, sign: int) -> Fit:
     def fit(layout: Layout, things: Instances) -> Floats:
         own, other = things.pairs.own, things.pairs.other
         offset = (own.x - other.x) / other.width if across else (own.y - other.y) / other.height
-        return sigmoid(_SIDE_SLOPE * (2 * sign * offset - _SIDE_FROM))
+        behind = (np.minimum(things.logits[:, :1], _SURE) - things.logits).clip(0)
+        return sigmoid(_SIDE_SLOPE * (2 * sign * offset - _SIDE_FROM)) * np.exp(-_DOUBT * behind)
 
     return fit
 
@@ -78,13 +81,19 @@ def anywhere(layout: Layout, things: Instances) -> Floats:
 
 
 def _belonging(layout: Layout, things: Instances, loose: float) -> Floats:
-    return (loose + (1 - loose) * touching(things.pairs)) * (1 - taken_by_peer(layout, things))
+    """A thing that touches nobody is with a subject only as far as the photo has no other of its kind."""
+    alone = (1 - _others(layout)).prod(axis=1, keepdims=True)
+    belonging: Floats = 1 - (1 - loose * alone) * (1 - touching(things.pairs))
+    return belonging * (1 - taken_by_peer(layout, things))
+
+
+def _others(layout: Layout) -> Floats:
+    return np.where(layout.peers.pairs.nested < SAME_SUBJECT, layout.peers.chances, 0)
 
 
 def taken_by_peer(layout: Layout, things: Instances) -> Floats:
     """The chance that a thing belongs to another of the subject's kind, as a helmet does to the next worker."""
-    peers = layout.peers
-    others = np.where(peers.pairs.nested < _SAME_SUBJECT, peers.chances, 0)[:, :, None]
+    peers, others = layout.peers, _others(layout)[:, :, None]
     claims = _claim(Pairs(peers.pairs.other[:, :, None], things.pairs.other[:, None]))
     ahead = sigmoid(12 * (claims - _claim(things.pairs)[:, None] - 0.25))
     taken: Floats = (np.minimum(2 * others, 1) * ahead).max(axis=1)
@@ -97,12 +106,5 @@ def _claim(pairs: Pairs) -> Floats:
     return claim
 
 
-FITS: dict[str, Fit] = {
-    "with": accompanied,
-    "near": near,
-    "inside": inside,
-    "left_of": side(True, -1),
-    "right_of": side(True, 1),
-    "above": side(False, -1),
-    "below": side(False, 1),
-}
+SIDES = {"left_of": side(True, -1), "right_of": side(True, 1), "above": side(False, -1), "below": side(False, 1)}
+FITS: dict[str, Fit] = {"with": accompanied, "near": near, "inside": inside, **SIDES}

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.clauses.layout import Instances, Layout, Pairs
-from probe.clauses.relations import taken_by_peer
+from probe.clauses.relations import SAME_SUBJECT, taken_by_peer
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.perceptron import Features
 from probe.recipes.context.text.lexicon import Lexicon
-from probe.retrieval.calibration import softmax
+from probe.retrieval.calibration import sigmoid, softmax
 from store.records import Floats
 from store.vectors import unit
 
-# V-COCO's verbs, in the groups that each have a network. Any other verb takes after those that it is most like.
-GROUPS = {
+# V-COCO's verbs, in groups whose boxes lie alike. Any other verb takes after those that it is most like.
+STANCES = {
     "astride": ("riding", "sitting"),
     "atop": ("surfing", "skating", "skiing", "snowboarding", "jumping"),
     "lying": ("lying", "laying"),
@@ -22,69 +22,85 @@ GROUPS = {
     "in_play": ("throwing", "catching", "kicking", "hitting"),
     "regarding": ("looking", "working"),
 }
-_UNLIKE, _SHARPNESS = 0.25, 20.0  # A verb with a smaller cosine than this to all of those is of no group.
+_UNLIKE, _SHARPNESS = 0.25, 20.0  # A verb with a smaller cosine than this to all of those has no known stance.
+_LEAST_SHARE = 0.01
+_MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn what the boxes contradict.
 
 
 @dataclass(frozen=True, eq=False)
 class Verb:
-    """`shares` are those of the groups. `direction` is the verb's vector in the embedder, and `deed` the part of the
-    whole clause's vector that is neither of its things'."""
+    """`shares` are those of the stances. `thing` is the direction of the thing's name in the embedder, and `deed`
+    the part of the whole clause's vector that is neither of its names'."""
 
     shares: dict[str, float]
-    direction: Floats
+    thing: Floats
     deed: Floats
     passive: bool = False
 
+    def pairs(self, things: Instances) -> Pairs:
+        """With the doer's box first."""
+        return Pairs(things.pairs.other, things.pairs.own) if self.passive else things.pairs
 
-def group_shares(verb: Floats, lexicon: Lexicon) -> dict[str, float]:
-    rows = {word: lexicon.rows[word] for words in GROUPS.values() for word in words if word in lexicon.rows}
+
+def stance_shares(verb: Floats, lexicon: Lexicon) -> dict[str, float]:
+    rows = {word: lexicon.rows[word] for words in STANCES.values() for word in words if word in lexicon.rows}
     likeness = dict(zip(rows, (lexicon.directions[list(rows.values())] @ unit(verb)).tolist(), strict=True))
-    best = [max(likeness.get(word, -1) for word in words) for words in GROUPS.values()]
-    return dict(zip(GROUPS, softmax(_SHARPNESS * np.array([*best, _UNLIKE])).tolist(), strict=False))
+    best = [max(likeness.get(word, -1) for word in words) for words in STANCES.values()]
+    return dict(zip(STANCES, softmax(_SHARPNESS * np.array([*best, _UNLIKE])).tolist(), strict=False))
+
+
+def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeights) -> Floats:
+    """That the boxes lie as the verb needs, and that the subject is no bystander."""
+    features = verb_features(layout, things, verb)
+    fit = stance_fit(features, verb, weights) * sigmoid(weights.networks["role"](features))
+    fits: Floats = fit.reshape(things.logits.shape)
+    return fits
+
+
+def deed_features(layout: Layout, verb: Verb) -> Features:
+    return {"deed_in_subject": layout.region_fits(verb.deed[None])[0, layout.rows]}
+
+
+def deed_logits(layout: Layout, verb: Verb, weights: ClauseWeights) -> Floats:
+    """How far each subject looks like this deed, and not like another with the same thing."""
+    return weights.networks["deed"](deed_features(layout, verb)).clip(-_MOST_AGAINST, _MOST_FOR)
+
+
+def stance_fit(features: Features, verb: Verb, weights: ClauseWeights) -> Floats:
+    """In the shape of the features."""
+    flat, fit = {name: np.ravel(values) for name, values in features.items()}, np.ones_like(features["gap"])
+    for stance, share in verb.shares.items():
+        if share > _LEAST_SHARE:
+            fit -= np.float32(share) * sigmoid(-weights.networks[stance](flat)).reshape(fit.shape)
+    return fit
+
+
+def stance_features(pairs: Pairs) -> dict[str, Floats]:
+    """Of a doer's box and a thing's."""
+    doer, thing = pairs.own, pairs.other
+    return {
+        "doer_covered": pairs.own_covered,
+        "thing_covered": pairs.other_covered,
+        "gap": np.tanh(pairs.gap / np.sqrt(doer.area)),
+        "off_axis": np.tanh(np.abs(thing.x - doer.x) / (doer.width + thing.width) * 2),
+        "thing_lower": np.tanh((thing.y - doer.y) / doer.height),
+        "thing_reaches_lower": np.tanh(2 * (thing.y2 - doer.y2) / doer.height),
+        "doer_reaches_higher": np.tanh(2 * (thing.y1 - doer.y1) / doer.height),
+        "size_ratio": np.tanh(np.log(thing.area / doer.area) / 4),
+    }
 
 
 def verb_features(layout: Layout, things: Instances, verb: Verb) -> Features:
     """Each is (subjects x instances,)."""
     pairs, peers = things.pairs, layout.peers
-    does = Pairs(pairs.other, pairs.own) if verb.passive else pairs
-    own, other = does.own, does.other
-    vectors = np.array([verb.direction, verb.deed])
-    in_region, in_photo = layout.region_fits(vectors), (vectors @ layout.block.vectors.T)[:, layout.owners, None]
-    in_subject, in_thing = in_region[:, layout.rows, None], in_region[:, things.rows]
-    if verb.passive:
-        in_subject, in_thing = in_thing, in_subject
-    rivals = np.where(peers.pairs.nested < 0.7, peers.chances, 0)
-    larger = (rivals * (peers.pairs.other.area > pairs.own.area)).max(axis=1, keepdims=True)
-    better = (rivals * (in_region[1, peers.rows] > in_region[1, layout.rows, None])).max(axis=1, keepdims=True)
-    features = {
-        "doer_covered": does.own_covered,
-        "thing_covered": does.other_covered,
-        "iou": does.iou,
-        "gap": np.tanh(does.gap / np.sqrt(own.area)),
-        "off_axis": np.tanh(np.abs(other.x - own.x) / (own.width + other.width) * 2),
-        "thing_lower": np.tanh((other.y - own.y) / own.height),
-        "thing_reaches_lower": np.tanh(2 * (other.y2 - own.y2) / own.height),
-        "doer_reaches_higher": np.tanh(2 * (other.y1 - own.y1) / own.height),
-        "size_ratio": np.tanh(np.log(other.area / own.area) / 4),
-        "doer_upright": np.tanh(np.log(own.height / own.width)),
-        "doer_size": np.log(own.area).clip(-6, 0),
+    does = verb.pairs(things)
+    in_region = layout.region_fits(verb.thing[None])[0]
+    in_doer = in_region[things.rows] if verb.passive else in_region[layout.rows, None]
+    larger = (peers.pairs.nested < SAME_SUBJECT) & (peers.pairs.other.area > pairs.own.area)
+    features = stance_features(does) | {
+        "doer_size": np.log(does.own.area).clip(-4, -2),
         "taken_by_peer": taken_by_peer(layout, things),
-        "larger_peer": larger,
-        "likelier_peer": better,
-        "verb_in_doer": in_subject[0],
-        "verb_in_thing": in_thing[0],
-        "verb_in_photo": in_photo[0],
-        "deed_in_doer": in_subject[1],
-        "deed_in_thing": in_thing[1],
-        "deed_in_photo": in_photo[1],
+        "larger_peer": (peers.chances * larger).max(axis=1, keepdims=True),
+        "thing_in_doer": in_doer,
     }
     return {name: np.broadcast_to(values, things.logits.shape).ravel() for name, values in features.items()}
-
-
-def verb_logits(features: Features, verb: Verb, weights: ClauseWeights) -> Floats:
-    """One network for all verbs, and a correction for each group."""
-    logits = weights.networks["verb"](features)
-    for group, share in verb.shares.items():
-        if share > 0.01:
-            logits += np.float32(share) * weights.networks[f"verb.{group}"](features)
-    return logits

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from probe.recipes.context.perceptron import FeatureNetwork, Perceptron
 from probe.retrieval.calibration import Calibration
 
 SHIPPED = Path(__file__).parent / "weights.json"
+Family = Literal["company", "side", "denial", "number", "verb", "place"]
+"""The clauses of a family share a curve."""
 
 
 @dataclass(frozen=True, eq=False)

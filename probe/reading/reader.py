@@ -16,6 +16,7 @@ __all__ = ["Vocabulary", "noun_spans", "read"]
 
 _TURNED = {"left_of": "right_of", "right_of": "left_of", "above": "below", "below": "above"}
 _RELATIONS = ("with", "near", "inside", "verb", "and", "beyond", *_TURNED)
+_TERSE = 3  # Up to this many content words, articles are dropped. A longer caption reads better with them.
 _GLUE = ("and", "or", "comma", "relative", "be", "do", "filler", "topic")
 
 
@@ -184,10 +185,11 @@ def _affirmed(tokens: list[Token], links: list[Link], head: Token, length: int) 
         if link.negated and said:
             start, end = min(token.start for token in said), max(token.end for token in said)
             denied[start:end] = b"\1" * (end - start)
+    is_terse = sum(token.role in CONTENT and not denied[token.start] for token in tokens) <= _TERSE
     kept = [
         token
         for token in tokens
-        if token is head or (token.text and token.role != "article" and not denied[token.start])
+        if token is head or (token.text and not (is_terse and token.role == "article") and not denied[token.start])
         if not (token.role == "of" and not token.spaced and denied[token.start - 1])
     ]
     inner = [at for at, token in enumerate(kept) if token is head or token.role not in (*_GLUE, "of")]

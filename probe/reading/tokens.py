@@ -145,6 +145,8 @@ def _name_at(tokens: list[Token], at: int, grammar: Grammar, words: Vocabulary) 
     if not grammar.segment and grammar.roles.get(tokens[at].text, ("",))[0] != "article":
         for length in range(min(_LONGEST_NAME, len(tokens) - at), 1, -1):
             texts = [token.text for token in tokens[at : at + length]]
-            if texts[0] not in _SIGNS and texts[-1] not in _SIGNS and words.is_name(" ".join(texts)):
+            # Who points at "[clock] tower" means the clock.
+            is_split = tokens[at].marked and not tokens[at + length - 1].marked
+            if not (is_split or texts[0] in _SIGNS or texts[-1] in _SIGNS) and words.is_name(" ".join(texts)):
                 return length
     return 0

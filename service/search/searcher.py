@@ -228,7 +228,7 @@ class Searcher:
         scope = replace(scope, gallery=gallery or self.gallery, where=where)
         stages = term.stages(scope)
         if query.look_closer:
-            stages = replace(stages, inspect=self.probe.inspector(reading, self.encoder.reader, stages, self.close_ups))
+            stages = replace(stages, inspect=self.probe.inspector(reading, self.encoder.reader, self.close_ups))
         return stages, scope, selection
 
     def _selection(self, options: MatchOptions, whole_photos: bool = False) -> Selection:

@@ -1,6 +1,7 @@
 """Each kind of clause on a few boxes whose probabilities are given, with the shipped weights."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probe.clauses import relations
-from probe.clauses.conditions import Condition
+from probe.clauses.conditions import Condition, Trust
 from probe.clauses.counting import between
 from probe.clauses.layout import Boxes, Layout
 from probe.clauses.weights import shipped_weights
-from probe.reading.parts import Clause
+from probe.reading.parts import Clause, Noun
 from store.index import PhotoBlock
 
 SURE, ABSENT = 3.0, -9.0
@@ -36,8 +37,11 @@ def holds(clause, *photos, fit=relations.anywhere):
         lambda vectors: np.zeros((len(vectors), len(boxes)), "f4"),
     )
     is_relation = clause.kind not in ("number", "place", "extreme")
+    clause = replace(clause, things=(Noun("thing", "thing"),) * is_relation)
     things = layout.instances(SURE + ABSENT - logits) if is_relation else None
-    return (Condition(clause, [], 0, fit).chances(layout, things, shipped_weights()) > 0.5).tolist()
+    return (
+        Condition(clause, [], np.zeros((1, 1), "f4"), Trust(0, 1), fit).chances(layout, things, shipped_weights()) > 0.5
+    ).tolist()
 
 
 def test_without_is_about_the_subject_that_has_the_thing():

@@ -11,7 +11,7 @@ READINGS = {
     "show me photos of trains": "trains",
     "dog or cat": "dog/cat",
     "a hot [dog]": "hot dog",
-    "a [teddy] bear": "teddy bear",
+    "a [teddy] bear": "teddy; +bear",
     "[the dog]": "dog",
     "[white cat]": "cat(white)",
     "an orange and white cat": "cat(orange,white)",

@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from indexer.embedders import DEFAULT_EMBEDDER
@@ -16,9 +17,14 @@ from probe.retrieval.pipeline import ranking
 from probe.retrieval.scope import Scope
 from probe.retrieval.selection import Selection
 from probe.text.mentions import Mention
+from service.grounding.locating import named_photo
 from service.labels import read_instances
 from store import Photo
-from wordpatch import Engine, index
+from store.boxes import overlaps
+from tools.fitting import clause_networks
+from tools.fitting.clause_examples import balanced, examples_of
+from tools.fitting.meaning import meaning_queries
+from wordpatch import Engine, ground, index
 
 CLASSES = ("horse", "skateboard", "surfboard")
 PHOTOS_PER_CLASS = 10
@@ -63,10 +69,98 @@ def test_the_caption_decides_the_instance_the_sense_and_the_action(coco):
 
 
 def test_a_small_other_thing_makes_a_hit_likely(coco):
-    def likely(query):
-        return {hit.image for hit in coco[0].search(query, min_probability=0.5).patches}
+    helmet, umbrella = (
+        dict(likely(coco, f"a [person] {words}")) for words in ("wearing a helmet", "holding an umbrella")
+    )
+    assert named_photo(coco[0].collection, MOTORCYCLIST).id in helmet.keys() - umbrella.keys()
 
-    assert MOTORCYCLIST in likely("a [person] wearing a helmet") - likely("a [person] holding an umbrella")
+
+def likely(coco, query, **options):
+    """As photo and box."""
+    hits = coco[0].search(query, k=200, min_probability=0.5, **options).patches
+    return [(coco[0].collection.patch(hit.id).photo.id, hit.box) for hit in hits]
+
+
+def centre(box):
+    return (box[0] + box[2]) / 2
+
+
+def touches(truth, name, photo, box):
+    return overlaps(box, truth[name].get(photo, [])).any()
+
+
+def is_left_of_a_horse(truth, photo, box):
+    return any(centre(box) < centre(horse) for horse in truth["horse"].get(photo, []))
+
+
+def is_largest(truth, photo, box):
+    largest = max(truth["person"][photo], key=lambda own: (own[2] - own[0]) * (own[3] - own[1]))
+    return overlaps(box, largest).max() > 0.5
+
+
+CLAUSES = {
+    "a [person] without a skateboard": lambda truth, *hit: not touches(truth, "skateboard", *hit),
+    "eine [Person] ohne Skateboard": lambda truth, *hit: not touches(truth, "skateboard", *hit),
+    "スケートボードのない[人]": lambda truth, *hit: not touches(truth, "skateboard", *hit),
+    "a [person] with a horse": lambda truth, photo, box: photo in truth["horse"],
+    "a [person] above a skateboard": lambda truth, *hit: touches(truth, "skateboard", *hit),
+    "a [person] to the left of a horse": is_left_of_a_horse,
+    "one [person]": lambda truth, photo, box: len(truth["person"][photo]) == 1,
+    "at least three [people]": lambda truth, photo, box: len(truth["person"][photo]) >= 3,
+    "the largest [person]": is_largest,
+    "a [person] riding a horse": lambda truth, *hit: touches(truth, "horse", *hit),
+}
+
+
+@pytest.mark.parametrize("query", CLAUSES)
+def test_likely_hits_obey_their_clause(coco, query):
+    obeying, bare = ([CLAUSES[query](coco[1], *hit) for hit in likely(coco, each)] for each in (query, "a [person]"))
+    assert len(obeying) >= 3
+    assert np.mean(obeying) >= max(0.75, np.mean(bare) + 0.1)
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        ("horse", "a horse", '"horse"', "show me photos of a horse", "ＨＯＲＳＥ"),
+        ("Pferd", "ein Pferd", "„das Pferd“", "zeig mir ein Pferd"),
+        ("caballo", "un caballo", "muéstrame el caballo"),
+        ("马", "一匹马", "给我看马的照片"),
+    ],
+)
+def test_articles_requests_and_quotation_marks_change_nothing(coco, wordings):
+    first, *others = (likely(coco, wording) for wording in wordings)
+    assert len(first) >= 5
+    assert others == [first] * len(others)
+
+
+def test_or_finds_what_each_name_finds(coco):
+    assert set(likely(coco, "a horse or a surfboard")) == {*likely(coco, "horse"), *likely(coco, "surfboard")}
+
+
+def test_words_that_cannot_be_checked_lower_every_hit(coco):
+    plain, ordinal = (coco[0].search(query, k=1) for query in ("a person", "the third person from the left"))
+    assert ordinal.query.reading.unchecked == ["third", "from the left"]
+    assert ordinal.patches[0].probability < 0.65 * plain.patches[0].probability
+
+
+def test_grounding_obeys_a_denial(coco):
+    with_it, without = (
+        ground(coco[0], MOTORCYCLIST, f"a [person] {word} a motorcycle").things[0] for word in ("with", "without")
+    )
+    assert with_it.probability > 0.5 > 0.1 > without.probability
+
+
+def test_the_clauses_networks_can_be_fitted(coco):
+    (engine, truth, _), searcher = coco, coco[0].searcher()
+    gallery, planner = (
+        MemoryGallery(searcher.probe, engine.collection.scan()),
+        searcher.probe.planner(searcher.encoder.reader),
+    )
+    found = list(examples_of(meaning_queries(truth, []), planner, searcher.encoder, gallery, truth))
+    without, numbers = ([each for each in found if each.query.suite == name] for name in ("without", "number"))
+    assert clause_networks.thing(without, balanced(without), ["logit"]).perceptron.linear[0] > 0.3
+    assert clause_networks.counted(numbers).perceptron.linear[0] > 0.3
 
 
 def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(coco):
@@ -74,12 +168,12 @@ def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(co
     stored = list(searcher.collection.scan())
     bare = [(replace(photo, id=photo.id + 10**6), replace(regions, embeddings={})) for photo, regions in stored]
 
-    def likely(term, photos):
+    def scores(term, photos):
         scope = Scope(MemoryGallery(searcher.probe, photos), exact=True)
         return {hit.id: hit.score for hit in ranking(term.stages(scope), scope, Selection(min_probability=0.5))}
 
     for term in searcher.encoder.terms([Mention.alone("person"), Mention.alone("horse")]):
-        alone, mixed = likely(term, stored), likely(term, stored + bare)
+        alone, mixed = scores(term, stored), scores(term, stored + bare)
         assert {patch: score for patch, score in mixed.items() if patch < 10**6} == pytest.approx(alone, abs=1e-4)
         assert 0.7 < sum(patch >= 10**6 for patch in mixed) / len(alone) < 1.3
 

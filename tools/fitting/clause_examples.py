@@ -1,87 +1,120 @@
 """The regions that the clauses' weights learn from, each with what the clause sees of it and with people's verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from random import Random
 
 import numpy as np
-from pydantic_core import from_json
 
-from probe.clauses.conditions import Condition
-from probe.clauses.joining import Join
+from probe.clauses.joining import Join, JoinedTerm
 from probe.clauses.layout import Instances, Layout
+from probe.clauses.planning import Planner
 from probe.evaluation.box_precision import TrueBoxes
 from probe.query_encoder import QueryEncoder
-from probe.recipes.context.model import Model
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.scope import Scope
-from store import StoredPhoto
 from store.boxes import overlaps
 from store.records import Floats, Ids
-from tools.fitting.meaning import Deed, MeaningQuery, Placed
+from tools.fitting.meaning import MeaningQuery, Placed
 from tools.fitting.verdicts import distinct_rows
 
-RIGHT, CONTRADICTING, OTHER_KIND, UNKNOWN = 1, 0, -1, -2
+RIGHT, CONTRADICTING, LACKING, OTHER_KIND, UNKNOWN = 1, 0, -1, -2, -3
 _SAME_OBJECT = 0.5
-_LEAST_LOGIT = -3.0
+_LEAST_LOGIT = -1.0
+_MOST_PHOTOS = 50  # For each verdict of a query.
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """One query's distinct subjects. `verdicts` are among this module's four."""
+    """One query's distinct subjects. Each stands for `stands_for` others, where its photo is one of a sample."""
 
     query: MeaningQuery
-    condition: Condition
+    term: JoinedTerm
+    photos: Photos
     layout: Layout
     things: Instances | None
     verdicts: Ids
+    stands_for: Floats
 
     @property
     def subject_logits(self) -> Floats:
         return self.layout.logits[self.layout.rows]
 
-
-def read_deeds(file: Path, photos: Sequence[StoredPhoto]) -> list[Deed]:
-    ids = {Path(photo.path).stem: photo.id for photo in photos}
-    rows = [row for row in map(from_json, file.read_bytes().splitlines()) if row["photo"] in ids]
-    return [Deed(ids[row["photo"]], tuple(row["box"]), row["verb"], row["role"], row["thing"]) for row in rows]
+    @property
+    def right(self) -> np.ndarray:
+        right: np.ndarray = self.verdicts == RIGHT
+        return right
 
 
 def examples_of(
-    queries: Sequence[MeaningQuery], encoder: QueryEncoder, gallery: MemoryGallery, truth: TrueBoxes
+    queries: Iterable[MeaningQuery], planner: Planner, encoder: QueryEncoder, gallery: MemoryGallery, truth: TrueBoxes
 ) -> Iterator[Examples]:
-    """From the photos of each query's true boxes. A caption that is not read as one clause is passed over."""
-    assert isinstance(encoder.probe, Model)
-    planner, scope = encoder.probe.planner(encoder.reader), Scope(gallery)
+    """From the photos of each query's true boxes. A caption that is not read as it was made is passed over."""
+    scope, rng = Scope(gallery), Random(0)
     for query in queries:
         term = planner.joined(encoder.reading(query.mention.caption, query.mention.span), 1)
-        photos = Photos(gallery.gather([photo for photo, _ in (*query.fitting, *query.contradicting)]))
-        if len(term.conditions) != 1 or not len(photos.block):
+        stands_for: dict[int, float] = {}
+        for placed in (query.lacking, query.contradicting, query.fitting):
+            some = rng.sample(own := sorted(dict(placed)), min(len(own), _MOST_PHOTOS))
+            stands_for |= {photo: len(own) / len(some) for photo in some}
+        photos = Photos(gallery.gather(list(stands_for)))
+        if len(term.conditions) != (query.suite != "colour") or not len(photos.block):
             continue
         join = Join(term, scope)
         layout = join.layout(photos)[0]
-        if len(rows := distinct_rows(photos, layout.logits, np.flatnonzero(layout.logits > _LEAST_LOGIT))):
-            verdicts = judged(query, photos, rows, gallery, truth)
-            layout = layout.of(rows[verdicts != UNKNOWN])
-            (things,) = join.instances(photos, layout)
-            yield Examples(query, term.conditions[0], layout, things, verdicts[verdicts != UNKNOWN])
+        rows = distinct_rows(photos, layout.logits, np.flatnonzero(layout.logits > _LEAST_LOGIT))
+        verdicts = _judged(query, photos, rows, gallery, truth)
+        if (known := verdicts != UNKNOWN).any():
+            layout = layout.of(rows[known])
+            shares = np.array([stands_for[photo] for photo in photos.block.photos[layout.owners].tolist()])
+            things = next(iter(join.instances(photos, layout)), None)
+            yield Examples(query, term, photos, layout, things, verdicts[known], shares)
 
 
-def judged(query: MeaningQuery, photos: Photos, rows: Ids, gallery: MemoryGallery, truth: TrueBoxes) -> Ids:
+def balanced(examples: Sequence[Examples]) -> Floats:
+    """Weights by which every class counts the same, and within a query so do the right and the contradicting."""
+    return _by_class(examples, [_evened(each.verdicts) for each in examples])
+
+
+def natural(examples: Sequence[Examples]) -> Floats:
+    """Weights of the subjects that are of the class, as often as they occur. Every class has as many right ones."""
+    return _by_class(
+        examples, [each.stands_for * (each.verdicts != OTHER_KIND) / right_count(each) for each in examples]
+    )
+
+
+def right_count(examples: Examples) -> float:
+    return max(float(examples.stands_for @ examples.right), 3)
+
+
+def _evened(verdicts: Ids) -> Floats:
+    evened: Floats = sum((verdicts == side) / max((verdicts == side).sum(), 2) for side in (RIGHT, CONTRADICTING))
+    return evened
+
+
+def _by_class(examples: Sequence[Examples], weights: Sequence[Floats]) -> Floats:
+    queries = Counter(each.query.group for each in examples)
+    return np.concatenate([own / queries[each.query.group] for each, own in zip(examples, weights, strict=True)])
+
+
+def _judged(query: MeaningQuery, photos: Photos, rows: Ids, gallery: MemoryGallery, truth: TrueBoxes) -> Ids:
     """`rows` come likeliest first, and only the first on each true box counts."""
     owners = photos.block.photos[photos.owner[rows]]
     boxes = np.array([gallery.boxes(p)[patch - p] for p, patch in zip(owners, photos.block.ids[rows], strict=True)])
     verdicts = np.full(len(rows), OTHER_KIND)
-    of_class = [(photo, box) for photo, own in truth[query.name].items() for box in own]
-    for verdict, placed in ((UNKNOWN, of_class), (CONTRADICTING, query.contradicting), (RIGHT, query.fitting)):
+    of_class = [(photo, box) for photo in set(owners.tolist()) for box in truth[query.name].get(photo, ())]
+    sides = {UNKNOWN: of_class, LACKING: query.lacking, CONTRADICTING: query.contradicting, RIGHT: query.fitting}
+    for verdict, placed in sides.items():
         verdicts[_first_on_each(placed, owners, boxes)] = verdict
     return verdicts
 
 
 def _first_on_each(placed: Sequence[Placed], owners: Ids, boxes: Floats) -> list[int]:
-    found = []
+    found, present = [], set(owners.tolist())
     for photo, box in placed:
-        if len(own := np.flatnonzero(owners == photo)):
+        if photo in present:
+            own = np.flatnonzero(owners == photo)
             found += own[overlaps(box, boxes[own])[0] >= _SAME_OBJECT][:1].tolist()
     return found

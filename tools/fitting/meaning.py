@@ -5,12 +5,17 @@ Each names true boxes that fit it, and boxes of the same class that contradict i
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations, product
+from pathlib import Path
+
+from pydantic_core import from_json
 
 from probe.evaluation.box_precision import TrueBoxes
+from probe.evaluation.suites import SuiteQuery
 from probe.text.mentions import Mention, unbracket
 from probe.text.naming import plurals
+from store import StoredPhoto
 from store.boxes import overlaps
 from store.records import Box
 
@@ -20,7 +25,7 @@ _LARGE = 32 * 32
 _SIDES = {"to the left of": (0, -1), "to the right of": (0, 1), "above": (1, -1), "below": (1, 1)}
 _SAME_PLURAL = ("sheep", "skis")
 # V-COCO's verbs as they are said before their thing.
-_SAID = {
+SAID = {
     "carry": "carrying", "catch": "catching", "cut": "cutting", "drink": "drinking from", "eat": "eating",
     "hit": "hitting", "hold": "holding", "jump": "jumping with", "kick": "kicking", "lay": "lying on",
     "look": "looking at", "read": "reading", "ride": "riding", "sit": "sitting on", "skateboard": "skating on",
@@ -38,11 +43,29 @@ class Deed:
     verb: str
     role: str
     thing: str
+    thing_box: Box
+
+    @property
+    def is_sayable(self) -> bool:
+        """Nobody eats a fork, which V-COCO lists as an instrument of eating."""
+        return self.thing != "person" and not (self.role == "instr" and self.verb in ("eat", "cut", "hit"))
+
+
+def read_deeds(file: Path, photos: Iterable[StoredPhoto]) -> list[Deed]:
+    ids = {Path(photo.path).stem: photo.id for photo in photos}
+    rows = [row for row in map(from_json, file.read_bytes().splitlines()) if row["photo"] in ids]
+    return [
+        Deed(ids[row["photo"]], tuple(row["box"]), row["verb"], row["role"], row["thing"], tuple(row["thing_box"]))
+        for row in rows
+    ]
 
 
 @dataclass(frozen=True)
 class MeaningQuery:
-    """`name` is the class that is looked for, and `group` the one by which figures are averaged."""
+    """`name` is the class that is looked for, and `group` the one by which figures are averaged.
+
+    `lacking` are the class's boxes in photos without the other thing. They count only for the calibration.
+    """
 
     suite: str
     mention: Mention
@@ -50,6 +73,7 @@ class MeaningQuery:
     group: str
     fitting: Sequence[Placed]
     contradicting: Sequence[Placed]
+    lacking: Sequence[Placed] = ()
 
 
 def meaning_queries(truth: TrueBoxes, deeds: Iterable[Deed]) -> list[MeaningQuery]:
@@ -63,8 +87,12 @@ def _query(
         yield MeaningQuery(suite, mention, name, group or name, yes, no)
 
 
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
 def _is_large(box: Box) -> bool:
-    return (box[2] - box[0]) * (box[3] - box[1]) >= _LARGE
+    return _area(box) >= _LARGE
 
 
 def _large(boxes: Mapping[int, Sequence[Box]], photos: Iterable[int]) -> list[Placed]:
@@ -88,7 +116,8 @@ def _sides(truth: TrueBoxes) -> Iterator[MeaningQuery]:
             if not more and _is_large(first):
                 centre = (box[axis] + box[axis + 2]) / 2
                 lying[int(centre > first[axis + 2]) - int(centre < first[axis])].append((photo, box))
-        yield from _query("side", f"a [{one}] {words} a {other}", one, lying[sign], lying[-sign], 4)
+        for query in _query("side", f"a [{one}] {words} a {other}", one, lying[sign], lying[-sign], 4):
+            yield _with_lacking(query, truth, other, truth[one])
 
 
 def _numbers(truth: TrueBoxes) -> Iterator[MeaningQuery]:
@@ -105,13 +134,40 @@ def _deeds(truth: TrueBoxes, deeds: Iterable[Deed]) -> Iterator[MeaningQuery]:
     """Against people who do something else with such a thing, and against the others in the doers' photos."""
     doers: dict[tuple[str, str], set[Placed]] = defaultdict(set)
     for deed in deeds:
-        if deed.thing != "person" and not (deed.role == "instr" and deed.verb in ("eat", "cut", "hit")):
+        if deed.is_sayable:
             doers[deed.verb, deed.thing].add((deed.photo, deed.box))
-    people = truth.get("person", {})
+    people, labelled = truth.get("person", {}), {photo for some in doers.values() for photo, _ in some}
     for (verb, thing), yes in sorted(doers.items()):
-        text = f"a [person] {_SAID[verb]} a {thing}"
+        text = f"a [person] {SAID[verb]} a {thing}"
         otherwise = {doer for (_, each), some in doers.items() if each == thing for doer in some} - yes
         yield from _query("verb", text, "person", sorted(yes), sorted(otherwise), 2, thing)
         present = _large(people, dict(yes).keys() & people.keys())
         idle = [at for at in present if all(photo != at[0] or overlaps(at[1], box) < 0.7 for photo, box in yes)]
-        yield from _query("who", text, "person", sorted(yes), idle, 1, thing)
+        for query in _query("who", text, "person", sorted(yes), idle, 1, thing):
+            yield _with_lacking(query, truth, thing, labelled)
+
+
+def company_queries(truth: TrueBoxes) -> Iterator[MeaningQuery]:
+    """Whether the other thing is in the photo at all."""
+    for one, other in permutations(sorted(truth), 2):
+        own, others = truth[one], truth[other]
+        if len(both := own.keys() & others.keys()) >= 12:
+            lacking = _large(own, own.keys() - both)
+            for query in _query("company", f"a [{one}] and a {other}", one, _large(own, both), lacking, 3):
+                yield replace(query, contradicting=(), lacking=lacking)
+
+
+def described_queries(truth: TrueBoxes, queries: Iterable[SuiteQuery]) -> Iterator[MeaningQuery]:
+    """From the colour suite. A caption is taken to describe its photo's largest thing of the class."""
+    for query in queries:
+        if query.suite == "colour":
+            yes, no = (
+                [(photo, max(truth[query.name][photo], key=_area)) for photo in sorted(photos)]
+                for photos in (query.photos, query.rivals)
+            )
+            yield MeaningQuery("colour", query.mention, query.name, query.name, yes, no)
+
+
+def _with_lacking(query: MeaningQuery, truth: TrueBoxes, other: str, among: Iterable[int]) -> MeaningQuery:
+    own = truth[query.name]
+    return replace(query, lacking=_large(own, (own.keys() & among) - truth.get(other, {}).keys()))

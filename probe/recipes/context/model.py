@@ -65,8 +65,8 @@ class Model(Probe):
     def checkable(self, reading: Reading) -> Reading:
         return checkable(reading)
 
-    def inspector(self, reading: Reading, reader: TextReader, stages: Stages, close_ups: CloseUps) -> Inspector:
-        return close_look(reading, self.planner(reader), stages, close_ups)
+    def inspector(self, reading: Reading, reader: TextReader, close_ups: CloseUps) -> Inspector:
+        return close_look(reading, self.planner(reader), close_ups)
 
     def word_fits(self, words: Sequence[str], reader: TextReader) -> EmbedderFits:
         return EmbedderFits(self.parts.coder.prompts(Words.join(list(map(self.planner(reader).encoder.word, words)))))
