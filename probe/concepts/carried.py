@@ -14,20 +14,20 @@ class Carried(NamedTuple):
     """Some regions of one photo, with their rows of the learner's `Examples`."""
 
     regions: Regions
-    facts: Floats
+    logits: Floats
     right: Floats
     weights: Floats
 
     @classmethod
-    def of(cls, regions: Regions, rows: Ids, facts: Floats, right: Floats, weights: Floats) -> Self:
+    def of(cls, regions: Regions, rows: Ids, logits: Floats, right: Floats, weights: Floats) -> Self:
         labels, embedding = tuple(regions.labels[row] for row in rows), regions.embeddings.get(IMAGE_TEXT)
         embeddings = {IMAGE_TEXT: Embedding(embedding.photo, embedding.regions[rows])} if embedding else {}
         some = Regions(regions.boxes[rows], regions.confidences[rows], labels, regions.features[rows], (), embeddings)
-        return cls(some, facts, right, weights)
+        return cls(some, logits, right, weights)
 
     def encode(self) -> bytes:
         regions, labels = self.regions, np.frombuffer("\0".join(self.regions.labels).encode(), np.uint8)
-        arrays = {"facts": self.facts, "right": self.right, "weights": self.weights, "labels": labels}
+        arrays = {"logits": self.logits, "right": self.right, "weights": self.weights, "labels": labels}
         arrays |= {"boxes": regions.boxes, "confidences": regions.confidences, "features": regions.features}
         if embedding := regions.embeddings.get(IMAGE_TEXT):
             arrays |= {"photo": embedding.photo, "regions": embedding.regions}
@@ -41,7 +41,7 @@ class Carried(NamedTuple):
             labels = tuple(arrays["labels"].tobytes().decode().split("\0"))
             embeddings = {IMAGE_TEXT: Embedding(arrays["photo"], arrays["regions"])} if "photo" in arrays else {}
             boxes, confidences, *rest = (
-                arrays[name].astype(np.float32) for name in ("boxes", "confidences", "facts", "right", "weights")
+                arrays[name].astype(np.float32) for name in ("boxes", "confidences", "logits", "right", "weights")
             )
             carried = cls(Regions(boxes, confidences, labels, arrays["features"], (), embeddings), *rest)
         except (SafetensorError, KeyError, TypeError) as error:
@@ -51,7 +51,7 @@ class Carried(NamedTuple):
         return carried
 
 
-def _is_sound(count: int, facts: Floats, right: Floats, weights: Floats) -> bool:
-    shapes: Sequence[tuple[int, ...]] = (facts.shape[:-1], right.shape, weights.shape)
-    bounds = (np.abs(facts) < 1e4, (right >= 0) & (right <= 1), (weights >= 0) & (weights < 1e6))
-    return set(shapes) == {(count,)} and facts.size > 0 and all(each.all() for each in bounds)
+def _is_sound(count: int, logits: Floats, right: Floats, weights: Floats) -> bool:
+    shapes: Sequence[tuple[int, ...]] = (logits.shape, right.shape, weights.shape)
+    bounds = (np.abs(logits) < 1e4, (right >= 0) & (right <= 1), (weights >= 0) & (weights < 1e6))
+    return set(shapes) == {(count,)} and all(each.all() for each in bounds)

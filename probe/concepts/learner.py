@@ -8,19 +8,18 @@ import numpy as np
 
 from store.records import Floats
 
-# The standard deviations of the prior, in logits, at full freedom. Chosen on COCO's training photos and on the
-# unscored halves of the sets in benchmarks/teaching.
-_LOOKS, _SLOPE, _FACTS, _BIAS = 5.0, 0.3, 1.0, 2.0
+# Chosen on COCO's training photos, and on the halves of the sets in benchmarks/teaching that are not scored.
+_SLOPE_SPREAD, _BIAS_SPREAD = 0.3, 2.0  # Standard deviations of the prior, at full freedom.
 _FULL_MARKS, _GROWTH, _LEAST_FREEDOM = 50, 0.8, 0.25
 _MISMARKED = 0.15  # The chance that a first wrong mark is only about its own box, as when that is loose.
 _MOST_STEPS = 100
 
 
 class Examples(NamedTuple):
-    """A row for each region. `looks` are its vectors, and `facts` a few numbers, the query's logit first."""
+    """A row for each region: its vectors, the query's own logit for it, its verdict as 1 or 0, and its weight."""
 
     looks: Floats
-    facts: Floats
+    logits: Floats
     right: Floats
     weights: Floats
 
@@ -34,15 +33,18 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """A region's logit is its products with `looks` and `facts`, plus `bias`."""
+    """A region's logit is its product with `looks`, plus `slope` times the query's own logit, plus `bias`."""
 
     looks: Floats
-    facts: Floats
+    slope: float
     bias: float
 
-    def __call__(self, looks: Floats, facts: Floats) -> Floats:
-        logits: Floats = looks @ self.looks + facts @ self.facts + np.float32(self.bias)
-        return logits
+    def __call__(self, looks: Floats, logits: Floats) -> Floats:
+        return self.of_products(looks @ self.looks, logits)
+
+    def of_products(self, products: Floats, logits: Floats) -> Floats:
+        corrected: Floats = products + np.float32(self.slope) * logits + np.float32(self.bias)
+        return corrected
 
 
 def freedom_of(marks: int) -> float:
@@ -50,26 +52,27 @@ def freedom_of(marks: int) -> float:
     return float(np.clip((marks / _FULL_MARKS) ** _GROWTH, _LEAST_FREEDOM, 1))
 
 
-def fit(examples: Examples, freedom: float, offset: float = 0) -> Correction:
-    """The likeliest correction. Without examples, it only adds `offset` to the query's logit."""
+def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0) -> Correction:
+    """The likeliest correction, if its `looks` are `prior` times a standard normal vector.
+
+    Without examples, it only adds `offset` to the query's logit.
+    """
     from scipy.optimize import minimize  # It takes long to import, and a plain search does not need it.
     from scipy.special import expit
 
-    looks, facts, right, weights = examples
-    spreads = freedom * np.array([_LOOKS, _SLOPE, *[_FACTS] * (facts.shape[1] - 1), _BIAS], np.float32)
-    spreads = np.concatenate([np.full(looks.shape[1], spreads[0]), spreads[1:]])
-    inputs, start = np.column_stack([looks, facts, np.ones_like(right)]) * spreads, facts[:, 0] + np.float64(offset)
-    mismarked = np.log(_MISMARKED * (1 - freedom) + 1e-9)
+    looks, logits, right, weights = examples
+    spreads = np.array([_SLOPE_SPREAD, _BIAS_SPREAD], np.float32)
+    inputs = np.float32(freedom) * np.column_stack([looks @ prior, spreads * np.column_stack([logits, 0 * right + 1])])
+    start, mismarked = logits + np.float64(offset), np.log(_MISMARKED * (1 - freedom) + 1e-9)
 
-    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = start + inputs @ scaled.astype(np.float32)
-        of_right = np.where(right, logits, np.logaddexp(0, logits + mismarked))
-        slopes = expit(logits) - np.where(right, 1, expit(logits + mismarked))
-        total = weights @ (np.logaddexp(0, logits) - of_right) + scaled @ scaled / 2
-        return total, (weights * slopes).astype(np.float32) @ inputs + scaled
+    def loss(drawn: np.ndarray) -> tuple[float, np.ndarray]:
+        corrected = start + inputs @ drawn.astype(np.float32)
+        of_verdict = np.where(right, corrected, np.logaddexp(0, corrected + mismarked))
+        slopes = expit(corrected) - np.where(right, 1, expit(corrected + mismarked))
+        total = weights @ (np.logaddexp(0, corrected) - of_verdict) + drawn @ drawn / 2
+        return total, (weights * slopes).astype(np.float32) @ inputs + drawn
 
     settings = {"maxiter": _MOST_STEPS, "ftol": 1e-6}
-    found = minimize(loss, np.zeros(len(spreads)), jac=True, method="L-BFGS-B", options=settings).x * spreads
-    of_looks, of_facts, bias = np.split(found.astype(np.float32), [looks.shape[1], -1])
-    of_facts[0] += 1
-    return Correction(of_looks, of_facts, float(bias[0]) + offset)
+    found = freedom * minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B", options=settings).x
+    slope, bias = (spreads * found[-2:]).tolist()
+    return Correction(prior @ found[:-2].astype(np.float32), 1 + slope, offset + bias)

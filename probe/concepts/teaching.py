@@ -15,6 +15,7 @@ from store.records import Floats, Ids, Regions
 # These bound the time of one lesson. Of more photos, an even sample is taken, and weighs as much as all would.
 _MOST_MARKED_PHOTOS, _MOST_FINISHED_PHOTOS = 2000, 150
 _IMPLIED_PER_ROUND, _ROUNDS = 400, 3
+_LOOKS_MEASURED = 128
 _EASY = -5.0  # An implied example under this logit teaches nothing.
 _MARKS_PER_FINISHED_PHOTO = 3
 _BROADER = -2.0  # The logit that a thing of the starting word's kind is the concept, before any likeness counts.
@@ -25,7 +26,7 @@ class Described(NamedTuple):
 
     ids: Ids
     looks: Floats
-    facts: Floats
+    logits: Floats
 
 
 class Known(NamedTuple):
@@ -45,13 +46,16 @@ class Teachable(Protocol):
     def looks(self, regions: Sequence[Regions]) -> Floats:
         """Of regions that are not stored."""
 
+    def prior(self, looks: Floats) -> Floats:
+        """For `fit`, at the scale of these looks."""
+
     def corrected(self, correction: Correction, known: Known | None) -> Term:
         """Whatever is `known` keeps its verdict."""
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """`used` has the ids of the stored regions that it learned from, and their facts, verdicts and weights.
+    """`used` has the ids of the stored regions that it learned from, and their logits, verdicts and weights.
 
     `marked` has the logit of each of those.
     """
@@ -64,8 +68,8 @@ class Lesson:
 
     def logits(self, photos: Sequence[int]) -> tuple[Ids, Floats]:
         """Of those photos' regions, as if none had been judged."""
-        ids, looks, facts = self.teachable.describe(photos)
-        return ids, self.correction(looks, facts)
+        ids, looks, logits = self.teachable.describe(photos)
+        return ids, self.correction(looks, logits)
 
 
 def learn(
@@ -80,20 +84,22 @@ def learn(
     With `broader`, the term names only the concept's kind, as "dog" does for Rex.
     """
     ids, stored, explicit = _stored_examples(teachable, marks)
-    brought = [_carried_examples(teachable, carried, stored.facts.shape[1])] if carried else []
+    brought = [_carried_examples(teachable, carried)] if carried else []
     count = sum(len(each.right) + len(each.wrong) + _MARKS_PER_FINISHED_PHOTO * each.done for each in marks)
     freedom = 1 if broader else freedom_of(count + sum(len(each.right) for each in brought))
-    chosen, logits = explicit.copy(), stored.facts[:, 0]
+    chosen, logits = explicit.copy(), stored.logits
     # Most of a finished photo is plainly wrong, so only the parts that look right so far are taken, round by round.
     for turn in range(_ROUNDS):
         hard = np.flatnonzero(~chosen & (logits > _EASY)) if turn else np.flatnonzero(~chosen)
         if turn and not len(hard):
             break
         chosen[hard[np.argsort(-logits[hard], kind="stable")[:_IMPLIED_PER_ROUND]]] = True
-        correction = fit(Examples.join([stored.only(chosen), *brought]), freedom, _BROADER * broader)
-        logits = correction(stored.looks, stored.facts)
+        examples = Examples.join([stored.only(chosen), *brought])
+        prior = teachable.prior(examples.looks[:: 1 + len(examples.looks) // _LOOKS_MEASURED])
+        correction = fit(examples, prior, freedom, _BROADER * broader)
+        logits = correction(stored.looks, stored.logits)
     known = _known(marks, ids[stored.right > 0], logits[stored.right > 0]) if remember else None
-    used = ids[chosen], stored.facts[chosen], stored.right[chosen], stored.weights[chosen]
+    used = ids[chosen], stored.logits[chosen], stored.right[chosen], stored.weights[chosen]
     marked = dict(zip(ids[explicit].tolist(), logits[explicit].tolist(), strict=True))
     return Lesson(teachable.corrected(correction, known), teachable, correction, used, marked)
 
@@ -111,17 +117,15 @@ def _stored_examples(teachable: Teachable, marks: Sequence[PhotoMarks]) -> tuple
         sample += [(group[at].photo, len(group) / count, group[at]) for at in places.tolist()]
     sample.sort(key=lambda each: each[0])
     photos, taken = [photo for photo, _, _ in sample], [each for _, _, each in sample]
-    ids, looks, facts = teachable.describe(photos, joined(taken, "right", "wrong", "implied"))
+    ids, looks, logits = teachable.describe(photos, joined(taken, "right", "wrong", "implied"))
     weights = np.array([weight for _, weight, _ in sample], np.float32)[np.searchsorted(photos, ids, side="right") - 1]
     right = np.isin(ids, joined(taken, "right")).astype(np.float32)
-    return ids, Examples(looks, facts, right, weights), np.isin(ids, joined(taken, "right", "wrong"))
+    return ids, Examples(looks, logits, right, weights), np.isin(ids, joined(taken, "right", "wrong"))
 
 
-def _carried_examples(teachable: Teachable, carried: Sequence[Carried], width: int) -> Examples:
-    """Another recipe's probe has other facts, of which only the first is shared."""
-    facts = [each.facts if each.facts.shape[1] == width else each.facts[:, :1] * np.eye(1, width) for each in carried]
-    rest = (np.concatenate(column, dtype=np.float32) for column in (facts, *list(zip(*carried, strict=True))[2:]))
-    return Examples(teachable.looks([each.regions for each in carried]), *rest)
+def _carried_examples(teachable: Teachable, carried: Sequence[Carried]) -> Examples:
+    regions, *columns = zip(*carried, strict=True)
+    return Examples(teachable.looks(regions), *map(np.concatenate, columns))
 
 
 def _known(marks: Sequence[PhotoMarks], right: Ids, logits: Floats) -> Known:

@@ -13,6 +13,7 @@ from probe.retrieval.vectors import DotProductTerm
 from store import Regions
 from store.records import Floats, Ids
 
+_SPREAD = np.float32(6)  # In logits, for looks of the usual length.
 _ASSUMED = Calibration(2, -4)  # From a score in standard deviations to a logit, for a probe without a calibration.
 
 
@@ -34,14 +35,17 @@ class TeachableVector:
         ids, vectors = map(np.concatenate, zip(*found, strict=True))
         length, curve = self._scales_of(vectors)
         ids, vectors = (each if only is None else each[np.isin(ids, only)] for each in (ids, vectors))
-        return Described(ids, vectors / np.float32(length), curve.logits(vectors @ self.term.vector)[:, None])
+        return Described(ids, vectors / np.float32(length), curve.logits(vectors @ self.term.vector))
 
     def looks(self, regions: Sequence[Regions]) -> Floats:
         vectors: Floats = np.concatenate(list(map(self.project, regions)))
         return vectors / np.float32(self._scales_of(vectors)[0])
 
+    def prior(self, looks: Floats) -> Floats:
+        return _SPREAD * np.eye(looks.shape[1], dtype=np.float32)
+
     def corrected(self, correction: Correction, known: Known | None) -> DotProductTerm:
-        slope, (length, curve) = correction.facts[0], self._scales_of(self.term.vector[None][:0])
+        slope, (length, curve) = correction.slope, self._scales_of(self.term.vector[None][:0])
         vector = (slope * curve.slope * self.term.vector + correction.looks / length).astype(np.float32)
         calibration = self.term.calibration and Calibration(1, float(slope * curve.intercept + correction.bias))
         ruled_out = known.wrong.tolist() if known else self.term.ruled_out

@@ -91,12 +91,12 @@ def export_file(searcher: Searcher, name: str) -> bytes:
 
 def _examples_of(collection: Collection, taught: Taught) -> Iterator[tuple[str, Carried]]:
     """Just those that the learner used."""
-    ids, facts, right, weights = taught.lesson.used
+    ids, logits, right, weights = taught.lesson.used
     for marks in taught.marks:
         photo = collection.photo(marks.photo)
         if photo and (own := (ids >= photo.id) & (ids < photo.patch_ids.stop)).any():
             regions, rows = collection.regions(photo), ids[own] - photo.id
-            yield picture_key(photo), Carried.of(regions, rows, facts[own], right[own], weights[own])
+            yield picture_key(photo), Carried.of(regions, rows, logits[own], right[own], weights[own])
 
 
 def import_file(collection: Collection, path: Path, name: str | None = None) -> SetSummary:

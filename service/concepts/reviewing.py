@@ -95,8 +95,7 @@ class Reviewer:
         rows, names, stop = self._proposed, self._set.names, request.offset + request.k
         if request.name:
             rows = rows[rows["query"] == names.index(named_concept([self._set], request.name)[1].name)]
-        shown = rows[:stop] if request.order == "likely" else self._most_teaching(rows, stop)
-        shown = shown[request.offset :]
+        shown = (rows if request.order == "likely" else _most_teaching(rows))[request.offset : stop]
         classes = dict(zip(shown["patch"].tolist(), shown["query"].tolist(), strict=True))
         ranked = map(Ranked, *(shown[column].tolist() for column in ("patch", "photo", "score", "probability")))
         keys = {p.id: picture_key(p.photo) for p in self._collection.patches(classes) if p}
@@ -117,17 +116,6 @@ class Reviewer:
             found.append(Estimate(**dict(counts), likely=len(likely), precision=precision, missed=missed))
         return found
 
-    def _most_teaching(self, rows: Rows, count: int) -> Rows:
-        """The classes take turns."""
-        places, turns = [], []
-        for number, taught in enumerate(self._taught):
-            own = np.flatnonzero(rows["query"] == number)
-            chosen = most_teaching(
-                taught.lesson, *(rows[each][own] for each in ("patch", "photo", "probability")), count
-            )
-            places, turns = [*places, *own[chosen]], [*turns, *range(len(chosen))]
-        return rows[np.array(places, np.int64)[np.argsort(turns, kind="stable")[:count]]]
-
     @cached_property
     def _proposed(self) -> Rows:
         """Likeliest first."""
@@ -139,3 +127,12 @@ class Reviewer:
             if (boxes := self._searcher.gallery.boxes(photo)) is not None:
                 kept.append(unjudged(rows, boxes, self._judged.get(photo, _UNJUDGED), self._set.names))
         return likeliest_first(np.concatenate(kept))
+
+
+def _most_teaching(rows: Rows) -> Rows:
+    """The classes take turns."""
+    turns = np.empty(len(rows), np.int64)
+    for number in np.unique(rows["query"]):
+        own = np.flatnonzero(rows["query"] == number)
+        turns[own[most_teaching(rows["photo"][own], rows["probability"][own])]] = np.arange(len(own))
+    return rows[np.lexsort((rows["query"], turns))]

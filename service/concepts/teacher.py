@@ -117,8 +117,8 @@ class Teacher:
         labels = Counter(patch.label for patch in self._collection.patches(right) if patch and patch.label)
 
         def fit(word: str) -> float:
-            facts = self._teachable(self._plain(word)).describe([each.photo for each in marks], right).facts
-            return float(log_sigmoid(facts[:, 0]).sum()) / len(right) + _OWN_NAME * (word == name)
+            logits = self._teachable(self._plain(word)).describe([each.photo for each in marks], right).logits
+            return float(log_sigmoid(logits).sum()) / len(right) + _OWN_NAME * (word == name)
 
         return max(dict.fromkeys([name, *(label for label, _ in labels.most_common(_LABELS_TRIED))]), key=fit)
 

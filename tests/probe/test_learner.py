@@ -19,11 +19,11 @@ def regions(count, seed=0):
     kind = rng.integers(0, 8, count)
     right = rng.random(count) < np.where(kind, 0.05, 0.8)
     looks = unit(kinds[kind] + rng.normal(0, 0.05, (count, 64)))
-    return kind, Examples(looks, np.zeros((count, 1), "f4"), right.astype("f4"), np.ones(count, "f4"))
+    return kind, Examples(looks, np.zeros(count, "f4"), right.astype("f4"), np.ones(count, "f4"))
 
 
 def chances(marked, shown):
-    return sigmoid(fit(marked, freedom_of(len(marked.right)))(shown.looks, shown.facts))
+    return sigmoid(fit(marked, 6 * np.eye(64, dtype="f4"), freedom_of(len(marked.right)))(shown.looks, shown.logits))
 
 
 def test_no_mark_changes_nothing_and_thousands_give_the_true_chances():

@@ -20,7 +20,7 @@ from store.records import Floats, Ids, Regions
 from store.vectors import unit
 
 _RIGHT, _WRONG = np.float32(9), np.float32(-20)  # The least logit of a right example, and the most of a wrong one.
-_OF_EMBEDDER = np.float32(0.75)  # The weight of its side of the looks, against 1 for the detector's.
+_SPREADS = 9.0, 5.0  # Of the prior in logits, for the detector's side of the looks and for the embedder's.
 _LEAST_SLOPE = 0.1
 _PHOTOS_PER_STEP = 128
 
@@ -50,12 +50,12 @@ class TaughtTerm:
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         correction, known = self.correction, self.known
-        learned = Likeness(correction.looks[: self.split], _OF_EMBEDDER * correction.looks[self.split :])
-        lean = (learned + lean if lean else learned) * (1 / max(float(correction.facts[0]), _LEAST_SLOPE))
+        learned = Likeness(*np.split(correction.looks, [self.split]))
+        lean = (learned + lean if lean else learned) * (1 / max(correction.slope, _LEAST_SLOPE))
         start, described = self.start.judge(scope, lean), self.described and self.described.judge(scope, lean)
 
         def logits(photos: Photos) -> Logits:
-            kind = learned(photos) + correction.facts @ _facts(start, photos) + np.float32(correction.bias)
+            kind = correction.of_products(learned(photos), start.logits(photos).whole)
             if known:
                 right, wrong = (_among(photos.block.ids, side) for side in (known.right, known.wrong))
                 kind[right], kind[wrong] = _RIGHT + np.logaddexp(0, kind[right]), np.minimum(kind[wrong], _WRONG)
@@ -82,7 +82,7 @@ class TeachableTerm:
 
     def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
         wanted = np.unique(np.array(photos, np.int64))
-        found = [(wanted[:0], self.looks([]), np.empty((0, _FACTS), np.float32))]
+        found = [(wanted[:0], self.looks([]), np.empty(0, np.float32))]
         for some in np.split(wanted, range(_PHOTOS_PER_STEP, len(wanted), _PHOTOS_PER_STEP)):
             self.scope.pause()
             if len(block := self.scope.index.gather(some)):
@@ -90,16 +90,20 @@ class TeachableTerm:
                 rows = rows if only is None else rows[_among(block.ids, only)]
                 looks, steps = codes.vectors[rows].astype(np.float32), codes.scalars.unit_steps[:, rows, None]
                 looks[:, : self._split] *= steps[0]
-                looks[:, self._split :] *= _OF_EMBEDDER * steps[1]
-                found.append((block.ids[rows], looks, _facts(self._judge, codes).T[rows]))
+                looks[:, self._split :] *= steps[1]
+                found.append((block.ids[rows], looks, self._judge.logits(codes).whole[rows]))
         return Described(*map(np.concatenate, zip(*found, strict=True)))
 
     def looks(self, regions: Sequence[Regions]) -> Floats:
-        sides = (
-            np.hstack([unit(each.detector), _OF_EMBEDDER * unit(each.region)])
-            for each in map(self.coder.vectors, regions)
-        )
+        sides = (np.hstack([unit(each.detector), unit(each.region)]) for each in map(self.coder.vectors, regions))
         return np.concatenate([np.empty((0, self._split + self.coder.region.text.shape[1])), *sides], dtype=np.float32)
+
+    def prior(self, looks: Floats) -> Floats:
+        prior, sides = np.zeros((looks.shape[1],) * 2, np.float32), (slice(self._split), slice(self._split, None))
+        for side, basis, spread in zip(sides, (self.coder.detector, self.coder.region), _SPREADS, strict=True):
+            lengths = np.linalg.norm(looks[:, side] @ basis.evening, axis=1)
+            prior[side, side] = basis.evening * (spread / lengths[lengths > 0].mean() if lengths.any() else 0)
+        return prior
 
     def corrected(self, correction: Correction, known: Known | None) -> TaughtTerm:
         return TaughtTerm(self.term, correction, known, self._split, self.calibrated)
@@ -111,14 +115,6 @@ class TeachableTerm:
     @cached_property
     def _judge(self) -> Judge:
         return self.term.judge(self.scope)
-
-
-_FACTS = 1
-
-
-def _facts(judge: Judge, photos: Photos) -> Floats:
-    """(facts, regions)."""
-    return judge.logits(photos).whole[None]
 
 
 def _among(ids: Ids, ascending: Ids) -> np.ndarray:

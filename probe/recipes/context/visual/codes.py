@@ -5,6 +5,7 @@ float32 numbers that `Scalars` names.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from store import Regions
 from store.index import PhotoCodes
 from store.records import IMAGE_TEXT, Floats
 from store.vectors import unit
+
+_LEAST_STRETCH = 0.05  # As a share of the mean one. Beyond it, the rounding to bytes would be enlarged.
 
 
 class Priors(NamedTuple):
@@ -72,6 +75,13 @@ class Basis(Weights):
     text: Floats
     visual: Floats
     visual_mean: Floats
+
+    @cached_property
+    def evening(self) -> Floats:
+        """`visual` stretches the directions in which words differ. This undoes that, for telling like things apart."""
+        stretches, directions = np.linalg.eigh(self.visual.T @ self.visual)
+        matrix: Floats = directions / np.sqrt(stretches + _LEAST_STRETCH * stretches.mean() + 1e-12)
+        return matrix
 
 
 @dataclass(frozen=True, eq=False)
