@@ -30,10 +30,8 @@ class Worker:
     def __call__(self, batch: pa.Table) -> pa.Table:
         sources, rows = [source_of(row) for row in batch.to_pylist()], []
         try:
-            for source, outcome in zip(
-                sources, () if self._failure else detect_sources(self._extractor, sources), strict=False
-            ):
-                rows.append(_answer(source, outcome))
+            for row in () if self._failure else map(_answer, sources, detect_sources(self._extractor, sources)):
+                rows.append(row)
         except WordpatchError as error:  # The bucket is out of this node's reach.
             self._fail(error)
         return pa.Table.from_pylist(rows + [{"failure": self._failure}] * (len(sources) - len(rows)), OUTCOMES)

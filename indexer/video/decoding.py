@@ -49,10 +49,29 @@ class Shown(NamedTuple):
     end: float
 
 
+class _Input:
+    """Keeps a failed or interrupted read for `check` to raise. FFmpeg would take it for damage, or for the end."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream, self.seek, self.tell = stream, stream.seek, stream.tell
+        self._error: BaseException | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self._error else self._stream.read(size)
+        except BaseException as error:
+            self._error = error
+            return b""
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+
 class Video:
     """`duration` is the one that the file states, or 0."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, source: _Input) -> None:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.disposition & av.stream.Disposition.attached_pic:
             raise InvalidInputError("the file has no video track")
@@ -62,6 +81,7 @@ class Video:
         stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         stream.thread_type = "AUTO"
         self._container, self._stream, self._shrinker = container, stream, VideoReformatter()
+        self._source = source
         self._pixel_shape = stream.sample_aspect_ratio or 1
         self._zero = (container.start_time or 0) / av.time_base
         own = (stream.duration or 0) * (stream.time_base or 0)
@@ -108,7 +128,7 @@ class Video:
 
     def digest(self) -> str:
         """Of its length and its first frames as they are encoded, which an edit of the metadata leaves alone."""
-        packets = islice(self._container.demux(self._stream), _PACKETS_DIGESTED)
+        packets = islice(filter(None, self._packets()), _PACKETS_DIGESTED)
         digest = hashlib.sha256(b"%d" % round(self.duration))
         for packet in packets:
             digest.update(bytes(packet))
@@ -134,17 +154,24 @@ class Video:
     def _packets(self) -> Iterator["av.Packet[av.VideoStream] | None"]:
         """None makes the decoder give up the frames that it holds back."""
         with suppress(av.FFmpegError):  # The rest is cut off or damaged.
-            yield from (packet for packet in self._container.demux(self._stream) if packet.size)
+            for packet in self._container.demux(self._stream):
+                self._source.check()
+                if packet.size:
+                    yield packet
+        self._source.check()
         yield None
 
 
 @contextmanager
 def open_video(stream: BinaryIO) -> Iterator[Video]:
     """Whatever is wrong with the file's content, this raises only InvalidInputError."""
+    source = _Input(stream)
     try:
-        with av.open(stream, "r", container_options=_OPTIONS, metadata_errors="replace") as container:
-            yield Video(container)
+        with av.open(source, "r", container_options=_OPTIONS, metadata_errors="replace") as container:
+            source.check()
+            yield Video(container, source)
     except av.FFmpegError as error:
+        source.check()
         raise InvalidInputError(f"the video is damaged, unfinished or of an unknown kind ({error.strerror})") from error
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
+from typing import BinaryIO
 
 from indexer.extractor import Outcome
+from indexer.sources.base import FileState
 from indexer.sources.files import FrameSource, Skipped, Source, digest_of, size_in, split_fingerprint, storage_of
 from indexer.video.decoding import open_video, pixel_digest
 from indexer.video.picking import picks
@@ -16,6 +18,7 @@ from store.progress import Progress
 from store.records import Frame, Name
 
 _READING, _DETECTING = "Reading video (seconds)", "Detecting in video (seconds)"
+_ENDS_EARLY = "all after the first {:.0f} of its {:.0f} seconds, which is cut off, damaged or only sound"
 _SECONDS_UNNOTICED = 3.0  # The sound may outlast the pictures by this much.
 
 
@@ -41,10 +44,8 @@ class Frames:
     ) -> None:
         self.abandoned: set[Name] = set()
         self._collection, self._durations, self._redo, self._progress = collection, durations, redo, progress
-        names = [(source.root, source.path) for source in durations]
-        self._spans = dict(
-            zip(names, zip(accumulate(durations.values(), initial=0.0), durations.values(), strict=False), strict=True)
-        )
+        self._names = {(source.root, source.path): source for source in durations}
+        self._starts = dict(zip(durations, accumulate(durations.values(), initial=0.0), strict=False))
         self._total = round(sum(durations.values()))
         self._kept: dict[Name, int] = {}  # How many stored frames stay.
         self._skipped: list[Skipped] = []
@@ -68,23 +69,14 @@ class Frames:
     def _frames_or_none(self, source: Source) -> Iterator[FrameSource]:
         try:
             yield from self._frames(source)
-        except (InvalidInputError, OSError) as error:
+        except (InvalidInputError, OSError, ValueError, ArithmeticError) as error:
             self._skipped.append(Skipped(source.path, str(error)))
 
     def _frames(self, source: Source) -> Iterator[FrameSource]:
         name, storage = (source.root, source.path), storage_of(source.file)
         last, state = None if self._redo else self._collection.find_last(*name), storage.state(source.file)
         with storage.open(source.file) as stream:
-
-            def digest(size: int) -> str:
-                stream.seek(0)
-                return digest_of(stream, size)
-
-            stamp, stored = split_fingerprint(last.fingerprint if last else "")
-            fingerprint = state.stamp + (stored if stamp == state.stamp else digest(state.size))
-            goes_on = fingerprint.endswith(f":{stored}") or (
-                0 < size_in(stamp) < state.size and digest(size_in(stamp)) == stored
-            )
+            fingerprint, goes_on = _compared(stream, state, last.fingerprint if last else "")
             self._kept[name], start = _resumption(last if goes_on else None)
             stream.seek(0)
             with open_video(stream) as video:
@@ -95,15 +87,24 @@ class Frames:
                     frame = Frame(0, shown.time, end, is_last, cut, pixel_digest(shown))
                     yield FrameSource(*name, source.file, replace(photo, frame=frame), partial(video.picture, shown))
                     if is_last and end < video.duration - _SECONDS_UNNOTICED:
-                        reason = (
-                            f"all after the first {end:.0f} of its {video.duration:.0f} seconds is cut off or damaged"
-                        )
-                        self._skipped.append(Skipped(source.path, reason))
+                        self._skipped.append(Skipped(source.path, _ENDS_EARLY.format(end, video.duration)))
         self._report(_READING, name, self._durations[source])
 
     def _report(self, stage: str, name: Name, seconds: float) -> None:
-        before, duration = self._spans[name]
+        before, duration = self._starts[source := self._names[name]], self._durations[source]
         self._progress(stage, round(before + min(seconds, duration or seconds)), self._total)
+
+
+def _compared(stream: BinaryIO, state: FileState, stored: str) -> tuple[str, bool]:
+    """The file's fingerprint, and whether it starts with the bytes that have the `stored` one."""
+
+    def digest(size: int) -> str:
+        stream.seek(0)
+        return digest_of(stream, size)
+
+    stamp, known = split_fingerprint(stored)
+    whole = known if stamp == state.stamp else digest(state.size)
+    return state.stamp + whole, whole == known or (0 < size_in(stamp) < state.size and digest(size_in(stamp)) == known)
 
 
 def _resumption(last: StoredPhoto | None) -> tuple[int, float]:

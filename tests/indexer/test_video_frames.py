@@ -111,6 +111,24 @@ def test_a_playlist_under_a_video_s_name_opens_no_other_file(tmp_path, monkeypat
         first_picture(tmp_path / "a.mp4")
 
 
+@pytest.mark.parametrize(("name", "error"), [("a.mp4", KeyboardInterrupt), ("a.mkv", OSError)])
+def test_a_read_that_fails_is_never_taken_for_the_end(tmp_path, name, error, capfd):
+    class Failing(io.BytesIO):
+        fails = False
+
+        def read(self, size=-1):
+            if self.fails:
+                raise error("it could not be downloaded")
+            return super().read(size)
+
+    noise = np.random.default_rng(0).integers(0, 256, (80, 64, 96, 3), np.uint8)
+    with open_video(stream := Failing(write_clip(tmp_path / name, noise).read_bytes())) as video:
+        stream.fails = True
+        with pytest.raises(error, match="could not be downloaded"):
+            list(picks(video))
+    assert not capfd.readouterr().err
+
+
 def test_noise_exposure_and_a_clock_cost_few_frames_and_a_small_quick_thing_is_caught(tmp_path):
     rng, frames = np.random.default_rng(0), []
     for number in range(100):  # At five a second. A thing of a hundredth of the width crosses in two frames.

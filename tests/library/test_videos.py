@@ -125,7 +125,7 @@ def test_damaged_videos_stop_nothing(library):
     report = library.index()
     reasons = {each.path: each.reason for each in report.skipped}
     assert (report.added, set(reasons)) == (3, {"cut.mp4", "unfinished.mp4", "empty.mp4", "sound.mp4"})
-    assert "of its 9 seconds is cut off" in reasons["cut.mp4"]
+    assert "of its 9 seconds, which is cut off" in reasons["cut.mp4"]
     assert reasons["sound.mp4"] == "the file has no video track"
     assert frames(library, "holed.mp4")[-1].frame.end == 9
     assert (library.index().unchanged, library.model.loads) == (3, 0)
