@@ -20,6 +20,7 @@ from service.search.searcher import Pause, Searcher, Timer
 from service.search.words import known_names, pointed_at
 from service.validation import parse
 from store import Collection, Regions
+from store.concepts import picture_key
 from store.errors import DamagedError, InvalidInputError, UnavailableError, WordpatchError
 from store.events import span_of
 from store.index.faiss.hardware import faiss_device
@@ -122,6 +123,7 @@ class Engine:
         patch = self.collection.patch(patch_id)
         captions, changed = self.collection.captions(patch.photo), has_changed(self.collection, patch.photo)
         fields = PatchDetails.fields_of(patch) | span_of(self.collection, patch.photo, patch.id)
+        fields["key"] = picture_key(patch.photo)
         return PatchDetails(**fields, captions=captions, changed=changed).stored_in(self.directory)
 
     def searcher(self) -> Searcher:

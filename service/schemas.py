@@ -62,6 +62,7 @@ class _Timed(PatchRecord):
 
 
 class PatchDetails(_Timed):
+    key: str = Field("", description="Stands for its photo's bytes, in a review.")
     captions: list[str]
     changed: bool = Field(False, description="The photo's file has changed since it was indexed.")
 

@@ -20,7 +20,7 @@ export function updateFrame(name, fields) {
     link.setAttribute("aria-current", link === current ? "page" : "false");
     link.href = ((link !== current || countMarks("", "2")) && places.get(link)) || starts.get(link);
   }
-  document.title = `${fields.get("caption") || current.textContent} · wordpatch`;
+  document.title = `${fields.get("caption") || fields.get("set") || current.textContent} · wordpatch`;
   keyButton.hidden = !hasKey() && !info?.writable;
   outage.hidden = !(info && error);
   totals.textContent = info
@@ -31,7 +31,8 @@ export function updateFrame(name, fields) {
 const notePlace = () => places.set(current, `#${wayBack(noMarks("", "2"))}`);
 
 keyButton.onclick = async () => {
-  const held = server.info?.access === "write" ? "You hold the write key." : "The write key adds and removes photos.";
+  const held =
+    server.info?.access === "write" ? "You hold the write key." : "The write key changes photos and concepts.";
   if (await askForKey(held, "read", { forgettable: hasKey() })) refresh();
 };
 document.querySelector("nav").addEventListener("click", notePlace);

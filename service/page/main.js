@@ -6,19 +6,22 @@ import { followAddress, suspendPlace } from "./navigation/place.js";
 import { refresh, server } from "./server/state.js";
 import { showPatch } from "./viewer/viewer.js";
 import * as collection from "./views/collection.js";
+import * as concepts from "./views/concepts.js";
 import * as evaluations from "./views/evaluations.js";
 import * as photo from "./views/photo.js";
+import * as review from "./views/review.js";
 import * as search from "./views/search.js";
 import * as similar from "./views/similar.js";
 import * as waiting from "./views/waiting.js";
 
-const views = new Map(Object.entries({ search, photo, collection, evaluations }));
-const all = [...views.values(), similar, waiting];
+const views = new Map(Object.entries({ search, photo, concepts, collection, evaluations }));
+const all = [...views.values(), similar, review, waiting];
 let current = null;
 
 function choose(name, fields) {
   const usable = name === "collection" ? server.info : server.info?.ready;
   if (!usable) return waiting;
+  if (review.isNamedIn(fields)) return review;
   return name === "search" && similar.likeIn(fields) !== null ? similar : views.get(name);
 }
 
@@ -30,6 +33,7 @@ function render({ type }) {
   const name = views.has(fields.get("view")) ? fields.get("view") : "search";
   const view = choose(name, fields);
   const entered = view !== current;
+  if (entered) current?.leave?.();
   current = view;
   for (const other of all) other.element.hidden = other !== view;
   view.update(fields);
@@ -47,5 +51,6 @@ addEventListener("keydown", (event) => {
 });
 // A link to another fragment raises "popstate" too, and at once, unlike "hashchange".
 for (const type of ["popstate", "addresschange", "serverchange"]) addEventListener(type, render);
+addEventListener("reviewchange", (event) => queueMicrotask(() => render(event))); // After what made the change.
 for (const view of all) document.querySelector("main").append(Object.assign(view.element, { hidden: true }));
 refresh({ quiet: false });

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests import tiny
-from tests.datasets.world import publish_calibration
+from tests.datasets.world import publish_calibration, separating_calibration
 from tests.serving import serving
 
 # The headless shell comes first: it has no window to draw, and needs a fraction of the CPU.
@@ -63,7 +63,7 @@ def visit(browser, window):
     """
     pages, faults = [], []
 
-    def open_page(client, fragment="", thumbnails=False, **options):
+    def open_page(client, fragment="", thumbnails=False, key=None, **options):
         home, page = str(client.base_url).rstrip("/"), window(browser, **options).new_page()
         pages.append(page)
 
@@ -74,6 +74,8 @@ def visit(browser, window):
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", note_error)
         page.add_init_script(REPORT_RAW_TEXT)
+        if key:
+            page.add_init_script(f"sessionStorage.setItem('wordpatch.key', '{key}')")
         if not thumbnails:
             page.add_init_script(NOTHING_COMES_INTO_SIGHT)
         page.goto(f"{home}/#{fragment}")
@@ -81,6 +83,8 @@ def visit(browser, window):
 
     yield open_page
     for page in pages:
+        if not page.is_closed() and page.url.startswith("http"):
+            page.evaluate("localStorage.clear()")  # The next test shares the window.
         page.close()
     assert not faults
 
@@ -108,6 +112,23 @@ def calibrated(api, trained_template, copy_of):
     publish_calibration(directory, {"slope": slope, "intercept": -slope * middle})
     with serving(directory) as client:
         yield client
+
+
+@pytest.fixture(scope="package")
+def teachable(trained_template, copy_of):
+    """A server on the toy collection, where just the patches of a thing are likely. Its client holds the write key."""
+    directory = copy_of(trained_template)
+    publish_calibration(directory, separating_calibration(directory))
+    with serving(directory, write_key="write") as client:
+        client.headers["X-API-Key"] = "write"
+        yield client
+
+
+@pytest.fixture
+def untaught(teachable):
+    yield teachable
+    for each in teachable.get("/v1/concepts").json()["sets"]:
+        teachable.delete(f"/v1/sets/{each['name']}").raise_for_status()
 
 
 @pytest.fixture(scope="session")

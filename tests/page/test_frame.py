@@ -17,6 +17,7 @@ def test_every_view_fits_a_phone(api, visit):
         f"like=1&label={long}&from=caption%3D{long}": ".source .tile",
         f"{CAT}&right=1&wrong=2&folder={long}&patch=1": ".viewer img",
         "view=photo": ".by-photo",
+        "view=concepts": "h1",
         "view=collection": ".grid .tile",
         "view=evaluations": "form",
     }

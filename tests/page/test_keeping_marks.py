@@ -51,7 +51,7 @@ def test_marks_made_in_the_viewer_stay_in_their_places_after_back(calibrated, vi
     expect_marks(page, 0)
 
 
-def test_marks_outlast_the_search_tab_edits_other_words_and_a_reload(calibrated, visit):
+def test_marks_outlast_the_search_tab_edits_other_words_and_closing_the_tab(calibrated, visit):
     page = visit(calibrated, PICKED)
     tiles(page).nth(3).press("y")
     expect_marks(page, 1)
@@ -72,7 +72,8 @@ def test_marks_outlast_the_search_tab_edits_other_words_and_a_reload(calibrated,
     expect_marks(page, 1)
 
     page.get_by_role("link", name="wordpatch").click()
-    page.reload()
+    page.close()
+    page = visit(calibrated)
     page.get_by_role("link", name="a red cat · 1 mark").click()
     expect_marks(page, 1)
     type_in(caption_field(page), "a blue dog")

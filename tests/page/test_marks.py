@@ -132,6 +132,7 @@ def test_a_link_carries_its_marks_only_to_their_own_collection(calibrated, visit
     own = f"of={calibrated.get('/v1/info').json()['collection_id'][:8]}"
     link = page.evaluate("location.hash.slice(1)")
     assert own in link
+    button(page, "Clear the marks").click()  # Or the browser would know them without the link.
     other = visit(calibrated, f"{link.replace(own, 'of=0000')}&patch=0")
     expect(other.get_by_text("from another collection")).to_be_visible()
     expect(tiles(other).first).to_be_visible()

@@ -8,13 +8,15 @@ export function recall(name) {
   }
 }
 
-/** For ever, or for this tab, which leaves the device's value alone. An empty value is forgotten in both. */
+/** For ever, or for this tab, which leaves the device's value alone. An empty value is forgotten in both.
+ * Returns false if the browser refused. */
 export function remember(name, value, { forever = false } = {}) {
   try {
     sessionStorage.removeItem(`wordpatch.${name}`);
     if (!value) localStorage.removeItem(`wordpatch.${name}`);
     else (forever ? localStorage : sessionStorage).setItem(`wordpatch.${name}`, value);
+    return true;
   } catch {
-    // Blocked.
+    return false;
   }
 }

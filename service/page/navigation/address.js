@@ -19,7 +19,7 @@ export const address = () => new URLSearchParams(location.hash.slice(1));
 /** Changes that take these fields out of the address. */
 export const without = (...names) => Object.fromEntries(names.map((name) => [name, null]));
 
-const IDS = ["patch", "like", "from", "right", "wrong", "slots", "right2", "wrong2", "slots2"];
+const IDS = ["patch", "photo", "like", "from", "right", "wrong", "slots", "right2", "wrong2", "slots2"];
 let collection = null;
 
 /** Every collection counts its ids from 0, so a fragment that holds one also says which collection it is `of`. */

@@ -1,5 +1,6 @@
 // Drawing a box on a photo, with a pointer or by typing its edges. The box is in the photo's own pixels.
 import { button, field, fill, h, problem } from "../base/dom.js";
+import { clamped, hasArea, ordered } from "./boxes.js";
 import { placeBox } from "./pictures.js";
 
 const SHORTEST_DRAG = 6; // On the screen. Less is a click, which changes nothing.
@@ -16,9 +17,7 @@ export function boxDrawing(image, size, onBox) {
   const clear = button("Clear the box", () => choose(null));
   let [box, pressed] = [null, null];
 
-  const within = (value, axis) => Math.round(Math.min(Math.max(value, 0), size[axis]));
-  const ordered = ([x1, y1, x2, y2]) => [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)];
-  const hasArea = ([x1, y1, x2, y2]) => x1 < x2 && y1 < y2;
+  const within = (value, axis) => Math.round(clamped(value, 0, size[axis]));
 
   function point({ clientX, clientY }) {
     const { left, top, width, height } = surface.getBoundingClientRect();

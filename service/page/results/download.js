@@ -1,4 +1,4 @@
-// Downloading every likely match of the search as a data set. A find job counts them first.
+// Downloading a review, or every likely match of a search, as a data set. A find job counts them first.
 import { ask } from "../base/dialog.js";
 import { field, fill, h, option, problem, prose, quote } from "../base/dom.js";
 import { count, patches } from "../base/format.js";
@@ -8,6 +8,7 @@ import { retrying, server } from "../server/state.js";
 import { LIKELY } from "./likelihood.js";
 
 const POLL = 300;
+const MARKS_COUNT = "What you marked right is in, and what you marked wrong is out, whatever its probability.";
 const FORMATS = {
   coco: "COCO JSON",
   "coco-folder": "COCO, with the photos",
@@ -17,7 +18,7 @@ const FORMATS = {
 };
 
 /** Each search is { query, word, marks }, and becomes a class of the set. */
-export async function downloadSet(searches) {
+export function downloadSearches(searches) {
   const names = searches.map(({ word }) =>
     h("input", {
       type: "text",
@@ -29,6 +30,30 @@ export async function downloadSet(searches) {
   );
   const start = Math.round(100 * (searches[0].query.min_probability || LIKELY));
   const least = h("input", { type: "number", min: 1, max: 100, value: start, required: true });
+  const nameField = (input, at) =>
+    field(names.length > 1 ? ["Class of ", quote(searches[at].query.caption)] : "Class name", input);
+  const queries = () =>
+    searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
+      ...query,
+      ...marks,
+      name: names[at].value.trim(),
+      min_probability: least.valueAsNumber / 100,
+    }));
+  const marked = searches.some(({ marks }) => marks.right.length + marks.wrong.length);
+  const fields = [names.map(nameField), field("Least probability (%)", least)];
+  return downloadSet(fields, () => ({ queries: queries() }), patches, marked && MARKS_COUNT);
+}
+
+/** `review()` gives it as the API takes it. */
+export function downloadReview(review, someAreFinished) {
+  const finished = h("input", { type: "checkbox", checked: someAreFinished });
+  const only = h("label.check", null, finished, "Only finished photos");
+  const boxes = (number) => count(number, "box", "boxes");
+  return downloadSet(only, () => ({ review: review(), finished_only: finished.checked }), boxes);
+}
+
+/** `asked()` is the job that the `fields` describe. `counter(number)` words how many matches it found. */
+async function downloadSet(fields, asked, counter, remark = null) {
   const format = h(
     "select",
     { onchange: () => (masks.disabled = format.value === "csv") },
@@ -39,28 +64,23 @@ export async function downloadSet(searches) {
   const found = h("div.stack.counted", { role: "status" });
   let [counting, job, counted] = [null, null, null]; // `counted` holds the settings of `job`, unless it failed.
 
-  const inputs = [least, ...names];
+  const settings = h("div.fields", { oninput: () => recount() }, fields);
+  const inputs = [...settings.querySelectorAll("input")];
   const recount = debounced(
-    () => inputs.every((input) => input.checkValidity()) && find(JSON.stringify(inputs.map(({ value }) => value))),
+    () =>
+      inputs.every((input) => input.checkValidity()) &&
+      find(JSON.stringify(inputs.map(({ value, checked }) => [value, checked]))),
     400,
   );
 
-  const queries = () =>
-    searches.map(({ query: { exact: _exact, ...query }, marks }, at) => ({
-      ...query,
-      ...marks,
-      name: names[at].value.trim(),
-      min_probability: least.valueAsNumber / 100,
-    }));
-
-  function find(settings) {
-    if (settings === counted) return;
-    counted = settings;
+  function find(values) {
+    if (values === counted) return;
+    counted = values;
     counting?.abort();
     const { signal } = (counting = new AbortController());
-    job = findAll({ queries: queries() }, signal, found);
+    job = findAll(asked(), signal, found);
     job.then(
-      ({ result }) => signal.aborted || fill(found, describe(result, searches)),
+      ({ result }) => signal.aborted || fill(found, describe(result, counter, remark)),
       (error) => {
         if (signal.aborted) return;
         counted = null;
@@ -75,7 +95,7 @@ export async function downloadSet(searches) {
     if (!done) throw new Error("The set was not counted, so nothing was saved. Try again.");
     if (!done.result.patches) throw new Error("There is nothing to download.");
     if (masks.checked && !masks.disabled) {
-      done = await findAll({ queries: queries(), masks: true }, signal, outlining).finally(() => fill(outlining));
+      done = await findAll({ ...asked(), masks: true }, signal, outlining).finally(() => fill(outlining));
     }
     await download(`v1/finds/${done.id}/download?format=${format.value}`, null, signal).catch((error) => {
       if (error.status === 404) counted = null; // The server no longer keeps the job.
@@ -83,9 +103,6 @@ export async function downloadSet(searches) {
     });
   }
 
-  const nameField = (input, at) =>
-    field(names.length > 1 ? ["Class of ", quote(searches[at].query.caption)] : "Class name", input);
-  const settings = h("div.fields", { oninput: recount }, names.map(nameField), field("Least probability (%)", least));
   const withMasks = h("label.check", null, masks, "Outlines as well as boxes, which takes some seconds a photo");
   recount.now();
   await ask(
@@ -120,14 +137,16 @@ async function findAll(json, signal, status) {
   return job;
 }
 
-function describe(result, searches) {
-  const marks = searches.flatMap((search) => Object.values(search.marks).flat()).length;
+function describe(result, counter, remark) {
   return [
-    h("p", null, h("strong", null, `${patches(result.patches)} in ${count(result.photos, "photo")}.`)),
+    h("p", null, h("strong", null, `${counter(result.patches)} in ${count(result.photos, "photo")}.`)),
     result.video &&
-      h("p.muted", null, `${count(result.video.frames, "photo is a frame", "photos are frames")} of video, with ${count(result.video.events, "event")}.`),
-    marks &&
-      h("p.muted", null, "What you marked right is in, and what you marked wrong is out, whatever its probability."),
+      h(
+        "p.muted",
+        null,
+        `${count(result.video.frames, "photo is a frame", "photos are frames")} of video, with ${count(result.video.events, "event")}.`,
+      ),
+    remark && h("p.muted", null, remark),
     result.notes.map((text) => h("p.muted", null, prose(text))),
   ];
 }

@@ -17,13 +17,13 @@ function toggle(tile, verdict) {
   });
 }
 
-export function markByKey(tile, event) {
+export function markByKey(tile, event, mark = toggle) {
   const verdict = Object.keys(VERDICTS).find((kind) => VERDICTS[kind].keys.includes(event.key.toLowerCase()));
-  if (verdict && !event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat) toggle(tile, verdict);
+  if (verdict && !event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat) mark(tile, verdict);
 }
 
 /** Buttons that mark the tile which `target()` gives. On the tile itself they are `small`, and Tab passes them. */
-export function markButtons(target, { small }) {
+export function markButtons(target, { small, mark = toggle }) {
   const buttons = Object.entries(VERDICTS).map(([verdict, { label, sign, keys }]) => {
     const key = keys[0].toUpperCase();
     const properties = {
@@ -35,7 +35,7 @@ export function markButtons(target, { small }) {
     const onclick = (event) => {
       event.stopPropagation();
       if (small) target().focus({ preventScroll: true });
-      toggle(target(), verdict);
+      mark(target(), verdict);
     };
     return h(`button.${verdict}`, { ...properties, onclick, tabIndex: small ? -1 : 0 }, sign, !small && ` ${label}`);
   });

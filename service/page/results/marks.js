@@ -1,10 +1,11 @@
 // Which hits the user has marked right or wrong. `suffix` tells the two columns of a comparison apart.
-// The tab keeps the marks of each search. The address repeats those on screen, so that a link carries them.
+// The browser keeps the marks of each search. The address repeats those on screen, so that a link carries them.
 import { recall, remember } from "../base/storage.js";
 import { address, amend, firstVisit, go, note, numbersIn, without } from "../navigation/address.js";
 import { server } from "../server/state.js";
 
-const kept = new Map(JSON.parse(recall("marks") || "[]")); // From `keyOf` to { collection, caption, span, marks }.
+const read = () => new Map(JSON.parse(recall("marks") || "[]"));
+let kept = read(); // From `keyOf` to { collection, caption, span, marks }.
 const shown = new Map(); // From a suffix to its search, { caption, span }. It is null until the word is known.
 
 const size = ({ right, wrong }) => right.length + wrong.length;
@@ -21,8 +22,16 @@ function keep(search, marks) {
   if (!search) return;
   kept.set(keyOf(search), { collection: server.info.collection_id, ...search, marks });
   if (!marks) kept.delete(keyOf(search));
-  remember("marks", JSON.stringify([...kept]));
+  remember("marks", JSON.stringify([...kept]), { forever: true });
 }
+
+addEventListener("storage", ({ key }) => {
+  if (key !== "wordpatch.marks") return;
+  kept = read();
+  // Another tab made the change. Marks that it cleared must not come back from this one's address.
+  for (const [suffix, search] of shown) if (search && !kept.has(keyOf(search))) note(noMarks(suffix));
+  dispatchEvent(new Event("addresschange"));
+});
 
 export function readMarks(suffix) {
   const idsIn = (name) => [...new Set(numbersIn(name))];
@@ -39,7 +48,7 @@ export function countMarks(...suffixes) {
 
 export const verdictOn = (id, marks) => Object.keys(marks).find((verdict) => marks[verdict].includes(id)) ?? "";
 
-/** Changes that take the marks out of the address. The tab still keeps them. */
+/** Changes that take the marks out of the address. The browser still keeps them. */
 export const noMarks = (...suffixes) =>
   without(...suffixes.flatMap((suffix) => [`right${suffix}`, `wrong${suffix}`, `slots${suffix}`]));
 

@@ -1,7 +1,7 @@
 // The lines above a search's hits: how many there are, what their figures mean, and what to do if there are none.
 import { button, fill, h, prose, quote } from "../base/dom.js";
 import { count, patches, percent } from "../base/format.js";
-import { refine } from "../navigation/address.js";
+import { linkTo, refine } from "../navigation/address.js";
 import { clearFilters, isFiltered } from "./filters.js";
 import { hasProbability } from "./likelihood.js";
 
@@ -39,6 +39,7 @@ export function statusLines() {
     );
     fill(
       notes,
+      conceptNote(answer),
       answer.notes.map((text) => h("p.muted", null, prose(text))),
     );
     hint.hidden = !markable || !shown;
@@ -48,6 +49,19 @@ export function statusLines() {
   }
 
   return { elements: [h("div.row.spread", null, status, hint), notes, advice], clear, show };
+}
+
+function conceptNote({ query, asked }) {
+  const toggle = (label, value) => button(label, () => refine({ ignore_concepts: value }), "chip");
+  if (asked.ignore_concepts)
+    return h("p.row.muted", null, "Concepts are read as plain words.", toggle("Use them", null));
+  const names = query?.concepts ?? [];
+  const link = (name, at) => [
+    at > 0 && ", ",
+    h("a", { href: linkTo({ view: "concepts", class: name, tab: "teaching" }) }, quote(name)),
+  ];
+  const used = h("span", null, names.length > 1 ? "Uses the concepts " : "Uses the concept ", names.map(link), ".");
+  return names.length > 0 && h("p.row.muted", null, used, toggle("Read as plain words", "true"));
 }
 
 const nothingReaches = (least) => [

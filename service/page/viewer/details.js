@@ -9,6 +9,7 @@ import { wayBack } from "../navigation/place.js";
 import { fetchPicture, placeBox } from "../pictures/pictures.js";
 import { otherThingsOf } from "../results/hit-tile.js";
 import { noMarks } from "../results/marks.js";
+import { teachFromPatch } from "../review/teaching.js";
 import { call, download } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { captions, showCaptions } from "./captions.js";
@@ -86,12 +87,14 @@ const sharpen = debounced(async ({ id }, image) => {
 
 function describe(patch) {
   const { id, root, image, label, attribute, box, taken } = patch;
-  const { ready, originals, writable, collection } = server.info;
+  const { ready, originals, writable, collection, probe } = server.info;
   const [name, whole] = [image.split("/").at(-1), standsForPhoto(address())];
   const title = whole ? name : `${attribute} ${label}`.trim() || "Region";
   const inVideo = patch.time !== null;
   const stream = async () => h("a", { href: await playbackUrl(patch), download: name }).click(); // It may not fit in memory.
-  const save = () => (inVideo ? stream() : download(`v1/patches/${id}/original`, name)).catch(({ message }) => toast(message));
+  const save = () =>
+    (inVideo ? stream() : download(`v1/patches/${id}/original`, name)).catch(({ message }) => toast(message));
+  const teach = button("Teach a concept", () => teachFromPatch(patch, whole));
   drawn = { patch, image: null };
   stage.querySelector(".moment")?.remove();
   fill(
@@ -100,7 +103,13 @@ function describe(patch) {
     patch.changed &&
       h("p.warning", null, prose(`${CHANGED} \`${command("index FOLDER", collection)}\` brings it up to date.`)),
     inVideo && !patch.changed && momentControls(patch, stage),
-    h("div.row", null, ready && moreLikeThis, originals && button("Download the original", save)),
+    h(
+      "div.row",
+      null,
+      ready && moreLikeThis,
+      ready && probe.calibrated && teach,
+      originals && button("Download the original", save),
+    ),
     captions,
     facts({
       [inVideo ? "Video" : "Photo"]: image,

@@ -4,17 +4,22 @@ import { count } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
 import { captionForm, isWhole } from "../caption/form.js";
 import { captionLink, marked } from "../caption/link.js";
-import { find } from "../caption/words.js";
+import { find, slice } from "../caption/words.js";
 import { address, go, refine } from "../navigation/address.js";
 import { showDifferences } from "../results/differences.js";
-import { downloadSet } from "../results/download.js";
+import { downloadSearches } from "../results/download.js";
 import { nested, readFilters } from "../results/filters.js";
-import { followMarks, keyOf, markedSearches, readMarks } from "../results/marks.js";
+import { clearMarks, followMarks, keyOf, markedSearches, readMarks } from "../results/marks.js";
 import { results } from "../results/results.js";
 import { followSlots } from "../results/slots.js";
 import { copyLinkButton, showToolbar } from "../results/toolbar.js";
+import { isOnlyHere, setCard } from "../review/set-card.js";
+import { allSets, followSets } from "../review/sets.js";
+import { keepSearch, startReview } from "../review/teaching.js";
 import { call } from "../server/api.js";
 import { server } from "../server/state.js";
+
+const MOST_REVIEWS = 4;
 
 const ask = (query, options, signal) => call("v1/search", { json: { ...query, ...options }, signal });
 
@@ -46,9 +51,11 @@ function pane(suffix, name) {
     words = form.update(fields);
     const [filters, pointed] = [nested(readFilters(fields)), words && pointedAt()];
     const whole = isWhole(fields) && { caption: words?.caption, clauses: words?.clauses, whole_photos: true };
-    query = words && { ...(whole || words), ...filters };
+    const plain = fields.get("ignore_concepts") === "true" && { ignore_concepts: true };
+    query = words && { ...(whole || words), ...filters, ...plain };
     followMarks(suffix, pointed);
-    if (pointed && !isWhole(fields)) followSlots(suffix, JSON.stringify([keyOf(pointed), words.context, words.clauses, filters]));
+    if (pointed && !isWhole(fields))
+      followSlots(suffix, JSON.stringify([keyOf(pointed), words.context, words.clauses, filters]));
     found.show(query, looksCloser(fields));
   }
 
@@ -64,7 +71,18 @@ function pane(suffix, name) {
     query &&
     read && { query: { ...query, look_closer: looksCloser(address()) }, word: read.word, marks: readMarks(suffix) };
 
-  return { form, found, update, search, described, isAnswered: () => answered };
+  /** The marks then belong to the concept. */
+  async function keep() {
+    if (!read) return;
+    const { caption, span, word } = read;
+    const bracketed = `${slice(caption, 0, span[0])}[${slice(caption, ...span)}]${slice(caption, span[1])}`;
+    const kept = await keepSearch({ word, caption: bracketed, marks: readMarks(suffix) });
+    if (!kept) return;
+    clearMarks(suffix);
+    location.hash = kept;
+  }
+
+  return { form, found, update, search, keep, described, isAnswered: () => answered };
 }
 
 function notePick(key, pick) {
@@ -77,8 +95,10 @@ const [first, second] = [pane("", "Caption"), pane("2", "Second caption")];
 const comparing = () => address().get("compare") === "true";
 const [compare, share] = [button("Compare", toggleCompare), copyLinkButton()];
 const searches = () => [first.search(), second.search()].filter(Boolean);
-const save = button("Download", () => searches().length && downloadSet(searches()));
+const save = button("Download", () => searches().length && downloadSearches(searches()));
 save.title = "Download every likely match as a data set";
+const keep = button("Keep", first.keep);
+keep.title = "Keep this search and its marks as a concept, and review it";
 const wholePhotos = button("Whole photos", () => refine({ whole_photos: isWhole(address()) ? null : "true" }));
 wholePhotos.title = "Find photos that fit the whole caption";
 const closer = button("Look closer", () => go({ look_closer: looksCloser(address()) ? null : "true" }));
@@ -111,7 +131,7 @@ function markDifferences() {
   showDifferences(summary, grids, first.isAnswered() && second.isAnswered());
 }
 
-const showStart = whenChanged((advice, ownSearches, offered) => {
+const showStart = whenChanged((advice, reviews, ownSearches, offered) => {
   const example = ({ caption, word }) => h("li", null, captionLink(caption, find(caption, word), "example"));
   const own = ({ caption, span, count: marks }) => {
     const link = captionLink(caption, span, "example");
@@ -122,8 +142,17 @@ const showStart = whenChanged((advice, ownSearches, offered) => {
   fill(
     examples,
     notes,
+    reviews.length && [
+      h("h2", null, "Open reviews"),
+      h(
+        "ul.set-cards",
+        null,
+        reviews.map((set) => setCard(set)),
+      ),
+    ],
     ownSearches.length && [h("h2", null, "Searches that you marked"), h("ul.examples", null, ownSearches.map(own))],
     offered.length && [h("h2", null, "Try one of these"), h("ul.examples", null, offered.map(example))],
+    server.info.probe.calibrated && [h("h2", null, "Or make a data set"), button("Start a review", startReview)],
   );
 });
 
@@ -140,12 +169,16 @@ export function update(fields) {
   second.form.element.hidden = !comparing();
   examples.hidden = !idle;
   [save.hidden, share.hidden] = [idle || isWhole(fields), idle];
+  keep.hidden = save.hidden || comparing() || !server.info.probe.calibrated;
   first.update(fields);
   second.update(comparing() ? fields : new URLSearchParams());
   markDifferences();
-  showToolbar(tools, fields, closer, wholePhotos, compare, save, share);
-  // The links hold the filters.
-  if (idle) showStart(server.info.advice, markedSearches(), server.suggestions.examples, readFilters(fields));
+  showToolbar(tools, fields, closer, wholePhotos, compare, keep, save, share);
+  if (!idle) return;
+  followSets();
+  const open = (allSets() ?? []).filter(({ done, photos }) => done < photos).slice(0, MOST_REVIEWS);
+  const drawnToo = [open.map(isOnlyHere), readFilters(fields)]; // The links hold the filters.
+  showStart(server.info.advice, open, markedSearches(), server.suggestions.examples, drawnToo);
 }
 
 /** The search of a column, as { caption, span, fields }, or null. */
