@@ -44,7 +44,7 @@ def test_probabilities_are_shown_and_unlikely_hits_set_apart(calibrated, visit):
     expect(page.locator(".likelihood")).to_contain_text(f": {int(100 * patches[5]['probability'])}%")
     button(page, "Close").click()
     button(page, "Filters").click()
-    page.get_by_label("Least probability").fill("0.5")
+    page.get_by_role("slider", name="Least probability").fill("0.5")
     expect_patches(page, patches[:12])
     expect(page.locator(".divider")).to_have_count(0)
     follow(page, f"{CAT}&shown=5")

@@ -201,7 +201,7 @@ def test_columns_of_different_lengths_are_compared_whole(calibrated, visit):
         lambda route: route.fulfill(json=answer | {"patches": found.get(route.request.post_data_json["caption"], [])}),
     )
     button(page, "Filters").click()
-    page.get_by_label("Least probability").press("PageUp")
+    page.get_by_role("slider", name="Least probability").press("PageUp")
     expect(tiles(page)).to_have_count(7)
     button(page, "Compare").click()
     second = page.get_by_role("textbox", name="Second caption")
