@@ -174,16 +174,36 @@ def test_whole_photos_are_found_by_their_caption(engine):
     assert (photo.path, (0, 0, 96, 64)) in [(hit.image, hit.box) for hit in found.patches]
 
 
-def test_a_caption_is_encoded_once_for_all_its_words_pages_filters_and_marks(engine, monkeypatch):
+def test_a_caption_is_encoded_once_for_all_its_pages_filters_and_marks(engine, monkeypatch):
     tower, passes = engine.searcher().encoder.reader.tower, []
     network, caption = tower.network, "the dog and the cat on a boat"
     tower._cache.clear()  # Tests share the tower.
     monkeypatch.setattr(tower, "network", lambda ids: passes.append(len(ids)) or network(ids))
     assert engine.search(caption).query.word == "dog"
     first = list(passes)
-    for options in ({"word": "cat"}, {"offset": 10}, {"filter": {"labels": ["dog"]}}, {"right": [3]}):
+    for options in ({"offset": 10}, {"filter": {"labels": ["dog"]}}, {"right": [3]}):
         engine.search(caption, **options)
     assert passes == first != []
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        "a red [dog] holding a small cat",
+        "a [dog] not holding a red cat",
+        "a big [dog] that is not red, on a boat",
+        "a [zorp] or a blick next to a wug",
+    ],
+)
+def test_all_texts_of_a_caption_share_one_pass(engine, monkeypatch, caption):
+    searcher, passes = engine.searcher(), []
+    reader, query = searcher.encoder.reader, SearchQuery(caption=caption)
+    reading, network = searcher.reading(query, engine.locate(query)), reader.tower.network
+    reader.tower._cache.clear()
+    monkeypatch.setattr(reader.tower, "network", lambda windows: passes.append(len(windows)) or network(windows))
+    searcher.probe.terms([reading], reader, [1])
+    assert len(passes) == 1
+    assert passes[0] > 1
 
 
 def test_a_photo_without_embeddings_is_found_by_its_label(engine):

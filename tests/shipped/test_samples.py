@@ -125,10 +125,17 @@ def test_the_shortened_text_tower_agrees_with_the_whole_one():
     from probe.encoders.image_text.tower import load_tower
 
     towers = load_tower(DEFAULT_EMBEDDER, "cpu", "auto"), load_tower(DEFAULT_EMBEDDER, "cpu", "torch")
-    texts = ("kite", "two girls feed a goat over a fence", "ein Hund im Schnee", "a very long caption " * 8)
-    for text in texts:
-        short, whole = (tower.read([tower.window(Mention.alone(text))])[0].vector for tower in towers)
-        assert cosines(short, whole) > 0.97, text
+    texts = (
+        "kite",
+        "two girls feed a goat over a fence",
+        "ein Hund im Schnee",
+        "雪の中の犬",
+        "a very long caption " * 8,
+    )
+    short, whole = (tower.read([tower.window(Mention.alone(text)) for text in texts]) for tower in towers)
+    for text, ours, exact in zip(texts, short, whole, strict=True):
+        assert cosines(ours.vector, exact.vector) > 0.985, text
+        assert cosines(*(each.states[:-1].astype("f4") for each in (ours, exact))).min() > 0.98, text
 
 
 def test_pytorch_which_is_the_runtime_of_gpus_finds_the_same(upgraded):

@@ -48,5 +48,5 @@ class TowerShape:
 
 
 class TowerNetwork(Protocol):
-    def __call__(self, ids: Ids) -> tuple[Iterable[Floats], Iterable[Floats], Iterable[Floats]]:
-        """Each text's vector, and its tokens' early and late states, which are (tokens, width)."""
+    def __call__(self, windows: Sequence[Window]) -> tuple[Iterable[Floats], Iterable[Floats], Iterable[Floats]]:
+        """Each text's vector, and its wanted tokens' early and late states, which are (tokens, width)."""

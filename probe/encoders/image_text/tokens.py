@@ -1,8 +1,8 @@
 """Turning text into a tower's token ids, with the characters that each token covers."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from probe.text.mentions import Mention
@@ -15,10 +15,17 @@ Pieces = list[tuple[int, Span]]
 
 @dataclass(frozen=True)
 class Window:
-    """As much of a caption as the tower reads. `ids` include special tokens, whose spans are empty."""
+    """As much of a caption as the tower reads. `ids` include special tokens, whose spans are empty.
+
+    `wanted` are the positions whose states are asked for, in order. Each costs about a twentieth of a pass.
+    """
 
     ids: tuple[int, ...]
     spans: tuple[Span, ...]
+    wanted: tuple[int, ...] = ()
+
+    def wanting(self, spans: Iterable[Span]) -> "Window":
+        return replace(self, wanted=tuple(sorted({at for span in spans for at in self.positions(span)})))
 
     def positions(self, span: Span) -> list[int]:
         return [at for at, (low, high) in enumerate(self.spans) if low < span[1] and high > span[0]]
@@ -41,14 +48,14 @@ class TowerTokenizer:
         return _from_transformers(folder)
 
     def window(self, mention: Mention, length: int) -> Window:
-        """A caption past `length` is cut around the word, and a longer word is cut at its end."""
+        """The word's states are wanted. A caption past `length` is cut around it, and a longer word at its end."""
         pieces, room = self.pieces(lower_case(mention.caption)), length - len(self.before) - len(self.after)
         word = [at for at, (_, (low, high)) in enumerate(pieces) if low < mention.span[1] and high > mention.span[0]]
         if not word:
             raise InvalidInputError(f"The text encoder has no token for {mention.word!r}.")
         left = max(0, min(word[0] - max(room - len(word), 0) // 2, len(pieces) - room))
         ids, spans = zip(*pieces[left : left + room], strict=True)
-        return Window((*self.before, *ids, *self.after), ((0, 0),) * len(self.before) + spans)
+        return Window((*self.before, *ids, *self.after), ((0, 0),) * len(self.before) + spans).wanting([mention.span])
 
 
 def lower_case(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,13 +18,16 @@ from store.machine.hub import model_folder
 from store.records import Floats
 from store.vectors import unit
 
-_TEXTS_PER_BATCH = 8
+_TEXTS_PER_BATCH = 16
 _CACHED_TEXTS = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class TowerOutput:
-    """A text's unit vector, and `states`, (tokens, 2 * width): each token's early and late state, as unit vectors."""
+    """A text's unit vector, and `states`, (tokens, 2 * width): each token's early and late state, as unit vectors.
+
+    They are NaN for a token that was not wanted.
+    """
 
     vector: Floats
     states: np.ndarray
@@ -41,18 +44,25 @@ class ImageTextTower:
     def window(self, mention: Mention) -> Window:
         return self.tokenizer.window(mention, self.shape.length)
 
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        windows = [self.window(Mention.alone(text)).wanting([]) for text in texts]
+        return np.array([output.vector for output in self.read(windows)])
+
     def read(self, windows: Sequence[Window]) -> list[TowerOutput]:
+        """No number depends on the other windows, or on which tokens are wanted."""
         with self._cache_lock:
             found = {window.ids: known for window in windows if (known := self._cache.get(window.ids))}
-        new = list({window.ids: window for window in windows if window.ids not in found}.values())
+        new: dict[tuple[int, ...], Window] = {}
+        for window in windows:
+            if not (known := found.get(window.ids)) or np.isnan(known.states[list(window.wanted), 0]).any():
+                wanted = {*window.wanted, *new.get(window.ids, window).wanted}
+                new[window.ids] = replace(window, wanted=tuple(sorted(wanted)))
         for start in range(0, len(new), _TEXTS_PER_BATCH):
-            batch = new[start : start + _TEXTS_PER_BATCH]
-            for window, vector, *layers in zip(
-                batch, *self.network(self.shape.padded(batch, self.tokenizer.pad)), strict=True
-            ):
-                states = np.hstack([_without_outliers(layer[: len(window.spans)]) for layer in layers]).astype(
-                    np.float16
-                )
+            batch = list(new.values())[start : start + _TEXTS_PER_BATCH]
+            for window, vector, *layers in zip(batch, *self.network(batch), strict=True):
+                known, size = found.get(window.ids), (len(window.ids), 2 * self.shape.width)
+                states = known.states.copy() if known else np.full(size, np.nan, np.float16)
+                states[list(window.wanted)] = np.hstack([_without_outliers(layer) for layer in layers])
                 found[window.ids] = TowerOutput(unit(vector), states)
         with self._cache_lock:
             self._cache.update(found)
@@ -67,12 +77,11 @@ def _without_outliers(states: Floats) -> Floats:
 
 
 @lru_cache(maxsize=2)  # A newly published probe nearly always has the tower of the one before.
-def load_tower(name: str, device: str, runtime: str, shortened: bool = True) -> ImageTextTower:
-    """`shortened` lets ONNX Runtime predict most of a short text's padding."""
-    return load_with_cpu_fallback(device, lambda at: _load(name, at, runtime, shortened))
+def load_tower(name: str, device: str, runtime: str) -> ImageTextTower:
+    return load_with_cpu_fallback(device, lambda at: _load(name, at, runtime))
 
 
-def _load(name: str, device: str, runtime: str, shortened: bool) -> ImageTextTower:
+def _load(name: str, device: str, runtime: str) -> ImageTextTower:
     device, prefers_onnx = choose_runtime(device, runtime)
     folder = model_folder(name)
     tokenizer, shape = TowerTokenizer.load(folder), TowerShape.read(folder)
@@ -80,15 +89,11 @@ def _load(name: str, device: str, runtime: str, shortened: bool) -> ImageTextTow
         from probe.encoders.image_text import onnx_tower
         from probe.encoders.onnx.sessions import CHECK_TEXTS
 
-        check_ids = shape.padded(
-            [tokenizer.window(Mention.alone(text), shape.length) for text in CHECK_TEXTS], tokenizer.pad
-        )
         if onnx_tower.supports(folder, shape):
-            return ImageTextTower(
-                tokenizer, shape, onnx_tower.OnnxTower(folder, shape, check_ids, tokenizer.pad, shortened)
-            )
+            checks = [tokenizer.window(Mention.alone(text), shape.length) for text in CHECK_TEXTS]
+            return ImageTextTower(tokenizer, shape, onnx_tower.OnnxTower(folder, shape, tokenizer.pad, checks))
         if runtime == "onnx":
             raise InvalidInputError(f"'{name}' does not run in ONNX Runtime. Use --runtime torch.")
     from probe.encoders.image_text.torch_tower import TorchTower
 
-    return ImageTextTower(tokenizer, shape, TorchTower(folder, shape, device, half=runtime != "torch"))
+    return ImageTextTower(tokenizer, shape, TorchTower(folder, shape, tokenizer.pad, device, half=runtime != "torch"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from probe.clauses.close_look import close_look
 from probe.clauses.planning import Planner, checkable
+from probe.clauses.texts import prefetch
 from probe.clauses.weights import shipped_weights
 from probe.clauses.whole_photos import photo_stages
 from probe.concepts.teaching import Teachable
@@ -52,8 +53,7 @@ class Model(Probe):
 
     def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
         planner = self.planner(reader)
-        # One batch is quicker than a pass for each, and the tower remembers it.
-        planner.encoder.prefetch([each.affirmed for each in readings if each.affirmed != each.subjects[0].word])
+        prefetch(readings, context, planner.encoder)
         return [planner.term(each, weight) for each, weight in zip(readings, context, strict=True)]
 
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:

@@ -1,14 +1,15 @@
 """One pass of the embedder's text tower over the caption, and the probe over its tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
 
 from probe.encoders import Encoded
-from probe.encoders.image_text.tokens import Window
+from probe.encoders.image_text.tokens import Span, Window
 from probe.encoders.image_text.tower import ImageTextTower, TowerOutput
 from probe.encoders.text_features import TextFeatures
 from probe.recipes.context.perceptron import Perceptron
@@ -31,6 +32,7 @@ _FRAMES = {"de": "ein", "es": "foto de un", "fr": "un", "it": "foto di un", "nl"
 _OTHER_MEANING = 0.1
 _WORD_BEFORE = regex.compile(r"(?r)(\w{1,30}) \Z")
 _MENTIONS_PER_STEP = 64
+_CACHED_WORDS = 1024
 _WORD = regex.compile(rf"{LETTER}+|{UNSPACED.pattern}+", regex.V1)
 
 
@@ -79,6 +81,14 @@ class CaptionFeatures(TextFeatures):
         return replace(super().only(row), mentions=self.mentions[row : row + 1])
 
 
+class _CaptionWords(NamedTuple):
+    """`rows` are in the lexicon. `rare` words are guessed from their states, `foreign` ones read alone."""
+
+    rows: dict[Span, int]
+    rare: list[Span]
+    foreign: list[Span]
+
+
 @dataclass(frozen=True)
 class MentionEncoder:
     """From a word's tokens, `word_probe` predicts its own vector, and `slot_probe` whether it stands for a thing."""
@@ -100,7 +110,7 @@ class MentionEncoder:
         encoded, found = [], []
         for start in range(0, len(mentions), _MENTIONS_PER_STEP):
             step = mentions[start : start + _MENTIONS_PER_STEP]
-            windows = [self.tower.window(mention) for mention in step]
+            windows = list(map(self._window, step))
             for mention, window, output in zip(step, windows, self.tower.read(windows), strict=True):
                 positions = window.positions(mention.span)
                 states = output.states[positions].astype(np.float32)
@@ -114,8 +124,19 @@ class MentionEncoder:
         window = self.tower.window(Mention.alone(caption))
         return [mention for mention, _ in self._things(caption, window, self.tower.read([window])[0])]
 
-    def prefetch(self, texts: Sequence[str]) -> None:
-        self.tower.read([self.tower.window(Mention.alone(text)) for text in texts if text.strip()])
+    def prefetch(self, mentions: Sequence[Mention], words: Iterable[tuple[str, str]], texts: Iterable[str]) -> None:
+        """One pass for all that `read`, `word` and `vector` will ask of the tower, which remembers it.
+
+        Reading its weights takes about as long as computing a short text.
+        """
+        windows = list(map(self._window, mentions))
+        alone = [text for text in texts if text.casefold() not in self.lexicon.rows]
+        alone += [text for word in (*words, *((m.word, m.language) for m in mentions)) for text in self._forms(*word)]
+        for mention, window in zip(mentions, windows, strict=True):
+            alone += [mention.caption[slice(*span)] for span in self._caption_words(mention.caption, window).foreign]
+        self.tower.read(
+            windows + [self.tower.window(Mention.alone(text)).wanting([]) for text in alone if text.strip()]
+        )
 
     def alone(self, text: str, language: str = "en") -> EncodedMention:
         """A word without a caption. The lexicon's need no pass of the tower."""
@@ -126,6 +147,19 @@ class MentionEncoder:
         return EncodedMention(mention, tokens, word, None, states, unit(vector), vector, word[:0], False, 0)
 
     def word(self, text: str, language: str = "en") -> Words:
+        return self._remembered_word(text, language)
+
+    @cached_property
+    def _remembered_word(self) -> Callable[[str, str], Words]:
+        return lru_cache(_CACHED_WORDS)(self._word)
+
+    def _forms(self, text: str, language: str) -> list[str]:
+        """The texts that the tower reads for a word."""
+        framed = [f"{_FRAMES[language]} {text}"] if language in _FRAMES else []
+        return framed + [text.strip()] * (self.lexicon.row_of(text) is None)
+
+    def _word(self, text: str, language: str) -> Words:
+        self.tower.vectors(self._forms(text, language))
         if (row := self.lexicon.row_of(text)) is not None:
             own = self.lexicon.words[row : row + 1]
         else:
@@ -141,9 +175,7 @@ class MentionEncoder:
         """The embedder's, less the mean word."""
         if (row := self.lexicon.rows.get(text.casefold())) is not None:
             return self.lexicon.words[row : row + 1].embedder[0]
-        vector: Floats = (
-            self.tower.read([self.tower.window(Mention.alone(text))])[0].vector - self.lexicon.embedder_mean
-        )
+        vector: Floats = self.tower.vectors([text])[0] - self.lexicon.embedder_mean
         return vector
 
     def is_name(self, text: str) -> bool:
@@ -153,8 +185,13 @@ class MentionEncoder:
         return float(self.word(word, language).thingness[0])
 
     def _read_alone(self, texts: Sequence[str]) -> Words:
-        outputs = self.tower.read([self.tower.window(Mention.alone(text.strip())) for text in texts])
-        return self.lexicon.interpolate(np.array([each.vector for each in outputs]) - self.lexicon.embedder_mean)
+        vectors = self.tower.vectors([text.strip() for text in texts])
+        return self.lexicon.interpolate(vectors - self.lexicon.embedder_mean)
+
+    def _window(self, mention: Mention) -> Window:
+        """It wants the states of the word, and of those that are guessed from theirs."""
+        window = self.tower.window(mention)
+        return window.wanting([mention.span, *self._caption_words(mention.caption, window).rare])
 
     def _encoded(
         self, mention: Mention, tokens: tuple[str, ...], window: Window, output: TowerOutput, states: Floats
@@ -176,7 +213,7 @@ class MentionEncoder:
             word = replace(word, thingness=np.maximum(word.thingness, in_slot))
         return EncodedMention(mention, tokens, word, row, states, in_context, caption, others, described, beside)
 
-    def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
+    def _caption_words(self, caption: str, window: Window) -> _CaptionWords:
         first, last = min(low for low, high in window.spans if high), max(high for _, high in window.spans)
         rows = {
             (first + at.span[0], first + at.span[1]): self.lexicon.rows[name]
@@ -189,14 +226,19 @@ class MentionEncoder:
                     rows[span] = row
                 elif window.positions(span):
                     unknown.append(span)
-        found = {span: self.lexicon.words[row : row + 1] for span, row in rows.items()}
         if len(unknown) > len(rows):  # The word probe learned from English, and guesses other languages badly.
-            unknown = sorted(unknown, key=lambda span: span[0] - span[1])[:_MOST_WORDS_READ]
-            guessed = self._read_alone([caption[slice(*span)] for span in unknown])
-        elif unknown:
-            states = [output.states[window.positions(span)].mean(axis=0, dtype=np.float32) for span in unknown]
+            return _CaptionWords(rows, [], sorted(unknown, key=lambda span: span[0] - span[1])[:_MOST_WORDS_READ])
+        return _CaptionWords(rows, unknown, [])
+
+    def _things(self, caption: str, window: Window, output: TowerOutput) -> list[tuple[Mention, Words]]:
+        rows, rare, foreign = self._caption_words(caption, window)
+        found = {span: self.lexicon.words[row : row + 1] for span, row in rows.items()}
+        if foreign:
+            guessed = self._read_alone([caption[slice(*span)] for span in foreign])
+        elif rare:
+            states = [output.states[window.positions(span)].mean(axis=0, dtype=np.float32) for span in rare]
             guessed = self._guessed(np.array(states))
-        found |= {span: guessed[row : row + 1] for row, span in enumerate(unknown)}
+        found |= {span: guessed[row : row + 1] for row, span in enumerate(foreign or rare)}
         things = [Mention(caption, span) for span in sorted(found) if found[span].thingness[0] >= _LEAST_THINGNESS]
         return [(mention, found[mention.span]) for mention in heads(things)]
 

@@ -11,7 +11,6 @@ from probe.encoders.owlvit_tower import OwlVitTextTower
 from probe.encoders.runtimes import load_text_network
 from probe.recipes.class_head import load_owlvit
 from probe.recipes.context.text.lexicon import Lexicon, Words
-from probe.text.mentions import Mention
 from probe.text.naming import WORD, Names
 from probe.training.linear import compact
 from store.progress import Progress
@@ -43,8 +42,7 @@ def embedder_vectors(tower: ImageTextTower, words: Sequence[str], progress: Prog
     """Of the bare word: a prompt around it would be in one language."""
     vectors: list[Floats] = []
     for start in range(0, len(words), _WORDS_PER_STEP):
-        windows = [tower.window(Mention.alone(word)) for word in words[start : start + _WORDS_PER_STEP]]
-        vectors += [output.vector for output in tower.read(windows)]
+        vectors += list(tower.vectors(words[start : start + _WORDS_PER_STEP]))
         progress("Encoding words", len(vectors), len(words))
     return np.array(vectors)
 
