@@ -1,6 +1,7 @@
 """The probe as the store and the pipeline use it, in NumPy."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from probe.clauses.close_look import close_look
 from probe.clauses.planning import Planner, checkable
-from probe.clauses.texts import prefetch
 from probe.clauses.weights import shipped_weights
 from probe.clauses.whole_photos import photo_stages
 from probe.concepts.teaching import Teachable
@@ -25,6 +25,7 @@ from probe.recipes.context.taught import TeachableTerm
 from probe.recipes.context.text.encoder import CaptionFeatures, MentionEncoder, TokenProbe
 from probe.recipes.context.text.lexicon import Words
 from probe.recipes.context.text.rare_words import PROJECTION, RareWords
+from probe.recipes.context.text.rehearsal import Rehearsal
 from probe.recipes.context.visual.codes import RegionVectors
 from probe.recipes.context.visual.photos import Photos
 from probe.recipes.context.word_fits import EmbedderFits
@@ -52,9 +53,12 @@ class Model(Probe):
         return MentionEncoder(tower, lexicon, *probes, rare)
 
     def terms(self, readings: Sequence[Reading], reader: TextReader, context: Sequence[float]) -> Sequence[Term]:
-        planner = self.planner(reader)
-        prefetch(readings, context, planner.encoder)
-        return [planner.term(each, weight) for each, weight in zip(readings, context, strict=True)]
+        planner, asked = self.planner(reader), list(zip(readings, context, strict=True))
+        rehearsal = Rehearsal.of(planner.encoder)
+        for reading, weight in asked:
+            replace(planner, encoder=rehearsal).term(reading, weight)
+        rehearsal.prefetch()
+        return [planner.term(reading, weight) for reading, weight in asked]
 
     def photo_stages(self, reading: Reading, reader: TextReader) -> Stages:
         return photo_stages(reading, self.planner(reader))

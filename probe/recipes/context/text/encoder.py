@@ -1,6 +1,6 @@
 """One pass of the embedder's text tower over the caption, and the probe over its tokens."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
@@ -123,20 +123,6 @@ class MentionEncoder:
     def things(self, caption: str) -> list[Mention]:
         window = self.tower.window(Mention.alone(caption))
         return [mention for mention, _ in self._things(caption, window, self.tower.read([window])[0])]
-
-    def prefetch(self, mentions: Sequence[Mention], words: Iterable[tuple[str, str]], texts: Iterable[str]) -> None:
-        """One pass for all that `read`, `word` and `vector` will ask of the tower, which remembers it.
-
-        Reading its weights takes about as long as computing a short text.
-        """
-        windows = list(map(self._window, mentions))
-        alone = [text for text in texts if text.casefold() not in self.lexicon.rows]
-        alone += [text for word in (*words, *((m.word, m.language) for m in mentions)) for text in self._forms(*word)]
-        for mention, window in zip(mentions, windows, strict=True):
-            alone += [mention.caption[slice(*span)] for span in self._caption_words(mention.caption, window).foreign]
-        self.tower.read(
-            windows + [self.tower.window(Mention.alone(text)).wanting([]) for text in alone if text.strip()]
-        )
 
     def alone(self, text: str, language: str = "en") -> EncodedMention:
         """A word without a caption. The lexicon's need no pass of the tower."""
