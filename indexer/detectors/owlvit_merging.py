@@ -78,6 +78,8 @@ def shipped_mergers(revision: str) -> dict[int, Merger]:
         return {}
     saved = load_file(file_of(revision))
     return {
-        layer: Merger(*(saved[f"{layer}.{name}"] for name in ("first", "first_bias", "second", "bias")), least)
+        layer: Merger(
+            **{name: saved[f"{layer}.{name}"] for name in ("first", "first_bias", "second", "bias")}, least_logit=least
+        )
         for layer, least in LEAST_LOGITS.items()
     }

@@ -29,7 +29,7 @@ def joined(passes: Sequence[Pass], width: int, height: int, most: int) -> Region
         return passes[0].regions
     parts = [_rows(regions, _uncut(regions.boxes, view, width, height)) for view, regions in passes]
     every, owners = _concatenated(parts), np.arange(len(parts)).repeat([len(part) for part in parts])
-    left, kept = np.ones(len(every), bool), []
+    left, kept = np.ones(len(every), bool), list[int]()
     for row in np.argsort(-every.confidences, kind="stable").tolist():
         if left[row] and len(kept) < most:
             kept.append(row)

@@ -40,7 +40,7 @@ class Entry:
 
 def entries_of(photos: Iterable[StoredPhoto]) -> list[Entry]:
     """Uploads are left out, as their files are the collection's own."""
-    entries, unfinished = [], set()
+    entries, unfinished = [], set[Name]()
     for photo in photos:
         name = photo.root, photo.path
         if photo.frame:

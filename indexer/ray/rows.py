@@ -43,7 +43,8 @@ def is_readable(source: Source) -> bool:
 
 
 def _photo_of(fields: dict[str, Any]) -> Photo:
-    return Photo(**fields | {"frame": Frame.parse(fields["frame"])})
+    fields = fields | {"frame": Frame.parse(fields["frame"])}
+    return Photo(**fields)
 
 
 def detected_row(photo: Photo, regions: Regions) -> Row:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from probe.reading.parts import Clause
+from probe.retrieval.calibration import Calibration
 from probe.retrieval.scope import Scope
 from store.index import Hits, PhotoBlock
 from store.records import Floats
@@ -73,7 +74,7 @@ class Stages:
     retrieve: Retriever
     rescore: Rescorer | None = None
     inspect: Inspector | None = None
-    calibrate: Callable[[Floats], Floats] | None = None
+    calibrate: Calibration | Callable[[Floats], Floats] | None = None
     explain: Callable[[Hits], list[list[Witness]]] | None = None
 
 

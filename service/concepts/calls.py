@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from probe.concepts.marks import SAME_OBJECT
 from probe.concepts.naming import words_of
@@ -57,7 +57,7 @@ def teach(
         if both := marked[0].keys() & marked[1].keys():
             raise InvalidInputError(f"Patch {min(both)} is marked both right and wrong.")
         judged = [(each.photo, each.box, not side) for side, patches in enumerate(marked) for each in patches.values()]
-        judged += [(_named(opened, photo), tuple(map(float, box)), True) for photo, box in boxes]
+        judged += [(_named(opened, photo), cast(Box, tuple(map(float, box))), True) for photo, box in boxes]
         changes += [{"patch_id": p.id, "add": [{"name": name, "box": box, "right": ok}]} for p, box, ok in judged]
         changes += [{"patch_id": _meant(opened, each)[0].id, "done": True} for each in done]
         if query is None and not judged and words_of(name) not in by_words(opened.concept_sets()):

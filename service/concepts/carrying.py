@@ -64,9 +64,9 @@ def export_file(searcher: Searcher, name: str) -> bytes:
         title, concepts = concept.name, (concept,)
     taught = {concept.name: searcher.teacher.taught(known, concept.name) for concept in concepts}
     examples: dict[str, dict[str, bytes]] = defaultdict(dict)
-    for concept, each in taught.items():
-        for key, carried in _examples_of(collection, each):
-            examples[key][concept] = carried.encode()
+    for taught_name, each in taught.items():
+        for key, example in _examples_of(collection, each):
+            examples[key][taught_name] = example.encode()
     photos = []
     for judged in known.judged(owner.name):
         own = editing.part_of(judged, {each: each for each in taught})

@@ -81,7 +81,7 @@ class Teacher:
             names = ConceptNames(name for each in concepts.sets() if each.name not in outer for name in each.names)
             mention = unbracket(concept.caption)
             read = self._encoder.reading(
-                mention.caption if mention else concept.caption, mention and mention.span, names
+                mention.caption if mention else concept.caption, mention.span if mention else None, names
             )
             reading = self._scored(self._encoder.probe.checkable(read), concepts, names, outer)
         judged = tuple(concepts.judged(owner.name))

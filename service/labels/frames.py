@@ -47,7 +47,7 @@ class Frames:
     def _swapped(self, entry: Entry, photo: StoredPhoto) -> Placing | None:
         size, header, shown = (entry.width, entry.height), header_of(self._collection, photo), _frame_shown(entry)
         if header and not header.swaps_sides:
-            frame = shown if shown == "upright" else None
+            frame: Frame | None = shown if shown == "upright" else None
         else:
             frame = "upright" if self._from_label_studio or not entry.drawn else shown or self._usual
         if frame == "upright":

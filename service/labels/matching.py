@@ -179,7 +179,7 @@ class _Matcher:
     @cached_property
     def _by_words(self) -> dict[object, list[StoredPhoto]]:
         """Roboflow replaces a name's punctuation, and Label Studio drops it."""
-        found = defaultdict(list)
+        found: dict[object, list[StoredPhoto]] = defaultdict(list)
         for photo in self._photos:
             stem = split_name(photo.path).stem
             for key in {_words(stem), _words(re.sub(r"[^\w .-]", "", stem)), coco_number(photo.path)} - {None, ()}:

@@ -1,6 +1,6 @@
 """A caption's reading, as answers give it and as a query may send it."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -62,7 +62,7 @@ class Clause(Request):
         return self
 
     def part(self) -> parts.Clause:
-        return parts.Clause(**dict(self) | {"things": tuple(noun.part() for noun in self.things)})
+        return parts.Clause(**_with_things(self, tuple(noun.part() for noun in self.things)))
 
 
 class Reading(BaseModel):
@@ -78,7 +78,7 @@ class Reading(BaseModel):
         def nouns(some: tuple[parts.Noun, ...]) -> list[Noun]:
             return [Noun.model_construct(word=n.word, describing=list(n.describing), phrase=n.phrase) for n in some]
 
-        clauses = [Clause.model_construct(**vars(each) | {"things": nouns(each.things)}) for each in reading.clauses]
+        clauses = [Clause.model_construct(**_with_things(each, nouns(each.things))) for each in reading.clauses]
         return cls(
             language=reading.language,
             subjects=nouns(reading.subjects),
@@ -90,3 +90,7 @@ class Reading(BaseModel):
 
     def in_one_line(self) -> str:
         return ", ".join([any_of(noun.phrase for noun in self.subjects), *self.wording])
+
+
+def _with_things(clause: Clause | parts.Clause, things: object) -> dict[str, Any]:
+    return vars(clause) | {"things": things}

@@ -32,7 +32,10 @@ def apply_marks(
     for side, patches in enumerate((right, wrong)):
         for patch in patches:
             by_photo[patch.photo.id][side].append(patch.id)
-    marks = [PhotoMarks(photo, *(np.array(ids, np.int64) for ids in by_photo[photo])) for photo in sorted(by_photo)]
+    marks = [
+        PhotoMarks(photo, np.array(yes, np.int64), np.array(no, np.int64))
+        for photo, (yes, no) in sorted(by_photo.items())
+    ]
     lesson = learn(teachable, marks)
 
     def judged(patches: list[Patch], probability: float) -> list[Ranked]:

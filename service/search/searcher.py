@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Self
 
@@ -76,9 +76,8 @@ class Searcher:
             readings = list(map(self.reading, queries, mentions, known))
             scored = list(map(self.teacher.scored, readings, known))
             terms = self.probe.terms(scored, self.encoder.reader, [query.context for query in queries])
-        asked = list(zip(queries, mentions, known, readings, scored, terms, strict=True))
-        run = executor.map if executor and len(asked) > 1 else map
-        return list(run(lambda each: self._result(*each, pause), asked))
+        run = executor.map if executor and len(queries) > 1 else map
+        return list(run(partial(self._result, pause=pause), queries, mentions, known, readings, scored, terms))
 
     def _result(
         self,

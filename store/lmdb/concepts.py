@@ -137,7 +137,8 @@ def _put(editor: Editor, set_key: bytes, judged: JudgedPhoto) -> None:
 def _decode_set(value: bytes) -> ConceptSet:
     try:
         record = _checked(value)
-        return ConceptSet(**record | {"concepts": tuple(Concept(**each) for each in record["concepts"])})
+        record["concepts"] = tuple(Concept(**each) for each in record["concepts"])
+        return ConceptSet(**record)
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedError("The list of concepts is unreadable. Restore a backup.") from error
 

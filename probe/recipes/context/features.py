@@ -70,7 +70,8 @@ class Evidence:
 
     def context_features(self, kind: Floats, other_offsets: Floats) -> Features:
         query, some = self.query, self.shortlist
-        features = self._shared_features() | {
+        features = self._shared_features()
+        features |= {
             "kind": kind,
             "log_kind": log_sigmoid(kind),
             "caption_photo": some.spread(self.caption.photo),
@@ -84,7 +85,7 @@ class Evidence:
         # The part of the caption that is at right angles to the word. A colour shows there.
         for side in ("photo", "region"):
             rest = features[f"caption_{side}"] - query.caption_likeness * features[f"word_{side}"]
-            features[f"rest_{side}"] = rest / math.sqrt(1.05 - query.caption_likeness**2)
+            features[f"rest_{side}"] = np.asarray(rest) / math.sqrt(1.05 - query.caption_likeness**2)
         return features | self._other_things(other_offsets)
 
     def _shared_features(self) -> dict[str, Floats | float]:

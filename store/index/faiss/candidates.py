@@ -59,7 +59,8 @@ class CandidateIndex:
             return found
         kept = (found[1] >= 0) & only[found[1]]
         first = np.argsort(~kept, axis=1, kind="stable")[:, :count]
-        scores, positions = (np.take_along_axis(each, first, 1) for each in (found[0], np.where(kept, found[1], -1)))
+        scores = np.take_along_axis(found[0], first, 1)
+        positions = np.take_along_axis(np.where(kept, found[1], -1), first, 1)
         if (crowded_out := (positions[:, -1] < 0) & (found[1][:, -1] >= 0)).any():
             scores[crowded_out], positions[crowded_out] = on_cpu(queries[crowded_out])
         return scores, positions

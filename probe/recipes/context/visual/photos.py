@@ -72,7 +72,7 @@ class Photos:
     @cached_property
     def unembedded(self) -> np.ndarray:
         """For each photo, whether it lacks embeddings."""
-        return ~self.block.vectors.any(axis=1)
+        return np.asarray(~self.block.vectors.any(axis=1))
 
     def shortlist(self, chosen: np.ndarray | None = None) -> Shortlist:
         """Of the regions that a mask chooses, or of all."""
