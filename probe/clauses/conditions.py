@@ -95,7 +95,7 @@ class Condition:
         network = weights.networks[{"denial": "denied", "verb": "handled"}.get(self.family, "present")]
         there = sigmoid(network(self.thing_features(layout, things))).reshape(things.logits.shape)
         fit = verb_fit(layout, things, self.verb, weights) if self.verb else self.fit(layout, things)
-        chances: Floats = there * fit * self.is_other(layout, things)
+        chances: Floats = there * things.described * fit * self.is_other(layout, things)
         return chances
 
     def thing_features(self, layout: Layout, things: Instances) -> Features:
@@ -104,6 +104,7 @@ class Condition:
         best = np.arange(things.logits.shape[1]) == 0
         behind = (np.minimum(things.logits[:, :1], 0) - things.logits).clip(0)
         features = {"logit": things.logits, "in_photo": in_photo * best, "behind_best": behind}
+        features["in_subject"] = things.pairs.other_covered * (1 - things.pairs.own_covered)
         return {name: values.ravel() for name, values in features.items()}
 
     def is_other(self, layout: Layout, things: Instances) -> np.ndarray:

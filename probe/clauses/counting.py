@@ -35,9 +35,8 @@ def is_apart(layout: Layout) -> np.ndarray:
 
 def other_peers(layout: Layout, counted: FeatureNetwork) -> Floats:
     """(subjects, instances): the chance that each is one more of the subject's kind, and fits its description too."""
-    rows = layout.peers.rows
-    alike = np.minimum(2 * layout.described[rows] / (layout.described[layout.rows, None] + 1e-9), 1)
-    chances: Floats = sigmoid(counted(peer_features(layout))).reshape(rows.shape) * is_apart(layout) * alike
+    alike = np.minimum(2 * layout.peers.described / (layout.described[layout.rows, None] + 1e-9), 1)
+    chances: Floats = sigmoid(counted(peer_features(layout))).reshape(alike.shape) * is_apart(layout) * alike
     return chances
 
 

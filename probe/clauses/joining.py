@@ -27,6 +27,7 @@ _WORTH_CHECKING = -4.5  # A region whose logit of being the subject's kind is be
 _NOT_CHECKED = -4.0  # and gets this log-probability for its clauses.
 _BREADTH = 3  # The index knows nothing of clauses, so it is asked for this many times as many photos.
 _LEAST_WITNESS = 0.2
+_NEVER = np.float32(1e-30)
 
 
 class Joined(NamedTuple):
@@ -96,43 +97,45 @@ class Join:
 
     def joined(self, block: PhotoBlock) -> Joined:
         term, photos = self._term, Photos(block)
-        layout, subject = self.layout(photos)
-        clauses = np.full(len(subject), _NOT_CHECKED if term.conditions else 0, np.float32)
+        layout = self.layout(photos)
+        clauses = np.full(len(layout.logits), _NOT_CHECKED if term.conditions else 0, np.float32)
+        deeds = np.zeros(len(layout.logits), np.float32)
         if len(layout.rows):
             clauses[layout.rows] = np.log(self._meant(layout)) if term.unchecked else 0
             for condition, things in zip(term.conditions, self.instances(photos, layout), strict=True):
                 if not condition.look:
-                    clauses[layout.rows] += condition.trust(condition.chances(layout, things, term.weights))
+                    chances = condition.chances(layout, things, term.weights)
+                    clauses[layout.rows] += condition.trust(chances)
+                    if condition.verb and condition.judges_look:
+                        deeds[layout.rows] += deed_logits(layout, condition.verb, chances, term.weights)
         for condition, judge in self._looks:
-            kind, whole = map(log_sigmoid, judge.logits(photos))
-            fits = np.exp(np.minimum(whole - kind, 0))
+            fits = np.minimum(_any_of([judge], photos)[1], 1)
             clauses += condition.trust(1 - fits if condition.clause.negated else fits)
         kind = log_sigmoid(layout.logits)
-        subject = kind + np.float32(term.subject_power) * (subject - kind)
+        subject = kind + np.float32(term.subject_power) * np.log(layout.described + _NEVER)
         # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
-        for verb in (each.verb for each in term.conditions if each.verb and each.judges_look and len(layout.rows)):
-            own = subject[layout.rows]
-            logits = logit_of_log(own + clauses[layout.rows]) + deed_logits(layout, verb, term.weights)
-            clauses[layout.rows] = log_sigmoid(logits) - own
+        if deeds.any():
+            clauses = log_sigmoid(logit_of_log(subject + clauses) + deeds) - subject
         return Joined(kind, subject, np.float32(term.context) * clauses)
 
-    def layout(self, photos: Photos) -> tuple[Layout, Floats]:
-        """With the log-probability that each region is a subject."""
-        kind, whole = np.max([judge.logits(photos) for judge in self._subjects], axis=0)
-        subject, rows = log_sigmoid(whole), np.flatnonzero(kind > _WORTH_CHECKING)
-        described, fits = np.exp(subject - log_sigmoid(kind)), partial(self._region_fits, photos)
-        return Layout(photos.block, Boxes(*photos.scalars.boxes), kind, described, rows, self._frames, fits), subject
+    def layout(self, photos: Photos) -> Layout:
+        kind, described = _any_of(self._subjects, photos)
+        rows, fits = np.flatnonzero(kind > _WORTH_CHECKING), partial(self._region_fits, photos)
+        return Layout(photos.block, Boxes(*photos.scalars.boxes), kind, described, rows, self._frames, fits)
 
     def instances(self, photos: Photos, layout: Layout) -> list[Instances | None]:
         """For each condition, those of its things."""
-        return [layout.instances(_any_of(judges, photos)) if judges else None for judges in self._things]
+        return [
+            layout.instances(*_any_of(judges, photos), faint_too=condition.clause.negated) if judges else None
+            for condition, judges in zip(self._term.conditions, self._things, strict=True)
+        ]
 
     def explain(self, hits: Hits) -> list[list[Witness]]:
         assert hits.photos is not None
         found: dict[int, list[Witness]] = {patch: [] for patch in hits.ids.tolist()}
         if len(block := self._scope.index.gather(hits.photos)) and any(self._things):
             photos = Photos(block)
-            layout = self.layout(photos)[0].of(np.flatnonzero(np.isin(block.ids, hits.ids)))
+            layout = self.layout(photos).of(np.flatnonzero(np.isin(block.ids, hits.ids)))
             for condition, things in zip(self._term.conditions, self.instances(photos, layout), strict=True):
                 if things:
                     chances = condition.instance_chances(layout, things, self._term.weights)
@@ -167,9 +170,10 @@ class Join:
         return frames
 
 
-def _any_of(judges: Sequence[Judge], photos: Photos) -> Floats:
-    logits: Floats = np.max([judge.logits(photos).whole for judge in judges], axis=0)
-    return logits
+def _any_of(judges: Sequence[Judge], photos: Photos) -> tuple[Floats, Floats]:
+    """The logits of the kind, and the chances that the rest fits."""
+    kind, whole = np.max([judge.logits(photos) for judge in judges], axis=0)
+    return kind, np.exp(log_sigmoid(whole) - log_sigmoid(kind))
 
 
 def _likeliest(chances: Floats, count: int) -> list[tuple[int, int]]:

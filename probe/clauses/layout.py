@@ -15,6 +15,7 @@ ABSENT = np.float32(-12)
 _SAME_OBJECT = 0.5  # The IoU above which a box duplicates a likelier one.
 # A photo's instances are its boxes above this logit, but no fewer and no more than the two counts.
 _PLAUSIBLE, _LEAST_INSTANCES, _MOST_INSTANCES = -2.5, 8, 96
+_FAINT = -4.0  # For a denied thing, since a faint sign of it is already reason to doubt.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +94,14 @@ class Pairs:
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """A thing's distinct boxes in each subject's photo, likeliest first. All arrays are (subjects, instances)."""
+    """A thing's distinct boxes in each subject's photo, likeliest first. All arrays are (subjects, instances).
+
+    `logits` are those of its kind, and `described` is the chance that the rest of what is said of it fits.
+    """
 
     rows: Ids
     logits: Floats
+    described: Floats
     pairs: Pairs
 
     @cached_property
@@ -141,18 +146,24 @@ class Layout:
     @cached_property
     def peers(self) -> Instances:
         """The things of the subject's own kind, among them the subject."""
-        return self.instances(self.logits)
+        return self.instances(self.logits, self.described)
 
-    def instances(self, logits: Floats) -> Instances:
-        """Of the thing that has these logits for the block's regions."""
+    def instances(self, logits: Floats, described: Floats, faint_too: bool = False) -> Instances:
+        """Of the thing that has these values for the block's regions."""
         photos, owners = np.unique(self.owners, return_inverse=True)
         starts, counts = self.block.starts[photos, None], self.block.counts[photos, None]
         places = np.arange(counts.max(initial=1))
         padded = np.where(places < counts, logits[starts + np.minimum(places, counts - 1)], ABSENT)
-        wanted = (padded > _PLAUSIBLE).sum(axis=1, keepdims=True).clip(_LEAST_INSTANCES, _MOST_INSTANCES)
+        wanted = (
+            (padded > (_FAINT if faint_too else _PLAUSIBLE))
+            .sum(axis=1, keepdims=True)
+            .clip(_LEAST_INSTANCES, _MOST_INSTANCES)
+        )
         order = np.argsort(-padded, axis=1, kind="stable")[:, : wanted.max(initial=1)]
         rows, found = starts + np.minimum(order, counts - 1), np.take_along_axis(padded, order, axis=1)
         boxes = self.boxes[rows]
         duplicates = np.tril(Pairs(boxes[:, :, None], boxes[:, None]).iou > _SAME_OBJECT, -1).any(axis=2)
         found[duplicates | (np.arange(order.shape[1]) >= wanted)] = ABSENT
-        return Instances(rows[owners], found[owners], Pairs(self.subjects[:, None], boxes[owners]))
+        return Instances(
+            rows[owners], found[owners], described[rows][owners], Pairs(self.subjects[:, None], boxes[owners])
+        )

@@ -24,7 +24,8 @@ from store.vectors import apart_from, cosines, unit
 
 MOST_CLAUSES = 16
 _THING = 0.5  # A word of less thingness than this has no box, and is looked for anywhere in the photo.
-_PERSON = 0.25  # A word whose cosine to "person" in the detector is above this names a person.
+# A word names a person, or a thing that is ridden, if the detector gives it a higher cosine to "person" or "riding".
+_PERSON, _RIDDEN = 0.25, 0.17
 _MOST_SOFT = 2
 _LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
 # The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
@@ -81,8 +82,11 @@ class Planner:
         """The stances were fitted to people."""
         if clause.kind != "verb" or is_preposition(clause.verb, reading.language):
             return False
-        doer, person = clause.things[0] if clause.passive else reading.subjects[0], self.encoder.word("person")
-        return bool(cosines(self.encoder.word(doer.word, reading.language).detector[0], person.detector[0]) > _PERSON)
+        return self._likeness(clause.things[0] if clause.passive else reading.subjects[0], "person", reading) > _PERSON
+
+    def _likeness(self, noun: Noun, word: str, reading: Reading) -> float:
+        own, other = self.encoder.word(noun.word, reading.language), self.encoder.word(word)
+        return float(cosines(own.detector[0], other.detector[0]))
 
     def _noun(self, noun: Noun, language: str, context: float) -> ContextTerm:
         start = noun.phrase.rfind(noun.word)
@@ -133,7 +137,10 @@ class Planner:
         deed, first = self.encoder.vector(said), clause.verb.split()[0]
         verb = self.encoder.vector(first if reading.language == "en" else clause.verb)
         shares, thing = stance_shares(verb, self.encoder.lexicon), words[0 if clause.passive else 1]
-        return Verb(shares, unit(thing), unit(apart_from(deed, words)), clause.passive)
+        ridden = (
+            self._likeness(reading.subjects[0] if clause.passive else clause.things[0], "riding", reading) > _RIDDEN
+        )
+        return Verb(shares, unit(thing), unit(apart_from(deed, words)), ridden, clause.passive)
 
 
 def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:

@@ -15,13 +15,19 @@ from store.vectors import unit
 
 # V-COCO's verbs, in groups whose boxes lie alike. Any other verb takes after those that it is most like.
 STANCES = {
-    "astride": ("riding", "sitting"),
+    "astride": ("riding",),
+    "seated": ("sitting",),
     "atop": ("surfing", "skating", "skiing", "snowboarding", "jumping"),
     "lying": ("lying", "laying"),
-    "in_hand": ("holding", "carrying", "eating", "drinking", "talking", "reading", "cutting"),
+    "holding": ("holding",),
+    "in_hand": ("carrying", "eating", "drinking", "talking", "reading", "cutting"),
     "in_play": ("throwing", "catching", "kicking", "hitting"),
     "regarding": ("looking", "working"),
 }
+_BORNE = ("astride", "seated", "atop", "lying")
+_MAY_RIDE = (*_BORNE, "holding")
+_SAME_VERB = 0.72  # The other stances need this cosine: "feeding" is like "eating", but its thing is not in hand.
+_PLAINLY_ASTRIDE = 1.5  # In logits of that stance.
 _UNLIKE, _SHARPNESS = 0.25, 20.0  # A verb with a smaller cosine than this to all of those has no known stance.
 _LEAST_SHARE = 0.01
 _MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn what the boxes contradict.
@@ -30,12 +36,13 @@ _MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn
 @dataclass(frozen=True, eq=False)
 class Verb:
     """`shares` are those of the stances. `thing` is the direction of the thing's name in the embedder, and `deed`
-    the part of the whole clause's vector that is neither of its names'."""
+    the part of the whole clause's vector that is neither of its names'. `ridden` says that people ride the thing."""
 
     shares: dict[str, float]
     thing: Floats
     deed: Floats
-    passive: bool = False
+    ridden: bool
+    passive: bool
 
     def pairs(self, things: Instances) -> Pairs:
         """With the doer's box first."""
@@ -45,8 +52,10 @@ class Verb:
 def stance_shares(verb: Floats, lexicon: Lexicon) -> dict[str, float]:
     rows = {word: lexicon.rows[word] for words in STANCES.values() for word in words if word in lexicon.rows}
     likeness = dict(zip(rows, (lexicon.directions[list(rows.values())] @ unit(verb)).tolist(), strict=True))
-    best = [max(likeness.get(word, -1) for word in words) for words in STANCES.values()]
-    return dict(zip(STANCES, softmax(_SHARPNESS * np.array([*best, _UNLIKE])).tolist(), strict=False))
+    best = np.array([max(likeness.get(word, -1) for word in words) for words in STANCES.values()])
+    shares = softmax(_SHARPNESS * np.append(best, _UNLIKE))[:-1]
+    shares *= np.where(np.isin(list(STANCES), _BORNE), 1, sigmoid(_SHARPNESS * (best - _SAME_VERB)))
+    return dict(zip(STANCES, shares.tolist(), strict=True))
 
 
 def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeights) -> Floats:
@@ -54,6 +63,10 @@ def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeigh
     features = verb_features(layout, things, verb)
     fit = stance_fit(features, verb, weights) * sigmoid(weights.networks["role"](features))
     fits: Floats = fit.reshape(things.logits.shape)
+    if verb.ridden:  # Who leads, feeds or pushes such a thing rides none.
+        astride = sigmoid(weights.networks["astride"](features) - _PLAINLY_ASTRIDE).reshape(fits.shape)
+        riding = (np.minimum(2 * things.chances, 1) * astride).max(axis=1, keepdims=True)
+        fits *= 1 - np.float32(1 - sum(verb.shares[stance] for stance in _MAY_RIDE)) * riding
     return fits
 
 
@@ -61,9 +74,10 @@ def deed_features(layout: Layout, verb: Verb) -> Features:
     return {"deed_in_subject": layout.region_fits(verb.deed[None])[0, layout.rows]}
 
 
-def deed_logits(layout: Layout, verb: Verb, weights: ClauseWeights) -> Floats:
-    """How far each subject looks like this deed, and not like another with the same thing."""
-    return weights.networks["deed"](deed_features(layout, verb)).clip(-_MOST_AGAINST, _MOST_FOR)
+def deed_logits(layout: Layout, verb: Verb, chances: Floats, weights: ClauseWeights) -> Floats:
+    """How far each subject looks like this deed. That speaks for it only as far as its boxes have a chance to."""
+    logits: Floats = weights.networks["deed"](deed_features(layout, verb)).clip(-_MOST_AGAINST, _MOST_FOR * chances)
+    return logits
 
 
 def stance_fit(features: Features, verb: Verb, weights: ClauseWeights) -> Floats:

@@ -265,7 +265,9 @@ class Linker:
             ranks = []
         self.links += [Link(phrase, "unchecked", ranks)] if ranks else []
         for token in phrase.extras:
-            if token.role == "lacking":
+            if token.role == "ordinal" and phrase is self.first and token.value not in ("", "1"):
+                self.links.append(Link(phrase, "number", [token], value=token.value))  # A third needs three.
+            elif token.role == "lacking":
                 self._add_lack(phrase, token)
             elif token.role == "number" or not ranks:
                 self.links.append(Link(phrase, token.role.replace("side", "place"), [token], value=token.value))

@@ -38,7 +38,7 @@ def holds(clause, *photos, fit=relations.anywhere):
     )
     is_relation = clause.kind not in ("number", "place", "extreme")
     clause = replace(clause, things=(Noun("thing", "thing"),) * is_relation)
-    things = layout.instances(SURE + ABSENT - logits) if is_relation else None
+    things = layout.instances(SURE + ABSENT - logits, ones) if is_relation else None
     return (
         Condition(clause, [], np.zeros((1, 1), "f4"), Trust(0, 1), fit).chances(layout, things, shipped_weights()) > 0.5
     ).tolist()

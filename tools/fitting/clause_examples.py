@@ -63,7 +63,7 @@ def examples_of(
         if len(term.conditions) != (query.suite != "colour") or not len(photos.block):
             continue
         join = Join(term, scope)
-        layout = join.layout(photos)[0]
+        layout = join.layout(photos)
         rows = distinct_rows(photos, layout.logits, np.flatnonzero(layout.logits > _LEAST_LOGIT))
         verdicts = _judged(query, photos, rows, gallery, truth)
         if (known := verdicts != UNKNOWN).any():

@@ -1,6 +1,7 @@
 """Fitting the networks that clauses judge boxes by. Each step reads the weights of those before."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 import torch
@@ -18,7 +19,8 @@ from probe.recipes.context.term import ContextTerm
 from probe.retrieval.calibration import sigmoid
 from probe.retrieval.scope import Scope
 from probe.training.fitting import Schedule
-from store.records import Floats
+from store.boxes import overlaps
+from store.records import Box, Floats
 from tools.fitting.clause_examples import Examples, balanced, natural
 from tools.fitting.meaning import SAID, Deed
 from tools.fitting.networks import train_classifier, train_network
@@ -27,7 +29,9 @@ _INSTANCES = 12
 _SCHEDULE = Schedule(8192, 0.05, steps=300, cosine_decay=True)
 _ROLE = ("gap", "off_axis", "doer_size", "taken_by_peer", "larger_peer", "thing_in_doer")
 _DESCRIBED = ("context", "rest_region", "rest_photo")
-_STANCE_KEPT, _STANCE_LOGIT = 0.9, 1.0  # This share of a stance's true pairs get at least this logit.
+_STANCE_KEPT, _STANCE_LOGIT = 0.9, 0.5  # This share of a stance's true pairs get at least this logit.
+_APART_SHARE = 0.2  # Of the pairs that do not touch, which are easy to tell.
+_VEHICLES = ("bus", "train", "truck", "boat")  # V-COCO has few who ride inside a thing.
 _JITTER, _COPIES = 0.06, 8  # A detector's box is off by about this share of its side.
 
 Join = Callable[[Tensor, Tensor], Tensor]
@@ -73,17 +77,38 @@ def stances(deeds: Sequence[Deed], truth: TrueBoxes) -> dict[str, FeatureNetwork
         for person in people
         for by_photo in things
         for box in by_photo.get(photo, ())
+        if overlaps(person, box).any() or rng.random() < _APART_SHARE
+    ]
+    passengers = [
+        (person, box)
+        for name in _VEHICLES
+        for photo, boxes in truth.get(name, {}).items()
+        for box, person in product(boxes, truth["person"].get(photo, ()))
+        if _is_aboard(person, box)
     ]
     for stance, verbs in STANCES.items():
         own = [(d.box, d.thing_box) for d in deeds if d.is_sayable and SAID[d.verb].split()[0] in verbs] or usual
-        boxes = np.array([*own * _COPIES, *usual], np.float32)
+        own = own + passengers[: len(own) // 3] if stance == "astride" else own
+        others = [*usual, *(_standing(*pair, rng.random()) for pair in own * _COPIES if stance == "astride")]
+        boxes = np.array([*own * _COPIES, *others], np.float32)
         boxes += _JITTER * np.tile(boxes[..., 2:] - boxes[..., :2], 2) * rng.normal(size=boxes.shape)
         named = stance_features(Pairs(Boxes(*boxes[:, 0].T), Boxes(*boxes[:, 1].T)))
         features, right = stacked(named, list(named)), np.arange(len(boxes)) < _COPIES * len(own)
-        network = train_classifier(features.T, right, np.where(right, 1 / right.sum(), 1 / len(usual)), 8, 300)
+        network = train_classifier(features.T, right, np.where(right, 1 / right.sum(), 1 / len(others)), 8, 300)
         network.bias[:] += _STANCE_LOGIT - np.quantile(network(features[:, right]), 1 - _STANCE_KEPT)
         networks[stance] = FeatureNetwork(list(named), network)
     return networks
+
+
+def _standing(rider: Box, thing: Box, lowered: float) -> tuple[Box, Box]:
+    """The rider as one who stands in front of the thing, and whose head has come some of the way down."""
+    return (rider[0], rider[1] + lowered * max(thing[3] - rider[3], thing[1] - rider[1], 0), rider[2], thing[3]), thing
+
+
+def _is_aboard(person: Box, vehicle: Box) -> bool:
+    """Within it, and with their lower edge well off the ground."""
+    (x1, y1, x2, y2), (left, top, right, bottom) = person, vehicle
+    return left < x1 and x2 < right and top < y1 and y2 < bottom - max(y2 - y1, (bottom - top) / 3)
 
 
 def deed(examples: Sequence[Examples]) -> FeatureNetwork:

@@ -29,19 +29,19 @@ from tools.fitting import clause_networks as networks
 from tools.fitting.clause_examples import Examples, balanced, examples_of, natural
 from tools.fitting.close_looks import close_look
 from tools.fitting.expressions import Expression, read_expressions, unchecked_curve
-from tools.fitting.meaning import Deed, company_queries, described_queries, meaning_queries, read_deeds
+from tools.fitting.meaning import Deed, carried_queries, company_queries, described_queries, meaning_queries, read_deeds
 
 # The subject's probability is cautious already, so a product of several fitted chances is too low. These slopes and
 # intercepts were chosen on the training photos, to keep the most right hits within a calibration error of 0.06.
 CURVES = {
     "company": Calibration(1.5, 0.8),
     "side": Calibration(2, 0),
-    "denial": Calibration(3, -1.8),
+    "denial": Calibration(5, -2.6),
     "number": Calibration(2, 1.1),
     "verb": Calibration(1, 0),
     "place": Calibration(1, 0),
 }
-_HANDLED, _STANCE, _ROLE, _DEED = Calibration(2, 1.5), Calibration(2, 1.5), Calibration(1.5, 2), Calibration(2.3, -0.1)
+_HANDLED, _STANCE, _ROLE, _DEED = Calibration(2, 1.0), Calibration(2, 0.5), Calibration(1.5, 2), Calibration(2.3, -0.1)
 
 
 def fit_weights(
@@ -58,12 +58,15 @@ def fit_weights(
     described = described_queries(truth, suite_queries(truth, captions))
     queries = [each for each in meaning_queries(truth, deeds) if each.suite != "side"]
     of: dict[str, list[Examples]] = defaultdict(list)
-    for each in examples_of([*queries, *company_queries(truth), *described], planner, encoder, gallery, truth):
+    for each in examples_of(
+        [*queries, *company_queries(truth), *carried_queries(truth), *described], planner, encoder, gallery, truth
+    ):
         of[each.query.suite].append(each)
+    denials = [*of["without"], *of["carried"]]
     stances = networks.stances(deeds, truth)
     fitted = stances | {
-        "present": networks.thing(of["company"], natural(of["company"]), ("logit", "in_photo")),
-        "denied": networks.thing(of["without"], balanced(of["without"]), ("logit", "in_photo", "behind_best")),
+        "present": networks.thing(of["company"], natural(of["company"]), ("logit",)),
+        "denied": networks.thing(denials, balanced(denials), ("logit", "in_photo", "behind_best", "in_subject")),
         "counted": networks.counted(of["number"]),
         "described": networks.described(of["colour"], scope),
     }

@@ -54,7 +54,7 @@ def unchecked_curve(
             joined = join.joined(photos.block)
             chances = np.exp(joined.subject + joined.clauses)
             if len(rows := distinct_rows(photos, chances, np.flatnonzero(chances > _LEAST_CHANCE))):
-                rivalry = join.rivalry(join.layout(photos)[0].of(rows))
+                rivalry = join.rivalry(join.layout(photos).of(rows))
                 found += zip(chances[rows], rivalry, map(each.fits, boxes[rows]), strict=True)
     chances, rivalry, right = np.array(found).reshape(-1, 3).T
 

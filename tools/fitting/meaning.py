@@ -157,6 +157,27 @@ def company_queries(truth: TrueBoxes) -> Iterator[MeaningQuery]:
                 yield replace(query, contradicting=(), lacking=lacking)
 
 
+def carried_queries(truth: TrueBoxes) -> Iterator[MeaningQuery]:
+    """People who have a thing within their box, against those who touch none, be there one in their photo or not."""
+    people = truth.get("person", {})
+    for name, things in sorted(truth.items()):
+        having: list[Placed] = []
+        free: list[Placed] = []
+        for photo, own in people.items():
+            for box in own:
+                if not overlaps(box, things.get(photo, [])).any():
+                    free.append((photo, box))
+                elif any(_holds(box, thing) for thing in things[photo]):
+                    having.append((photo, box))
+        if name != "person":
+            yield from _query("carried", f"a [person] without a {name}", "person", free, having, 20, name)
+
+
+def _holds(box: Box, thing: Box) -> bool:
+    x, y = (thing[0] + thing[2]) / 2, (thing[1] + thing[3]) / 2
+    return box[0] < x < box[2] and box[1] < y < box[3] and _area(thing) < _area(box) / 3
+
+
 def described_queries(truth: TrueBoxes, queries: Iterable[SuiteQuery]) -> Iterator[MeaningQuery]:
     """From the colour suite. A caption is taken to describe its photo's largest thing of the class."""
     for query in queries:

@@ -22,7 +22,7 @@ def segment(text: str) -> Iterator[tuple[str, str]]:
         yield from _tagged(text[done : found.start()])
         count = _DIGITS.get(found[2]) or int(found[2])
         is_article = found[2] == "一" and not text.endswith(("只有", "仅", "僅", "恰好", "正好"), 0, found.start())
-        yield found[0], "ordinal" if found[1] else "article" if is_article else f"number {count} {count}"
+        yield found[0], f"ordinal {count}" if found[1] else "article" if is_article else f"number {count} {count}"
         done = found.end()
     yield from _tagged(text[done:])
 

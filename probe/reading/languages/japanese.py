@@ -22,7 +22,7 @@ def segment(text: str) -> Iterator[tuple[str, str]]:
     for found in _NUMBER.finditer(text):
         yield from _tagged(text[done : found.start()])
         count = _DIGITS.get(found[1]) or int(found[1])
-        yield found[0], "ordinal" if found[2] or found[3] else f"number {count} {count}"
+        yield found[0], f"ordinal {count}" if found[2] or found[3] else f"number {count} {count}"
         done = found.end()
     yield from _tagged(text[done:])
 
