@@ -125,12 +125,13 @@ def test_folders_and_dates_filter_an_approximate_index(approximate, visit):
     expect_patches(page, patches)
     page.get_by_label("Exact search").check()
     expect_patches(page, search(approximate, "a red cat", "cat", filter=where, exact=True))
-    type_in(folder, "night")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("The date filter left out 40 photos without a date.")).to_be_visible()
     expect(page.locator(".status:visible")).not_to_contain_text("approximate")
     tiles(page).first.click()
     expect(page.get_by_role("dialog")).to_contain_text("Taken Jul 1, 202")
+    button(page, "Close").click()
+    type_in(folder, "night")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("The date filter left out 40 photos without a date.")).to_be_visible()
 
 
 def test_a_label_that_no_patch_has_gets_an_offer(approximate, visit):
