@@ -1,6 +1,7 @@
 """Following each object from frame to frame, by its place and its looks. No query is involved."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -29,7 +30,7 @@ _IN_PLACE = 0.7
 
 
 class _Regions(NamedTuple):
-    """Of one frame or several. `kinds` are the detector's features, and `looks` the embedder's if there is one."""
+    """Of one frame. `kinds` are the detector's features, and `looks` the embedder's if there is one."""
 
     boxes: Floats
     confidences: Floats
@@ -62,7 +63,7 @@ class Tracker:
     """Gives a video's detected frames, in their order, their numbers, tracks and scenes."""
 
     def __init__(self) -> None:
-        self._recent: deque[_Seen] = deque(maxlen=LONGEST_GAP + 2)  # The oldest only gives speeds.
+        self._recent: deque[_Seen] = deque(maxlen=LONGEST_GAP + 2)  # The oldest only gives history.
         self._scene: Floats | None = None
 
     @classmethod
@@ -101,7 +102,8 @@ class Tracker:
             if not (open_tracks := set(seen.frame.tracks) - fits.keys()):
                 continue
             cut = frame.cut or any(each.frame.cut for each in recent[at + 1 :])
-            pairs = _fits(seen, _speeds(seen, recent[at - 1] if at else None), frame.time, now, side, cut)
+            speeds, surest = _speeds(seen, recent[at - 1] if at else None), _surest(tracks, recent)
+            pairs = _fits(seen, speeds, surest, frame.time, now, side, cut)
             pairs *= np.outer(_telling(seen.regions, tracks), _telling(now, leaders))
             by_object = np.stack([pairs[:, leaders == leader].max(axis=1) for leader in objects], axis=1)
             fits |= {
@@ -114,7 +116,7 @@ class Tracker:
         return [(tracks_in_order[r], objects[c]) for r, c in zip(rows, columns, strict=True) if table[r, c] > 0]
 
 
-def _fits(seen: _Seen, speeds: Floats, time: float, now: _Regions, side: float, cut: bool) -> Floats:
+def _fits(seen: _Seen, speeds: Floats, surest: Floats, time: float, now: _Regions, side: float, cut: bool) -> Floats:
     """(regions then, regions now): 0 for two that cannot be one object. Confident ones weigh more."""
     then = seen.regions
     kinds, looks = _cosines(then.kinds, now.kinds), _cosines(then.looks, now.looks)
@@ -124,7 +126,7 @@ def _fits(seen: _Seen, speeds: Floats, time: float, now: _Regions, side: float, 
     larger, smaller = np.maximum.outer(then.sides, now.sides), np.minimum.outer(then.sides, now.sides)
     nearness = 1 - missed_by / (_REACH * (larger + _LEAST_SIDE * side))
     sure_then, sure_now = (each.confidences.clip(min=1e-6) for each in (then, now))
-    doublings = np.abs(np.log2(np.divide.outer(sure_then, sure_now)))
+    doublings = np.log2(np.maximum(surest[:, None] / sure_now, sure_now / sure_then[:, None]))
     margins = kinds - _SAME_KIND - _DOUBT * (doublings - 1).clip(min=0)
     possible = (margins > 0) & (nearness > 0)
     nearness += _ON_THE_SPOT * (1 - 2 * missed_by / larger).clip(min=0)
@@ -134,6 +136,13 @@ def _fits(seen: _Seen, speeds: Floats, time: float, now: _Regions, side: float, 
         possible * np.sqrt(np.outer(sure_then, sure_now)) * margins * (1 + looks) * nearness * smaller / larger
     )
     return fits
+
+
+def _surest(tracks: Ids, recent: Sequence[_Seen]) -> Floats:
+    """Each track's highest confidence of late. As an object leaves, its own falls to that of the background."""
+    own = [np.where(tracks[:, None] == each.frame.tracks, each.regions.confidences, 0) for each in recent]
+    surest: Floats = np.hstack(own).max(axis=1)
+    return surest
 
 
 def _telling(regions: _Regions, objects: Ids) -> NDArray[np.bool_]:

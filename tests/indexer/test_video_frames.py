@@ -148,10 +148,11 @@ def test_a_cut_is_told_from_motion(tmp_path):
 
 
 LOOKS = dict(zip(["car", "man", "other man", *"abcd"], np.random.default_rng(0).normal(size=(7, 64)), strict=True))
+LOOKS["pillar"] = 0.55 * LOOKS["man"] + 0.8 * np.random.default_rng(1).normal(size=64)
 BACKGROUND = [(name, 150 * at, 300) for at, name in enumerate("abcd")]
 
 
-def tracks(*frames, cut=()):
+def tracks(*frames, cut=(), confidences=None):
     """Each frame lists its things as a name, x and y. Gives their tracks, numbered in order of appearance."""
     tracker, numbers, found = Tracker(), {}, []
     for at, things in enumerate(frames):
@@ -159,7 +160,13 @@ def tracks(*frames, cut=()):
         boxes = np.array([xs, ys, np.add(xs, 60), np.add(ys, 60)], np.float32).T
         kinds, looks = ([LOOKS[name.removeprefix(prefix)] for name in names] for prefix in ("other ", ""))
         embeddings = {IMAGE_TEXT: Embedding(LOOKS["a"], np.array(looks))}
-        regions = Regions(boxes, np.full(len(names), 0.5), names, np.array(kinds), embeddings=embeddings)
+        regions = Regions(
+            boxes,
+            np.full(len(names), confidences[at] if confidences else 0.5),
+            names,
+            np.array(kinds),
+            embeddings=embeddings,
+        )
         photo = Photo("r", "v", 640, 360, frame=Frame(0, at / 2, at / 2 + 0.5, cut=at in cut))
         found.append(
             [numbers.setdefault(track, len(numbers)) for track in tracker.follow(photo, regions).tracks[: len(things)]]
@@ -179,6 +186,12 @@ def test_a_track_outlasts_a_short_gap_and_passes_to_no_other_thing():
     assert tracks(man, [("car", 100, 100)]) == [[0], [1]]
     assert tracks(man, [("man", 500, 100)]) == [[0], [1]]
     assert tracks([*man, ("man", 105, 100)], [("man", 110, 100)]) == [[0, 0], [0]]
+
+
+def test_a_track_that_fades_does_not_pass_to_the_background():
+    frames = [("man", 100, 100)], [("man", 130, 100)], [("pillar", 130, 100)]
+    assert tracks(*frames) == [[0], [0], [0]]
+    assert tracks(*frames, confidences=[0.5, 0.16, 0.1]) == [[0], [0], [1]]
 
 
 def test_a_scene_lasts_while_frames_look_like_its_first():
