@@ -28,8 +28,7 @@ class Trust(NamedTuple):
     power: float
 
     def __call__(self, chances: Floats) -> Floats:
-        logs: Floats = self.power * np.log(self.least + (1 - self.least) * chances)
-        return logs
+        return np.multiply(self.power, np.log(self.least + (1 - self.least) * chances))
 
 
 @dataclass(frozen=True, eq=False)

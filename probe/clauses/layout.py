@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +28,8 @@ class Boxes:
     x2: Floats
     y2: Floats
 
-    def __getitem__(self, index: object) -> "Boxes":
-        return Boxes(*(side[index] for side in (self.x1, self.y1, self.x2, self.y2)))  # type: ignore[index]
+    def __getitem__(self, index: Any) -> "Boxes":
+        return Boxes(*(side[index] for side in (self.x1, self.y1, self.x2, self.y2)))
 
     @cached_property
     def width(self) -> Floats:
@@ -89,7 +90,7 @@ class Pairs:
 
     @cached_property
     def iou(self) -> Floats:
-        return self.shared / (self.own.area + self.other.area - self.shared)
+        return np.divide(self.shared, self.own.area + self.other.area - self.shared)
 
 
 @dataclass(frozen=True, eq=False)

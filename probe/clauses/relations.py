@@ -13,7 +13,7 @@ Fit = Callable[[Layout, Instances], Floats]
 _SIDE_FROM, _SIDE_SLOPE = 0.45, 7.0  # In halves of the other box, from its centre: 1 is its edge.
 # Beside a better box of the thing, one under this logit is mostly false, by this much for each logit that it is behind.
 _SURE, _DOUBT = -0.5, 1.0
-_NEAR_WITHIN, _NEAR_SLOPE, _FAR = 1.0, 3.0, 0.15  # The gap is in sides of the larger box.
+_NEAR_WITHIN, _NEAR_SLOPE, _FAR = 5 / 3, 3.0, 0.15  # The gap is in sides of the larger box.
 _INSIDE_FROM, _INSIDE_SLOPE = 0.55, 12.0  # Of the share of the smaller box that lies in the larger.
 _ON_SLOPE, _OVER_FROM, _DANGLING = 12.0, 0.45, 0.15  # In shares of the narrower box, and of the upper one's height.
 _REACH = 0.12  # A thing touches a subject across a gap of up to about this share of the subject's side.
@@ -34,8 +34,8 @@ def side(across: bool, sign: int) -> Fit:
 
 def near(layout: Layout, things: Instances) -> Floats:
     pairs = things.pairs
-    gap = pairs.gap / np.sqrt(np.maximum(pairs.own.area, pairs.other.area))
-    return _FAR + (1 - _FAR) * sigmoid(_NEAR_SLOPE * (_NEAR_WITHIN - gap) + 2)
+    gap: Floats = pairs.gap / np.sqrt(np.maximum(pairs.own.area, pairs.other.area))
+    return _FAR + (1 - _FAR) * sigmoid(np.float32(_NEAR_SLOPE) * (np.float32(_NEAR_WITHIN) - gap))
 
 
 def inside(layout: Layout, things: Instances) -> Floats:
@@ -59,8 +59,9 @@ def under(layout: Layout, things: Instances) -> Floats:
 def _resting(pairs: Pairs) -> Floats:
     """Touching, over the other rather than beside it, and not reaching below it."""
     own, other = pairs.own, pairs.other
-    over = (np.minimum(own.x2, other.x2) - np.maximum(own.x1, other.x1)) / np.minimum(own.width, other.width)
-    clear = (other.y2 - own.y2) / own.height
+    shared = np.minimum(own.x2, other.x2) - np.maximum(own.x1, other.x1)
+    over = np.divide(shared, np.minimum(own.width, other.width))
+    clear: Floats = (other.y2 - own.y2) / own.height
     return touching(pairs) * sigmoid(_ON_SLOPE * (over - _OVER_FROM)) * sigmoid(_ON_SLOPE * (clear + _DANGLING))
 
 
