@@ -1,7 +1,7 @@
 """A logistic regression that corrects a query's own logit. docs/probe.md gives the reasons for its form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,9 @@ from store.records import Floats
 _SLOPE_SPREAD, _BIAS_SPREAD = 0.3, 2.0  # Standard deviations of the prior, at full freedom.
 _FULL_MARKS, _GROWTH, _LEAST_FREEDOM = 50, 0.8, 0.25
 _MISMARKED = 0.15  # The chance that a first wrong mark is only about its own box, as when that is loose.
-_MOST_STEPS = 100
+_FAMILIAR, _FADING, _ODD_EXAMPLES = 0.8, 0.4, 0.02  # Two shares of the usual likeness, and a share of the examples.
+_OVERSURE, _MANY_EXAMPLES = 0.2, 500  # The share by which a free fit's logits are too large, up to this many examples.
+_MOST_STEPS = 60
 
 
 class Examples(NamedTuple):
@@ -33,18 +35,38 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """A region's logit is its product with `looks`, plus `slope` times the query's own logit, plus `bias`."""
+    """A region's logit is its product with `looks`, plus `slope` times the query's own logit, plus `bias`.
+
+    That says nothing of regions that are unlike all the right examples. So what a region gains is multiplied by its
+    product with `familiar`, less `least`, within 0 and 1.
+    """
 
     looks: Floats
     slope: float
     bias: float
+    familiar: Floats
+    least: float = -1
 
     def __call__(self, looks: Floats, logits: Floats) -> Floats:
-        return self.of_products(looks @ self.looks, logits)
+        return self.of_products(looks @ self.looks, looks @ self.familiar, logits)
 
-    def of_products(self, products: Floats, logits: Floats) -> Floats:
-        corrected: Floats = products + np.float32(self.slope) * logits + np.float32(self.bias)
-        return corrected
+    def of_products(self, looks: Floats, familiar: Floats, logits: Floats) -> Floats:
+        corrected = looks + np.float32(self.slope) * logits + np.float32(self.bias)
+        unfamiliar = (np.float32(1 + self.least) - familiar).clip(0, 1)
+        faded: Floats = corrected - unfamiliar * np.maximum(corrected - logits, 0)
+        return faded
+
+    def near(self, right: Floats) -> "Correction":
+        """With gains only for regions that are about as like the mean of these looks as each is like the others."""
+        if not len(right):
+            return self
+        mean = right.mean(axis=0)
+        own = right @ mean
+        usual = float(np.median(own - np.vecdot(right, right) / len(right) if len(right) > 1 else own / 2))
+        if usual <= 0:
+            return self
+        full, width = min(_FAMILIAR * usual, float(np.quantile(own, _ODD_EXAMPLES))), _FADING * usual
+        return replace(self, familiar=mean / np.float32(width), least=full / width - 1)
 
 
 def freedom_of(marks: int) -> float:
@@ -52,10 +74,10 @@ def freedom_of(marks: int) -> float:
     return float(np.clip((marks / _FULL_MARKS) ** _GROWTH, _LEAST_FREEDOM, 1))
 
 
-def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0) -> Correction:
+def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0, steps: int = _MOST_STEPS) -> Correction:
     """The likeliest correction, if its `looks` are `prior` times a standard normal vector.
 
-    Without examples, it only adds `offset` to the query's logit.
+    The query's logit counts as `offset` higher than it is. The fit may take `steps` steps.
     """
     from scipy.optimize import minimize  # It takes long to import, and a plain search does not need it.
     from scipy.special import expit
@@ -72,7 +94,9 @@ def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0) ->
         total = weights @ (np.logaddexp(0, corrected) - of_verdict) + drawn @ drawn / 2
         return total, (weights * slopes).astype(np.float32) @ inputs + drawn
 
-    settings = {"maxiter": _MOST_STEPS, "ftol": 1e-6}
+    settings = {"maxiter": steps, "ftol": 1e-5}
     found = freedom * minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B", options=settings).x
     slope, bias = (spreads * found[-2:]).tolist()
-    return Correction(prior @ found[:-2].astype(np.float32), 1 + slope, offset + bias)
+    trust = 1 - _OVERSURE * freedom**2 * min(_MANY_EXAMPLES / max(len(right), 1), 1)
+    of_looks = prior @ (trust * found[:-2]).astype(np.float32)
+    return Correction(of_looks, trust * (1 + slope), trust * (offset + bias), np.zeros_like(of_looks))

@@ -14,9 +14,9 @@ from store.records import Floats, Ids, Regions
 
 # These bound the time of one lesson. Of more photos, an even sample is taken, and weighs as much as all would.
 _MOST_MARKED_PHOTOS, _MOST_FINISHED_PHOTOS = 2000, 150
-_IMPLIED_PER_ROUND, _ROUNDS = 400, 3
+_IMPLIED_AT_FIRST, _IMPLIED_LATER, _ROUGH_STEPS = 200, 500, 15
+_WRONG_KEPT = 500
 _LOOKS_MEASURED = 128
-_EASY = -5.0  # An implied example under this logit teaches nothing.
 _MARKS_PER_FINISHED_PHOTO = 3
 _BROADER = -2.0  # The logit that a thing of the starting word's kind is the concept, before any likeness counts.
 
@@ -40,6 +40,10 @@ class Known(NamedTuple):
 class Teachable(Protocol):
     """A term in its gallery, as the learner sees it."""
 
+    @property
+    def can_fade(self) -> bool:
+        """Whether the corrected term follows `Correction.familiar`."""
+
     def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
         """Their regions, or `only` those with the given ids. Photos that have been removed are left out."""
 
@@ -55,9 +59,9 @@ class Teachable(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """`used` has the ids of the stored regions that it learned from, and their logits, verdicts and weights.
+    """`used` has the ids of the stored regions that taught it most, and their logits, verdicts and weights.
 
-    `marked` has the logit of each of those.
+    `marked` has the corrected logit of each judged one.
     """
 
     term: Term
@@ -87,21 +91,29 @@ def learn(
     brought = [_carried_examples(teachable, carried)] if carried else []
     count = sum(len(each.right) + len(each.wrong) + _MARKS_PER_FINISHED_PHOTO * each.done for each in marks)
     freedom = 1 if broader else freedom_of(count + sum(len(each.right) for each in brought))
-    chosen, logits = explicit.copy(), stored.logits
-    # Most of a finished photo is plainly wrong, so only the parts that look right so far are taken, round by round.
-    for turn in range(_ROUNDS):
-        hard = np.flatnonzero(~chosen & (logits > _EASY)) if turn else np.flatnonzero(~chosen)
-        if turn and not len(hard):
-            break
-        chosen[hard[np.argsort(-logits[hard], kind="stable")[:_IMPLIED_PER_ROUND]]] = True
+
+    def fitted(chosen: np.ndarray, **settings: int) -> Correction:
         examples = Examples.join([stored.only(chosen), *brought])
         prior = teachable.prior(examples.looks[:: 1 + len(examples.looks) // _LOOKS_MEASURED])
-        correction = fit(examples, prior, freedom, _BROADER * broader)
-        logits = correction(stored.looks, stored.logits)
+        correction = fit(examples, prior, freedom, _BROADER * broader, **settings)
+        return correction.near(examples.looks[examples.right > 0]) if teachable.can_fade else correction
+
+    # Most of a finished photo is plainly wrong. A rough fit finds the parts that look right, and those are taken.
+    chosen = explicit | _highest(stored.logits, ~explicit, _IMPLIED_AT_FIRST)
+    if not chosen.all():
+        chosen |= _highest(fitted(chosen, steps=_ROUGH_STEPS)(stored.looks, stored.logits), ~chosen, _IMPLIED_LATER)
+    logits = (correction := fitted(chosen))(stored.looks, stored.logits)
     known = _known(marks, ids[stored.right > 0], logits[stored.right > 0]) if remember else None
-    used = ids[chosen], stored.logits[chosen], stored.right[chosen], stored.weights[chosen]
+    kept = (stored.right > 0) | _highest(logits, chosen & (stored.right == 0), _WRONG_KEPT)
+    used = ids[kept], stored.logits[kept], stored.right[kept], stored.weights[kept]
     marked = dict(zip(ids[explicit].tolist(), logits[explicit].tolist(), strict=True))
     return Lesson(teachable.corrected(correction, known), teachable, correction, used, marked)
+
+
+def _highest(logits: Floats, among: np.ndarray, count: int) -> np.ndarray:
+    rows, chosen = np.flatnonzero(among), np.zeros(len(among), bool)
+    chosen[rows[np.argsort(-logits[rows], kind="stable")[:count]]] = True
+    return chosen
 
 
 def _stored_examples(teachable: Teachable, marks: Sequence[PhotoMarks]) -> tuple[Ids, Examples, np.ndarray]:

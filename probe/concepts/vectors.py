@@ -25,6 +25,7 @@ class TeachableVector:
     scope: Scope
     project: Callable[[Regions], Floats]
     _scales: tuple[float, Calibration] | None = None
+    can_fade = False
 
     def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
         found = [(np.empty(0, np.int64), self.term.vector[None][:0])]

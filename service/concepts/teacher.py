@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
@@ -20,11 +21,12 @@ from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Term
 from probe.text.mentions import Mention, unbracket
 from service.concepts.known import KnownConcepts
+from store.changes import Revision
 from store.concepts import Concept, JudgedPhoto
 from store.mirror.state import home_of
 
-_LESSONS_KEPT = 256
-_LABELS_TRIED, _PHOTOS_TRIED = 3, 16
+_LESSONS_KEPT, _PHOTOS_KEPT = 256, 16_384
+_LABELS_TRIED, _PHOTOS_TRIED = 3, 8
 _OWN_NAME = 0.5  # How much less likely the right examples may be under the concept's own name, as a mean logarithm.
 
 
@@ -42,6 +44,7 @@ class Teacher:
         self._gallery, self._collection, self._encoder = gallery, gallery.collection, encoder
         self._stored: tuple[Hashable, KnownConcepts] | None = None
         self._lock = threading.Lock()
+        self._marks = lru_cache(_PHOTOS_KEPT)(self._read_marks)  # After a mark, all other photos are as they were.
         self._by_content: LRUCache[Hashable, Taught] = LRUCache(_LESSONS_KEPT)
         self._by_name: WeakKeyDictionary[KnownConcepts, dict[Hashable, Taught]] = WeakKeyDictionary()
 
@@ -85,22 +88,21 @@ class Teacher:
             )
             reading = self._scored(self._encoder.probe.checkable(read), concepts, names, outer)
         judged = tuple(concepts.judged(owner.name))
-        content = concept, reading, judged, self._collection.revision()
+        content = concept, reading, judged, (revision := self._collection.revision())
         with self._lock:
             taught = self._by_content.get(content)
         if taught is None:
-            taught = self._learned(concept, reading, judged)
+            taught = self._learned(concept, reading, judged, revision)
             with self._lock:
                 self._by_content[content] = taught
         return taught
 
-    def _learned(self, concept: Concept, reading: Reading | None, judged: Sequence[JudgedPhoto]) -> Taught:
+    def _learned(
+        self, concept: Concept, reading: Reading | None, judged: Sequence[JudgedPhoto], revision: Revision
+    ) -> Taught:
         marks, carried = list[PhotoMarks](), []
         for each in judged:
-            stored = ((photo, self._gallery.boxes(photo)) for photo in each.photos)
-            marks += (
-                own := [marks_of(photo, boxes, each, concept.name) for photo, boxes in stored if boxes is not None]
-            )
+            marks += (own := self._marks(each, concept.name, revision))
             if not own and concept.name in each.carried:
                 carried.append(Carried.decode(each.carried[concept.name]))
         word = None if reading else concept.word if carried else self._starting_word(concept.name, marks)
@@ -108,6 +110,11 @@ class Teacher:
         reading = reading or self._plain(word or concept.name)
         lesson = learn(self._teachable(reading), marks, carried, remember=True, broader=broader)
         return Taught(word or reading.subjects[0].word, lesson, marks)
+
+    def _read_marks(self, judged: JudgedPhoto, name: str, revision: Revision) -> list[PhotoMarks]:
+        """`revision` is for the cache."""
+        stored = ((photo, self._gallery.boxes(photo)) for photo in judged.photos)
+        return [marks_of(photo, boxes, judged, name) for photo, boxes in stored if boxes is not None]
 
     def _starting_word(self, name: str, marks: Sequence[PhotoMarks]) -> str:
         """The concept's name, or else the detector's label that fits its right examples best, as "dog" does Rex's."""

@@ -44,6 +44,16 @@ def test_marks_of_one_side_move_their_like_most_and_nothing_the_other_way(count,
     assert count > 1 or gains[kind != 3].mean() < 0.05
 
 
+def test_only_regions_like_the_right_examples_gain():
+    (kind, marked), (kinds, shown) = regions(2000), regions(500, seed=1)
+    marked = marked._replace(logits=marked.logits - 6, right=(kind == 0).astype("f4"))
+    strange = unit(np.random.default_rng(5).normal(size=(500, 64)))
+    plain = fit(marked, 6 * np.eye(64, dtype="f4"), 1)
+    faded, low = plain.near(marked.looks[kind == 0]), np.full(500, -6, "f4")
+    assert (plain(strange, low) > -4).mean() > 0.3 and (faded(strange, low) > -4).mean() < 0.01
+    assert (faded(shown.looks, low)[kinds == 0] > 0).all()
+
+
 def test_a_box_stands_for_the_region_that_fits_it_best():
     boxes = np.array([(0, 0, 10, 10), (0, 0, 10, 12), (20, 0, 30, 10), (40, 0, 50, 10), (60, 0, 70, 10)], "f4")
     verdicts = [("a", (0, 0, 10, 13), True), ("b", (20, 0, 30, 9), True), ("b", (40, 0, 50, 10), False)]

@@ -50,12 +50,15 @@ class TaughtTerm:
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         correction, known = self.correction, self.known
-        learned = Likeness(*np.split(correction.looks, [self.split]))
+        sides = np.split(np.array([correction.looks, correction.familiar]), [self.split], axis=1)
+        learned = Likeness(sides[0][0], sides[1][0])
         lean = (learned + lean if lean else learned) * (1 / max(correction.slope, _LEAST_SLOPE))
         start, described = self.start.judge(scope, lean), self.described and self.described.judge(scope, lean)
 
         def logits(photos: Photos) -> Logits:
-            kind = correction.of_products(learned(photos), start.logits(photos).whole)
+            products = zip(photos.products(*sides), photos.scalars.unit_steps, strict=True)
+            looks, familiar = np.add(*(side * steps for side, steps in products))
+            kind = correction.of_products(looks, familiar, start.logits(photos).whole)
             if known:
                 right, wrong = (_among(photos.block.ids, side) for side in (known.right, known.wrong))
                 kind[right], kind[wrong] = _RIGHT + np.logaddexp(0, kind[right]), np.minimum(kind[wrong], _WRONG)
@@ -79,6 +82,7 @@ class TeachableTerm:
     scope: Scope
     coder: Coder
     calibrated: bool
+    can_fade = True
 
     def describe(self, photos: Sequence[int], only: Ids | None = None) -> Described:
         wanted = np.unique(np.array(photos, np.int64))
