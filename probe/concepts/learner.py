@@ -6,15 +6,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from probe.retrieval.calibration import Calibration
 from store.records import Floats
 
 # Chosen on COCO's training photos, and on the halves of the sets in benchmarks/teaching that are not scored.
 _SLOPE_SPREAD, _BIAS_SPREAD = 0.3, 2.0  # Standard deviations of the prior, at full freedom.
-_FULL_MARKS, _GROWTH, _LEAST_FREEDOM = 50, 0.8, 0.25
+_FULL_MARKS, _GROWTH, _LEAST_FREEDOM = 50, 0.8, 0.15
 _MISMARKED = 0.15  # The chance that a first wrong mark is only about its own box, as when that is loose.
 _FAMILIAR, _FADING, _ODD_EXAMPLES = 0.8, 0.4, 0.02  # Two shares of the usual likeness, and a share of the examples.
 _OVERSURE, _MANY_EXAMPLES = 0.2, 500  # The share by which a free fit's logits are too large, up to this many examples.
 _MOST_STEPS = 60
+_AS_IT_IS = Calibration(1, 0)
 
 
 class Examples(NamedTuple):
@@ -74,18 +76,30 @@ def freedom_of(marks: int) -> float:
     return float(np.clip((marks / _FULL_MARKS) ** _GROWTH, _LEAST_FREEDOM, 1))
 
 
-def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0, steps: int = _MOST_STEPS) -> Correction:
-    """The likeliest correction, if its `looks` are `prior` times a standard normal vector.
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is expected of a correction before any mark.
 
-    The query's logit counts as `offset` higher than it is. The fit may take `steps` steps.
+    Its `looks` are `spread` times a standard normal vector, and add nothing at `centre`. `start` is its expected slope
+    and bias. `freedom` narrows all of it.
     """
+
+    spread: Floats
+    freedom: float
+    centre: Floats | float = 0
+    start: Calibration = _AS_IT_IS
+
+
+def fit(examples: Examples, prior: Prior, steps: int = _MOST_STEPS) -> Correction:
+    """The likeliest correction."""
     from scipy.optimize import minimize  # It takes long to import, and a plain search does not need it.
     from scipy.special import expit
 
-    looks, logits, right, weights = examples
+    (looks, logits, right, weights), freedom = examples, prior.freedom
     spreads = np.array([_SLOPE_SPREAD, _BIAS_SPREAD], np.float32)
-    inputs = np.float32(freedom) * np.column_stack([looks @ prior, spreads * np.column_stack([logits, 0 * right + 1])])
-    start, mismarked = logits + np.float64(offset), np.log(_MISMARKED * (1 - freedom) + 1e-9)
+    columns = (looks - np.float32(prior.centre)) @ prior.spread, spreads * np.column_stack([logits, 0 * right + 1])
+    inputs, start = np.float32(freedom) * np.column_stack(columns), prior.start.logits(logits).astype(np.float64)
+    mismarked = np.log(_MISMARKED * (1 - freedom) + 1e-9)
 
     def loss(drawn: np.ndarray) -> tuple[float, np.ndarray]:
         corrected = start + inputs @ drawn.astype(np.float32)
@@ -96,7 +110,7 @@ def fit(examples: Examples, prior: Floats, freedom: float, offset: float = 0, st
 
     settings = {"maxiter": steps, "ftol": 1e-5}
     found = freedom * minimize(loss, np.zeros(inputs.shape[1]), jac=True, method="L-BFGS-B", options=settings).x
-    slope, bias = (spreads * found[-2:]).tolist()
     trust = 1 - _OVERSURE * freedom**2 * min(_MANY_EXAMPLES / max(len(right), 1), 1)
-    of_looks = prior @ (trust * found[:-2]).astype(np.float32)
-    return Correction(of_looks, trust * (1 + slope), trust * (offset + bias), np.zeros_like(of_looks))
+    slope, bias = (trust * (prior.start + spreads * found[-2:])).tolist()
+    of_looks = prior.spread @ (trust * found[:-2]).astype(np.float32)
+    return Correction(of_looks, slope, bias - float((of_looks * prior.centre).sum()), np.zeros_like(of_looks))

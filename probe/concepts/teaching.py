@@ -7,8 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from probe.concepts.carried import Carried
-from probe.concepts.learner import Correction, Examples, fit, freedom_of
+from probe.concepts.learner import Correction, Examples, Prior, fit, freedom_of
 from probe.concepts.marks import PhotoMarks, joined
+from probe.retrieval.calibration import Calibration
+from probe.retrieval.pipeline import best_hits
+from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Term
 from store.records import Floats, Ids, Regions
 
@@ -18,7 +21,8 @@ _IMPLIED_AT_FIRST, _IMPLIED_LATER, _ROUGH_STEPS = 200, 500, 15
 _WRONG_KEPT = 500
 _LOOKS_MEASURED = 128
 _MARKS_PER_FINISHED_PHOTO = 3
-_BROADER = -2.0  # The logit that a thing of the starting word's kind is the concept, before any likeness counts.
+_SETTLING_WRONG, _SETTLING_RIGHT, _USUAL_HITS = 20, 2, 32
+_OTHERS_OF_ITS_KIND = np.array([-0.5, -2.5])  # Added to the slope and the bias: a sure dog is then just not Rex.
 
 
 class Described(NamedTuple):
@@ -41,6 +45,12 @@ class Teachable(Protocol):
     """A term in its gallery, as the learner sees it."""
 
     @property
+    def term(self) -> Term: ...
+
+    @property
+    def scope(self) -> Scope: ...
+
+    @property
     def can_fade(self) -> bool:
         """Whether the corrected term follows `Correction.familiar`."""
 
@@ -50,8 +60,8 @@ class Teachable(Protocol):
     def looks(self, regions: Sequence[Regions]) -> Floats:
         """Of regions that are not stored."""
 
-    def prior(self, looks: Floats) -> Floats:
-        """For `fit`, at the scale of these looks."""
+    def spread(self, looks: Floats) -> Floats:
+        """Of the `Prior`, at the scale of these looks."""
 
     def corrected(self, correction: Correction, known: Known | None) -> Term:
         """Whatever is `known` keeps its verdict."""
@@ -91,11 +101,14 @@ def learn(
     brought = [_carried_examples(teachable, carried)] if carried else []
     count = sum(len(each.right) + len(each.wrong) + _MARKS_PER_FINISHED_PHOTO * each.done for each in marks)
     freedom = 1 if broader else freedom_of(count + sum(len(each.right) for each in brought))
+    narrowing = _narrowing(np.concatenate([each.right for each in (stored, *brought)]), broader)
+    centre = narrowing * _usual_look(teachable) if narrowing else 0
+    start = Calibration(*np.add((1, 0), narrowing * broader * _OTHERS_OF_ITS_KIND).tolist())
 
     def fitted(chosen: np.ndarray, **settings: int) -> Correction:
         examples = Examples.join([stored.only(chosen), *brought])
-        prior = teachable.prior(examples.looks[:: 1 + len(examples.looks) // _LOOKS_MEASURED])
-        correction = fit(examples, prior, freedom, _BROADER * broader, **settings)
+        spread = teachable.spread(examples.looks[:: 1 + len(examples.looks) // _LOOKS_MEASURED])
+        correction = fit(examples, Prior(spread, freedom, centre, start), **settings)
         return correction.near(examples.looks[examples.right > 0]) if teachable.can_fade else correction
 
     # Most of a finished photo is plainly wrong. A rough fit finds the parts that look right, and those are taken.
@@ -108,6 +121,23 @@ def learn(
     used = ids[kept], stored.logits[kept], stored.right[kept], stored.weights[kept]
     marked = dict(zip(ids[explicit].tolist(), logits[explicit].tolist(), strict=True))
     return Lesson(teachable.corrected(correction, known), teachable, correction, used, marked)
+
+
+def _narrowing(right: Floats, broader: bool) -> float:
+    """How far, from 0 to 1, the marks are about what sets their things apart from the query's usual hit.
+
+    A few wrong marks are exceptions, and do not speak against all the hits. Nor do some of Rex speak for all dogs.
+    """
+    few_wrong = max(1 - float((right == 0).sum()) / _SETTLING_WRONG, 0) * bool(len(right))
+    return few_wrong if broader else few_wrong / (1 + float(right.sum()) / _SETTLING_RIGHT)
+
+
+def _usual_look(teachable: Teachable) -> Floats:
+    hits = best_hits(teachable.term.stages(teachable.scope), teachable.scope, _USUAL_HITS)
+    assert hits.photos is not None
+    looks = teachable.describe(hits.photos.tolist(), np.sort(hits.ids)).looks
+    usual: Floats = looks.sum(axis=0) / max(len(looks), 1)
+    return usual
 
 
 def _highest(logits: Floats, among: np.ndarray, count: int) -> np.ndarray:

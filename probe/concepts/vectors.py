@@ -42,7 +42,7 @@ class TeachableVector:
         vectors: Floats = np.concatenate(list(map(self.project, regions)))
         return vectors / np.float32(self._scales_of(vectors)[0])
 
-    def prior(self, looks: Floats) -> Floats:
+    def spread(self, looks: Floats) -> Floats:
         return _SPREAD * np.eye(looks.shape[1], dtype=np.float32)
 
     def corrected(self, correction: Correction, known: Known | None) -> DotProductTerm:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from probe.concepts.learner import Examples, fit, freedom_of
+from probe.concepts.learner import Examples, Prior, fit, freedom_of
 from probe.concepts.marks import marks_of
 from probe.concepts.naming import ConceptNames, TaughtVocabulary, with_concepts
 from probe.reading.reader import read
@@ -11,6 +11,8 @@ from probe.retrieval.calibration import sigmoid
 from probe.text.naming import Names
 from store.concepts import JudgedPhoto, Verdict
 from store.vectors import unit
+
+SPREAD = 6 * np.eye(64, dtype="f4")
 
 
 def regions(count, seed=0):
@@ -23,7 +25,7 @@ def regions(count, seed=0):
 
 
 def chances(marked, shown):
-    return sigmoid(fit(marked, 6 * np.eye(64, dtype="f4"), freedom_of(len(marked.right)))(shown.looks, shown.logits))
+    return sigmoid(fit(marked, Prior(SPREAD, freedom_of(len(marked.right))))(shown.looks, shown.logits))
 
 
 def test_no_mark_changes_nothing_and_thousands_give_the_true_chances():
@@ -48,7 +50,7 @@ def test_only_regions_like_the_right_examples_gain():
     (kind, marked), (kinds, shown) = regions(2000), regions(500, seed=1)
     marked = marked._replace(logits=marked.logits - 6, right=(kind == 0).astype("f4"))
     strange = unit(np.random.default_rng(5).normal(size=(500, 64)))
-    plain = fit(marked, 6 * np.eye(64, dtype="f4"), 1)
+    plain = fit(marked, Prior(SPREAD, 1))
     faded, low = plain.near(marked.looks[kind == 0]), np.full(500, -6, "f4")
     assert (plain(strange, low) > -4).mean() > 0.3 and (faded(strange, low) > -4).mean() < 0.01
     assert (faded(shown.looks, low)[kinds == 0] > 0).all()

@@ -1,8 +1,8 @@
 """A term that has learned from marks. What it learned is linear in the codes, so it also guides the index."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, proposed
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
+from store.index import Hits
 from store.records import Floats, Ids, Regions
 from store.vectors import unit
 
@@ -71,7 +72,7 @@ class TaughtTerm:
             found = (described or start).retrieve(scope, depth)
             if not (found and known and len(known.best_photos)):
                 return found
-            return _with_photos(found, known.best_photos[:depth])
+            return _with_known(found, known.right, known.best_photos[:depth])
 
         return Judge(retrieve, logits, start.explain)
 
@@ -102,7 +103,7 @@ class TeachableTerm:
         sides = (np.hstack([unit(each.detector), unit(each.region)]) for each in map(self.coder.vectors, regions))
         return np.concatenate([np.empty((0, self._split + self.coder.region.text.shape[1])), *sides], dtype=np.float32)
 
-    def prior(self, looks: Floats) -> Floats:
+    def spread(self, looks: Floats) -> Floats:
         prior, sides = np.zeros((looks.shape[1],) * 2, np.float32), (slice(self._split), slice(self._split, None))
         for side, basis, spread in zip(sides, (self.coder.detector, self.coder.region), _SPREADS, strict=True):
             lengths = np.linalg.norm(looks[:, side] @ basis.evening, axis=1)
@@ -125,14 +126,14 @@ def _among(ids: Ids, ascending: Ids) -> np.ndarray:
     return ascending.take(np.searchsorted(ascending, ids), mode="clip") == ids if len(ascending) else ids < 0
 
 
-def _with_photos(found: Candidates, photos: Ids) -> Candidates:
-    """A later round must not propose them again."""
+def _with_known(found: Candidates, right: Ids, photos: Ids) -> Candidates:
+    """With those photos of right examples. Whether a further round is needed depends on the other hits."""
 
-    def without(more: Candidates | None) -> Candidates | None:
-        if more is None:
+    def after(earlier: Candidates, best: Hits) -> Candidates | None:
+        assert best.photos is not None
+        new = ~_among(best.ids, right)
+        if (more := earlier.more(Hits(best.ids[new], best.scores[new], best.photos[new]))) is None:
             return None
-        return Candidates(proposed(np.setdiff1d(more.hits.ids, photos)), more=lambda best: without(more.more(best)))
+        return Candidates(proposed(np.setdiff1d(more.hits.ids, photos)), more=partial(after, more))
 
-    return replace(
-        found, hits=proposed(np.concatenate([found.hits.ids, photos])), more=lambda best: without(found.more(best))
-    )
+    return Candidates(proposed(np.concatenate([found.hits.ids, photos])), more=partial(after, found))
