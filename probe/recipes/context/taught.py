@@ -15,7 +15,7 @@ from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, proposed
 from probe.retrieval.scope import Scope
-from probe.retrieval.stages import Candidates, Stages
+from probe.retrieval.stages import FIRST_DEPTH, Candidates, Stages
 from store.index import Hits
 from store.records import Floats, Ids, Regions
 from store.vectors import unit
@@ -69,7 +69,8 @@ class TaughtTerm:
             return Logits(kind, logit_of_log(log_sigmoid(kind) + np.minimum(whole - plain, 0)))
 
         def retrieve(scope: Scope, depth: int) -> Candidates | None:
-            found = (described or start).retrieve(scope, depth)
+            # Only the first hits are sought again if they came late, so later ones need a wider search.
+            found = (described or start).retrieve(scope, depth if depth <= FIRST_DEPTH else 2 * depth)
             if not (found and known and len(known.best_photos)):
                 return found
             return _with_known(found, known.right, known.best_photos[:depth])
