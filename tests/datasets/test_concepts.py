@@ -50,6 +50,13 @@ def test_a_concept_is_a_word_that_a_running_engine_learns_and_forgets(directory)
         assert labels(engine, "a [bird]") == {"bird"}
 
 
+def test_a_few_marks_of_one_side_leave_the_other_matches_likely(engine):
+    cats = [match.id for match in find(engine, "[cat]")]
+    for marks in ({"right": cats[:1]}, {"right": cats[:40]}, {"wrong": cats[:1]}, {"wrong": cats[:4]}):
+        found = {match.id for match in find(engine, "[cat]", **marks)}
+        assert found <= set(cats) and len(found) >= 0.9 * len(cats)
+
+
 def test_a_concept_starts_from_boxes_alone_and_may_build_on_another(directory):
     with Engine(directory) as engine:
         drawn = [(each.photo.path, each.box) for each in engine.collection.patches(patches_of(directory, "dog")[:3])]

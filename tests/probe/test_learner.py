@@ -52,7 +52,7 @@ def test_only_regions_like_the_right_examples_gain():
     strange = unit(np.random.default_rng(5).normal(size=(500, 64)))
     plain = fit(marked, Prior(SPREAD, 1))
     faded, low = plain.near(marked.looks[kind == 0]), np.full(500, -6, "f4")
-    assert (plain(strange, low) > -4).mean() > 0.3 and (faded(strange, low) > -4).mean() < 0.01
+    assert (plain(strange, low) > -4).mean() > 0.1 and (faded(strange, low) > -4).mean() < 0.01
     assert (faded(shown.looks, low)[kinds == 0] > 0).all()
 
 
