@@ -47,7 +47,8 @@ class Planner:
 
     def joined(self, reading: Reading, context: float) -> JoinedTerm:
         """The caption's own score judges the soft clauses too: by half in a short caption, and alone in a long one."""
-        soft = [clause for clause in reading.clauses if _is_soft(clause, reading)]
+        is_taught = reading.subjects[0].taught  # The caption's score knows only the concept's plain word.
+        soft = [clause for clause in reading.clauses if _is_soft(clause, reading) and not is_taught]
         is_long = len(reading.subjects) == 1 and bool(context) and (bool(reading.rest) or len(soft) > _MOST_SOFT)
         conditions = [
             self._condition(clause, reading, _STRICT_IN_LONG if is_long and not clause.negated else _STRICT)

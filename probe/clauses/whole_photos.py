@@ -74,7 +74,5 @@ def _obeyed(joined: Joined, starts: Ids, taught: bool) -> Floats:
     The cosine judges whether there is one, unless it is `taught`.
     """
     sure = np.minimum(joined.kind, _SURE_SUBJECT)
-    logs: Floats = np.maximum.reduceat(sure + joined.clauses, starts) - (
-        0 if taught else np.maximum.reduceat(sure, starts)
-    )
-    return logs
+    logs: Floats = np.maximum.reduceat(sure + joined.clauses, starts)
+    return logs if taught else logs - np.maximum.reduceat(sure, starts)
