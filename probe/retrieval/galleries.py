@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from store import Collection, Regions, StoredPhoto
 from store.errors import NotFoundError
 from store.index import Filter, Hits, LiveIndex, PhotoBlock, PhotoCodes
-from store.index.codes.table import consecutive
+from store.index.codes.table import consecutive, sampled
 from store.records import Floats
 
 
@@ -92,6 +92,9 @@ class MemoryGallery:
         block, chosen = self.block, np.flatnonzero(np.isin(self.block.photos, photo_ids))
         rows = consecutive(block.starts[chosen], block.counts[chosen])
         return PhotoBlock(block.photos[chosen], block.counts[chosen], block.vectors[chosen], block.regions[rows])
+
+    def sample(self) -> PhotoBlock:
+        return self.gather(sampled(self.block.photos))
 
     def blocks(self, where: Filter | None = None, rows: int = 65_536) -> Iterator[PhotoBlock]:
         block, step = self.block, max(rows // int(self.block.counts.max(initial=1)), 1)

@@ -14,7 +14,7 @@ from store.collection import Collection
 from store.errors import DamagedError, InvalidInputError
 from store.index.base import Filter, Hits, Search, Segment
 from store.index.codes.files import open_codes
-from store.index.codes.table import CodeTable, PhotoBlock
+from store.index.codes.table import CodeTable, PhotoBlock, sampled
 from store.index.freshness import FOREIGN, is_foreign, read_photos, stale_ranges
 from store.index.projection import CodingProjection, Projection, embeddings_read
 from store.index.publishing import backend_of
@@ -45,11 +45,16 @@ class _Snapshot:
     def codes(self) -> list[CodeTable]:
         return [*self.published_codes, *(batch.codes for batch in self.recent if batch.codes)]
 
+    @cached_property
+    def sample(self) -> PhotoBlock:
+        chosen = sampled(np.concatenate([np.empty(0, np.int64), *(table.live_photos() for table in self.codes)]))
+        return PhotoBlock.join([table.gather(chosen) for table in self.codes])
+
 
 class LiveIndex:
     """Agrees with the records at every search, so a writer that dies before updating the index harms nothing.
 
-    `gather`, `blocks`, `allowed` and `search_photos` need a projection with codes. A photo without regions has none.
+    The methods that give or search photos need a projection with codes. A photo without regions has none.
     """
 
     def __init__(
@@ -116,6 +121,10 @@ class LiveIndex:
         """The codes of those of the photos that are live, each once."""
         wanted = np.unique(np.asarray(photo_ids, np.int64))
         return PhotoBlock.join([table.gather(wanted) for table in self._catch_up().codes])
+
+    def sample(self) -> PhotoBlock:
+        """The codes of about a hundred photos that stand for all. The same records give the same ones."""
+        return self._catch_up().sample
 
     def blocks(self, where: Filter | None = None, rows: int = 65_536) -> Iterator[PhotoBlock]:
         """Every live photo that has an allowed region. A block has at most `rows` regions, or else one photo."""

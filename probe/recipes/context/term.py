@@ -10,6 +10,7 @@ from probe.recipes.context.judging import Judge, Logits
 from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.parts import Parts
 from probe.recipes.context.perceptron import FeatureNetwork
+from probe.recipes.context.prevalence import collection_lift, lifts
 from probe.recipes.context.query import Query
 from probe.recipes.context.retrieve import PhotoRetriever
 from probe.recipes.context.text.encoder import EncodedMention
@@ -51,13 +52,16 @@ class ContextTerm:
     def stages(self, scope: Scope) -> Stages:
         query, guide = self._queries(scope.index)
         calibrate = _AS_IT_IS if self.described else self.curve
-        return Stages(self._retriever(guide), self._rescorer(query), calibrate=calibrate)
+        return Stages(
+            self._retriever(guide), self._rescorer(query, self._lift(query, scope.index)), calibrate=calibrate
+        )
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         query, guide = self._queries(scope.index)
+        lift = self._lift(query, scope.index)
 
         def logits(photos: Photos) -> Logits:
-            kind, scores = self._scores(Evidence(query, photos, self.parts.first_stage))
+            kind, scores = self._scores(Evidence(query, photos, self.parts.first_stage), lift)
             curve = _AS_IT_IS if self.described else self.curve or _AS_IT_IS
             return Logits((self.kind_curve or _AS_IT_IS).logits(kind), curve.logits(scores))
 
@@ -81,21 +85,28 @@ class ContextTerm:
         caption = query.prompts.caption.photo[0] if query.context else None
         return PhotoRetriever(queries, caption, prompts, first_stage, basis)
 
-    def _rescorer(self, query: Query) -> CodeRescorer:
+    def _lift(self, query: Query, index: Index) -> float | None:
+        """None for a probe whose logits are not on the scale that the lifts were chosen for."""
+        if self.kind_curve and self.parts.coder.head.open_vocabulary:
+            return collection_lift(query, index.sample(), self.parts.scoring, self.kind_curve)
+        return None
+
+    def _rescorer(self, query: Query, lift: float | None) -> CodeRescorer:
         def scores(block: PhotoBlock) -> Floats:
-            return self._scores(Evidence(query, Photos(block), self.parts.first_stage))[1]
+            return self._scores(Evidence(query, Photos(block), self.parts.first_stage), lift)[1]
 
         def shortlisted(block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
             evidence = Evidence(query, Photos(block), self.parts.first_stage)
-            return evidence.narrow(allowed, MARGIN * max(self.context, 1)), self._scores(evidence)[1]
+            return evidence.narrow(allowed, MARGIN * max(self.context, 1)), self._scores(evidence, lift)[1]
 
         return CodeRescorer(scores, shortlisted)
 
-    def _scores(self, evidence: Evidence) -> tuple[Floats, Floats]:
+    def _scores(self, evidence: Evidence, lift: float | None) -> tuple[Floats, Floats]:
         """The kind's logits and the scores."""
         scoring = self.parts.scoring
         kind = scoring.kind_logits(evidence)
+        added = 0 if lift is None else lifts(evidence, lift)
         if not (self.described and self.kind_curve):
-            return kind, scoring.with_context(evidence, kind)
+            return kind + added, scoring.with_context(evidence, kind) + added
         fitting = np.float32(self.context) * log_sigmoid(self.described(scoring.description_features(evidence, kind)))
-        return kind, logit_of_log(log_sigmoid(self.kind_curve.logits(kind)) + fitting)
+        return kind + added, logit_of_log(log_sigmoid(self.kind_curve.logits(kind + added)) + fitting)

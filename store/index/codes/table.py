@@ -15,6 +15,15 @@ from store.index.rows import LiveRows, Mask
 from store.records import Floats, Ids
 
 Bytes = NDArray[np.uint8]
+_SAMPLE = 96
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def sampled(photo_ids: Ids) -> Ids:
+    """Those with the lowest hashes, in order of id, so that adding or removing a photo changes at most one of them."""
+    hashes = photo_ids.astype(np.uint64) * _GOLDEN
+    hashes = (hashes ^ (hashes >> np.uint64(32))) * _GOLDEN
+    return np.sort(photo_ids[np.argsort(hashes)[:_SAMPLE]])
 
 
 def consecutive(starts: Ids, counts: Ids) -> Ids:
@@ -80,6 +89,10 @@ class CodeTable:
         other = copy(self)
         other._rows = self._rows.without(removed)
         return other
+
+    def live_photos(self) -> Ids:
+        photos: Ids = self._photos[self._rows.alive[self._starts]]
+        return photos
 
     def gather(self, photo_ids: Ids) -> PhotoBlock:
         """The ids ascend."""
