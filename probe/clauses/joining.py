@@ -24,7 +24,7 @@ from store.index import Hits, PhotoBlock
 from store.records import Floats, Ids
 
 _WORTH_CHECKING = -4.5  # A region whose logit of being the subject's kind is below this is not checked,
-_NOT_CHECKED = -4.0  # and gets this log-probability for its clauses.
+_NOT_CHECKED, _NOT_DENIED = -4.0, -1.5  # and gets this log-probability for its clauses, or if they only deny.
 _BREADTH = 3  # The index knows nothing of clauses, so it is asked for this many times as many photos.
 _LEAST_WITNESS = 0.2
 _NEVER = np.float32(1e-30)
@@ -98,7 +98,8 @@ class Join:
     def joined(self, block: PhotoBlock) -> Joined:
         term, photos = self._term, Photos(block)
         layout = self.layout(photos)
-        clauses = np.full(len(layout.logits), _NOT_CHECKED if term.conditions else 0, np.float32)
+        unknown = _NOT_DENIED if all(each.clause.negated for each in term.conditions) else _NOT_CHECKED
+        clauses = np.full(len(layout.logits), unknown if term.conditions else 0, np.float32)
         deeds = np.zeros(len(layout.logits), np.float32)
         if len(layout.rows):
             clauses[layout.rows] = np.log(self._meant(layout)) if term.unchecked else 0

@@ -9,6 +9,7 @@ from store import Collection
 from store.errors import DamagedError
 from store.index import Filter, Lag, PhotoCodes, index_lag, verify_index
 from store.index.codes import files
+from store.index.codes.table import sampled
 from store.index.stored import code_parts
 from store.maintenance.backup import backup
 from store.records import Embedding, EmbeddingSpace
@@ -61,6 +62,9 @@ def assert_codes_right(world, index):
     assert block.ids.tolist() == [patch for photo, *_ in stored for patch in photo.patch_ids]
     assert np.array_equal(block.regions, np.concatenate([codes.regions for *_, codes in stored]))
     assert np.array_equal(block.vectors, np.array([codes.photo for *_, codes in stored], "f2"))
+    sample = index.sample()
+    assert sample.photos.tolist() == sampled(block.photos).tolist()
+    assert np.array_equal(sample.regions, index.gather(sample.photos).regions)
     for where in FILTERS:
         masks = [matches(photo, regions, where) for photo, regions, _ in stored]
         assert index.allowed(block, where).tolist() == np.concatenate(masks).tolist()
@@ -72,6 +76,12 @@ def assert_codes_right(world, index):
             assert np.array_equal(each.regions, block.regions[np.isin(block.ids, each.ids)])
         for query, hits in zip(QUERIES, index.search_photos(QUERIES, 7, where), strict=True):
             assert hits.ids.tolist() == block.photos[chosen][np.argsort(-block.vectors[chosen] @ query)[:7]].tolist()
+
+
+def test_a_sample_is_spread_over_the_photos_and_outlasts_additions():
+    ids = np.arange(0, 64_000, 64)
+    assert min(np.bincount(sampled(ids) // 16_000)) > 12
+    assert len(set(sampled(ids)) - set(sampled(ids[:-1]))) <= 1
 
 
 def test_codes_follow_additions_removals_and_embeddings(world, monkeypatch):

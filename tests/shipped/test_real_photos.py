@@ -24,7 +24,7 @@ from store.boxes import overlaps
 from tools.fitting import clause_networks
 from tools.fitting.clause_examples import balanced, examples_of
 from tools.fitting.meaning import meaning_queries
-from wordpatch import Engine, ground, index
+from wordpatch import Engine, find, ground, index
 
 CLASSES = ("horse", "skateboard", "surfboard")
 PHOTOS_PER_CLASS = 10
@@ -176,6 +176,27 @@ def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(co
         alone, mixed = scores(term, stored), scores(term, stored + bare)
         assert {patch: score for patch, score in mixed.items() if patch < 10**6} == pytest.approx(alone, abs=1e-4)
         assert 0.7 < sum(patch >= 10**6 for patch in mixed) / len(alone) < 1.3
+
+
+def test_a_thing_is_likelier_where_it_is_common_and_an_absent_one_is_not(coco):
+    searcher = coco[0].searcher()
+    stored = list(searcher.collection.scan())
+
+    def best(term, photos):
+        scope = Scope(MemoryGallery(searcher.probe, photos), exact=True)
+        return next(ranking(term.stages(scope), scope))
+
+    gains = []
+    for term in searcher.encoder.terms([Mention.alone("horse"), Mention.alone("walrus")]):
+        among_all = best(term, stored)
+        gains.append(among_all.score - best(term, [each for each in stored if each[0].id == among_all.photo]).score)
+    assert gains[0] > 0.5
+    assert gains[1] == pytest.approx(0, abs=1e-3)
+
+
+def test_the_more_specific_class_gets_an_object(coco):
+    names = [match.name for match in find(coco[0], ["an [animal]", "a [horse]"])]
+    assert names.count("horse") > max(4 * names.count("animal"), PHOTOS_PER_CLASS - 1)
 
 
 def test_faster_rcnn_features_are_searched_before_any_training(cli, data, tmp_path):
