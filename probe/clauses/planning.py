@@ -112,7 +112,8 @@ class Planner:
         if clause.kind == "verb" and not clause.things:  # As in "not red".
             word = reading.subjects[0].word
             return self._look(Noun(word, f"{clause.verb} {word}", (clause.verb,)), reading, True, trust)
-        things = [self._noun(noun, reading.language, 1) for noun in clause.things[:MOST_CLAUSES]]
+        # The clauses' curves already expect the other thing, so a lift would count that twice.
+        things = [replace(self._noun(noun, reading.language, 1), lifted=False) for noun in clause.things[:MOST_CLAUSES]]
         words = np.array([thing.mention.word.embedder[0] for thing in things])
         condition = Condition(clause, list(map(_as_taught, clause.things, things)), words, trust)
         has_box = any(thing.mention.word.thingness[0] >= _THING for thing in things)

@@ -46,6 +46,7 @@ def lifts(evidence: Evidence, of_collection: float) -> Floats:
     """For each region: the collection's, as far as the embedder agrees, and that of a photo full of the thing."""
     some, sense = evidence.shortlist, evidence.sense
     agreement = (1 + _REGION_SLOPE * (some.of(sense.region) - _USUAL_REGION_FIT)).clip(0, 1.5)
+    agreement[evidence.unembedded] = 1
     of_photo = (_PHOTO_SLOPE * (sense.photo - _FULL_PHOTO_FIT)).clip(0, _MOST_PHOTO_LIFT)
     lifted: Floats = evidence.query.thingness * (of_collection * agreement + some.spread(of_photo))
     return lifted

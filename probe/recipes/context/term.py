@@ -35,6 +35,7 @@ class ContextTerm:
 
     With `described`, the mention is a noun with its describing words, and that network says whether they fit.
     `whole` is the caption that the mention was cut from. It chooses the sense, and guides the index.
+    With `lifted`, the word is likelier where it is common.
     """
 
     parts: Parts
@@ -44,6 +45,7 @@ class ContextTerm:
     curve: Calibration | None = None
     described: FeatureNetwork | None = None
     whole: EncodedMention | None = None
+    lifted: bool = True
 
     @property
     def tokens(self) -> tuple[str, ...]:
@@ -87,7 +89,7 @@ class ContextTerm:
 
     def _lift(self, query: Query, index: Index) -> float | None:
         """None for a probe whose logits are not on the scale that the lifts were chosen for."""
-        if self.kind_curve and self.parts.coder.head.open_vocabulary:
+        if self.lifted and self.kind_curve and self.parts.coder.head.open_vocabulary:
             return collection_lift(query, index.sample(), self.parts.scoring, self.kind_curve)
         return None
 
