@@ -31,7 +31,8 @@ from store.records import Box
 from wordpatch import Concepts, Engine, find, teach_boxes
 
 MARKS = (0, 10, 20, 50, 200)
-_PER_ROUND, _LEAST, _LIKELY, _SAME_OBJECT = 10, 1e-4, 0.5, 0.5
+_PER_ROUND, _SAME_OBJECT = 10, 0.5
+_LEAST, _DOUBTFUL, _LIKELY = 1e-4, 0.01, 0.5
 
 Choice = Callable[[list[Hit], bool, bool], list[Hit]]
 """From the unmarked hits, and whether any mark is right and any wrong, to the hits that are marked next."""
@@ -73,8 +74,8 @@ def _stem(path: str) -> str:
     return Path(path).stem
 
 
-def _hits(engine: Engine, caption: str, **options: object) -> list[Hit]:
-    return list(engine.matches(SearchQuery(caption=caption, min_probability=_LEAST, **options)))
+def _hits(engine: Engine, caption: str, least: float = _LEAST, **options: object) -> list[Hit]:
+    return list(engine.matches(SearchQuery(caption=caption, min_probability=least, **options)))
 
 
 def _found(hits: list[Hit]) -> list[tuple[float, str, Box]]:
@@ -91,23 +92,31 @@ def by_rule(hits: list[Hit], any_right: bool, any_wrong: bool) -> list[Hit]:
 
 def as_offered(hits: list[Hit], any_right: bool, any_wrong: bool) -> list[Hit]:
     photos = np.unique([hit.image for hit in hits], return_inverse=True)[1]
-    return [hits[at] for at in most_teaching(photos, np.array([hit.probability for hit in hits]))[:_PER_ROUND]]
+    return [
+        hits[at] for at in most_teaching(photos, np.array([hit.probability for hit in hits], np.float32))[:_PER_ROUND]
+    ]
 
 
 def _review(domain: Domain, name: str, choose: Choice, seconds: list[float]) -> Iterator[list[Hit]]:
     """The hits after each number of `MARKS`."""
     marks: dict[str, list[int]] = {"right": [], "wrong": []}
     for made in range(0, MARKS[-1] + 1, _PER_ROUND):
-        hits = _hits(domain.engine, domain.queries[name], **marks)
+        # Reading every hit takes longest, so the unlikely ones are read only where they are needed.
+        for least in (_LEAST,) if made in MARKS else (_DOUBTFUL, _LEAST):
+            hits, marked = (
+                _hits(domain.engine, domain.queries[name], least, **marks),
+                {*marks["right"], *marks["wrong"]},
+            )
+            open_hits = [hit for hit in hits if hit.image not in domain.scored and hit.id not in marked]
+            if len(chosen := choose(open_hits, bool(marks["right"]), bool(marks["wrong"]))) == _PER_ROUND:
+                break
         if made in MARKS:
             yield [hit for hit in hits if hit.image in domain.scored]
-        marked = {*marks["right"], *marks["wrong"]}
-        open_hits = [hit for hit in hits if hit.image not in domain.scored and hit.id not in marked]
-        for hit in choose(open_hits, bool(marks["right"]), bool(marks["wrong"])):
+        for hit in chosen if made < MARKS[-1] else ():
             marks["right" if domain.is_right(name, hit) else "wrong"].append(hit.id)
-    started = time.perf_counter()
+    started = time.process_time()
     domain.engine.search(domain.queries[name], k=50, **marks)
-    seconds.append(time.perf_counter() - started)
+    seconds.append(time.process_time() - started)
 
 
 def curve(domains: list[Domain]) -> None:
@@ -123,14 +132,16 @@ def curve(domains: list[Domain]) -> None:
         rows.append([title, "Mean", *map(_pair, np.mean(cells, axis=0))])
     table(("Marks chosen", "AP50 / F1", *map(str, MARKS)), rows)
     table(("Marks chosen", "Precision, estimated / true; missed, estimated / true", *map(str, MARKS)), estimates)
-    print(f"A page of hits after {MARKS[-1]} marks takes {spread([1000 * each for each in seconds], 0)} ms.\n")
+    print(
+        f"A page of hits after {MARKS[-1]} marks takes {spread([1000 * each for each in seconds], 0)} ms of CPU time.\n"
+    )
 
 
 def _estimates(domain: Domain, hits: dict[str, list[Hit]]) -> str:
     """Over all classes' hits together. A missed match is a right hit under 50%."""
     chances = np.array([hit.probability for each in hits.values() for hit in each])
     right = np.array([domain.is_right(name, hit) for name, each in hits.items() for hit in each])
-    likely, unlikely = chances >= _LIKELY, (chances < _LIKELY) & (chances >= 0.01)
+    likely, unlikely = chances >= _LIKELY, (chances < _LIKELY) & (chances >= _DOUBTFUL)
     precision = f"{100 * chances[likely].mean():.0f} / {100 * right[likely].mean():.0f}" if likely.any() else "none"
     return f"{precision}; {chances[unlikely].sum():.0f} / {right[~likely].sum()}"
 

@@ -102,7 +102,8 @@ def _examples_of(collection: Collection, taught: Taught) -> Iterator[tuple[str, 
 def import_file(collection: Collection, path: Path, name: str | None = None) -> SetSummary:
     """`name` renames a concept, or the set if the file holds several. Nothing that is stored is replaced."""
     file = _read(path)
-    collection.space.require(file.space, "The concept", "Index its photos and these with the same detector.")
+    if file.space != collection.space:
+        raise InvalidInputError(f"The concept belongs to the feature space {file.space}, not to {collection.space}.")
     if file.embeddings not in (None, collection.manifest.embeddings.get(IMAGE_TEXT)):
         raise InvalidInputError(
             f"The concept was taught with embeddings of {file.embeddings}, which this collection lacks. "
@@ -135,8 +136,12 @@ def _read(path: Path) -> _File:
         if fields["kind"] == _KIND and fields["format"] > FORMAT:
             raise InvalidInputError(f"A newer wordpatch wrote {path}. Upgrade wordpatch to read it.")
         file = _File.model_validate_json(text)
-        if len({words_of(each.name) for each in file.concepts}) < len(file.concepts):
-            raise ValueError("a name is repeated")
+        listed = {each.name for each in file.concepts}
+        used = {
+            name for each in file.photos for name in (*(box.name for box in each.boxes), *each.done, *each.examples)
+        }
+        if len(set(map(words_of, listed))) < len(file.concepts) or used - listed:
+            raise ValueError("the names do not fit")
     except (ValueError, KeyError, TypeError, RecursionError):
         raise _unreadable(path) from None
     for each in file.concepts:

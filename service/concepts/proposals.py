@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probe.concepts.marks import SAME_OBJECT
+from probe.concepts.marks import SAME_OBJECT, joined
 from probe.retrieval.pipeline import best_hits
 from probe.retrieval.scope import Scope
 from service.concepts.teacher import Taught
@@ -14,8 +14,8 @@ from store.concepts import JudgedPhoto
 from store.records import Floats, Ids
 
 LEAST = 0.01
-"""A region that is less likely is never proposed, nor counted among the missed."""
-_FIRST_DEPTH = 4096
+"""A region that is less likely is not proposed, unless it is among the best."""
+_FIRST_DEPTH, _BEST, _NEVER = 4096, 100, 1e-6
 
 
 def claims(taught: Taught, number: int, scope: Scope) -> Rows:
@@ -25,7 +25,9 @@ def claims(taught: Taught, number: int, scope: Scope) -> Rows:
     while len(hits := best_hits(stages, scope, depth)) == depth and stages.calibrate(hits.scores[-1:])[0] >= LEAST:
         depth *= 16
     assert hits.photos is not None
-    return as_rows(hits.ids, hits.photos, number, hits.scores, stages.calibrate(hits.scores), LEAST)
+    chances = stages.calibrate(hits.scores)
+    best = chances[: len(joined(taught.marks, "right")) + _BEST].min(initial=1)  # A poor query still needs first marks.
+    return as_rows(hits.ids, hits.photos, number, hits.scores, chances, min(LEAST, max(float(best), _NEVER)))
 
 
 def as_rows(ids: Ids, photos: Ids | int, number: int, scores: Floats, chances: Floats, least: float) -> Rows:

@@ -31,6 +31,7 @@ from store.index import Filter
 from store.roots import as_stored
 
 _PHOTOS_PER_STEP = 64
+_SETTLING = 20  # Marks and finished photos. With fewer, the estimates are mostly the query's own.
 _UNJUDGED = JudgedPhoto("")
 
 
@@ -113,7 +114,10 @@ class Reviewer:
             chances = self._proposed["probability"][self._proposed["query"] == number]
             likely, missed = chances[chances >= LIKELY], round(float(chances[chances < LIKELY].sum()), 1)
             precision = round(float(likely.mean()), 3) if len(likely) else None
-            found.append(Estimate(**dict(counts), likely=len(likely), precision=precision, missed=missed))
+            settled = counts.right + counts.wrong + sum(counts.name in each.done for each in self._rows) >= _SETTLING
+            found.append(
+                Estimate(**dict(counts), likely=len(likely), precision=precision, missed=missed, settled=settled)
+            )
         return found
 
     @cached_property

@@ -97,8 +97,12 @@ class Estimate(ConceptSummary):
     likely: int = Field(description="How many patches that nobody has judged have a probability of 50% or more.")
     precision: float | None = Field(description="The share of those that is expected to be right. Null without any.")
     missed: float = Field(description="How many matches are expected among the rest.")
+    settled: bool = Field(description="Whether enough was judged for these two to mean much.")
 
     def in_words(self) -> str:
+        if not self.settled:
+            likely = counted(self.likely, "more patch is", "more patches are")
+            return f"{self.name}: {likely} likely. It needs more marks to estimate its precision and what it misses."
         right = "" if self.precision is None else f", of which about {self.precision:.0%} are right"
         likely = f"{counted(self.likely, 'more patch is', 'more patches are')} likely{right}"
         return f"{self.name}: {likely}. About {counted(round(self.missed), 'match is', 'matches are')} still missed."

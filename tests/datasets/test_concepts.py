@@ -110,6 +110,7 @@ def test_a_concept_is_carried_to_a_collection_without_its_photos(directory, tmp_
         (lambda file: file | {"space": file["space"] | {"weights": "other"}}, "feature space"),
         (lambda file: file | {"photos": [file["photos"][0] | {"examples": {"Rex": "AAAA"}}]}, "no whole file"),
         (lambda file: {"images": [], "annotations": []}, "teach --boxes"),
+        (lambda file: file | {"concepts": [file["concepts"][0] | {"name": "Bello"}]}, "no whole file"),
         (lambda file: [], "no whole file"),
     ],
 )
@@ -156,6 +157,10 @@ def test_teach_says_how_far_it_has_got_and_what_to_mark_next(calibrated, tmp_pat
     said = cli("teach", "moggy", "--query", "[cat]", "--right", cats[0], "--sheet", tmp_path / "next.png", *options)
     assert f"{len(cats) - 1} more patches are likely" in said.out and (tmp_path / "next.png").exists()
     offered = cli("teach", "moggy", "--box", "day/1.png:0,0,5,5", "-k", 4, "--json", *options).json()["next"]["patches"]
+    assert (
+        "needs more marks" in said.out
+        and "about" in cli("teach", "moggy", "--right", str(cats[:25])[1:-1], *options).out
+    )
     assert len(offered) == 4 and cats[0] not in {hit["id"] for hit in offered}
     assert "none" in cli("concepts", "show", "moggy", *options).out
     assert "Used the taught concept 'moggy'" in cli("search", "two moggies", *options).out
