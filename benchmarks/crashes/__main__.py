@@ -26,6 +26,8 @@ from benchmarks.crashes.checks import State, outline, read_state, require_kept, 
 from benchmarks.crashes.steps import Step, make_steps
 from benchmarks.reporting import table
 from indexer import folder, upgrading
+from store.lmdb.copies import note_write
+from store.reader import RECORDS
 
 _WRITTEN = ("manifest.json", "records/data.mdb", "published", "uploads")
 
@@ -60,6 +62,7 @@ class Trial:
 
     def restore(self, stage: Stage) -> None:
         _copy(stage.before, self.collection)
+        note_write(self.collection / RECORDS)  # A copy would give its new photos other ids.
         _copy(stage.step.library, self._photos)
 
     def start(self, stage: Stage) -> BaseProcess:

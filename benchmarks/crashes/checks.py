@@ -60,9 +60,12 @@ def require_kept(committed: State, now: State, finished: State) -> None:
     assert names[0] & names[1] <= names[2], "a photo that was being replaced is gone"
 
 
-def outline(state: State) -> dict[int, tuple[object, ...]]:
-    """Ids, names, captions, verdicts and who has an embedding. The vectors' last digits can differ with the batch."""
-    return {number: (s.name, s.captions, s.judged, s.embedding is not None) for number, s in state.items()}
+def outline(state: State) -> dict[str, tuple[object, ...]]:
+    """Names, captions, verdicts and who has an embedding.
+
+    The vectors' last digits can differ with the batch, and ids may skip ahead after a kill.
+    """
+    return {seen.name: (seen.captions, seen.judged, seen.embedding is not None) for seen in state.values()}
 
 
 def require_sound(directory: Path) -> None:
