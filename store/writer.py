@@ -155,6 +155,7 @@ class Writer:
                 name, digest = (photo.root, photo.path), (pixels or {}).get(photo.id)
                 captions, contents = tuple(editor.captions(name)), (digest,) if digest else ()
                 exclusions.put(editor, Exclusion(*name, photo.fingerprint, captions, contents, id=photo.id))
+            for photo in photos:
                 concepts.forget(editor, photo)
 
         return self._forget(photos, record)

@@ -14,6 +14,7 @@ from store import Collection, Photo
 from store.errors import BusyError, DamagedError, InvalidInputError, UnavailableError
 from store.mirror import source as mirror_source
 from store.mirror.follower import open_mirror
+from store.records import Frame
 from tests.backends.world import Rotation, World, entry
 from tests.store.plain import EMBEDDER, embedding, faults
 from tests.tiny import draw_photo, random_regions
@@ -265,3 +266,19 @@ def test_the_command_with_photos_in_another_place(toy, tmp_path, cli):
     assert "Copying from the primary" in cli(*follow).err
     with Collection(tmp_path / "mirror") as collection:
         assert collection.local_file(collection.patch(0).photo) == here / "night/0.png"
+
+
+def test_a_video_arrives_moves_and_goes_as_one_file(primary, tmp_path):
+    photo, regions = entry(9000)
+    frames = [(replace(photo, path="a.mp4", frame=Frame(n, n, n + 1)), regions) for n in range(9)]
+    changes = [
+        lambda writer: writer.put(frames, [["a street"], *[None] * 8]),
+        lambda writer: writer.move([replace(writer.collection.find(photo.root, "a.mp4"), path="b.mp4")]),
+        lambda writer: writer.remove([(photo.root, "b.mp4")]),
+    ]
+    with feeding(primary.collection) as url:
+        for change in changes:
+            with primary.collection.writer("test") as writer:
+                change(writer)
+            pull(url, tmp_path / "mirror")
+            assert_level(primary, tmp_path / "mirror")

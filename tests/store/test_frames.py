@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from store import Collection, Photo
+from store.concepts import Concept, ConceptSet, JudgedPhoto, Verdict, picture_key
 from store.errors import NotFoundError
 from store.maintenance.verify import verify_records
 from store.reader import Counts
@@ -15,7 +16,10 @@ NAME = "r", "cafe\u0301.mp4"
 
 
 def frames(numbers, name=NAME):
-    return [(Photo(*name, 96, 64, name[1], frame=Frame(n, n / 2, n / 2 + 0.5)), random_regions(n)) for n in numbers]
+    return [
+        (Photo(*name, 96, 64, name[1], frame=Frame(n, n / 2, n / 2 + 0.5, digest=str(n))), random_regions(n))
+        for n in numbers
+    ]
 
 
 @pytest.fixture
@@ -60,3 +64,17 @@ def test_a_video_is_excluded_as_one_file(writer):
     assert writer.collection.counts() == Counts(1, 4, 0)
     with pytest.raises(NotFoundError):
         writer.put(frames([3]))
+
+
+def test_a_frame_s_verdicts_outlast_a_new_detection_and_go_with_an_exclusion(writer):
+    collection, last = writer.collection, writer.collection.find_last(*NAME)
+
+    def judge(editor):
+        editor.put_set(ConceptSet("cat", (Concept("cat"),)))
+        editor.put_judged("cat", JudgedPhoto(picture_key(last), (last.id,), (Verdict("cat", (0, 0, 9, 9), True),)))
+
+    collection.edit_concepts(judge)
+    writer.put(frames(range(3)))
+    assert [each.photos for each in collection.judged("cat")] == [(collection.find_last(*NAME).id,)]
+    writer.exclude([NAME])
+    assert collection.judged("cat") == []
