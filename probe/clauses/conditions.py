@@ -77,7 +77,10 @@ class Condition:
         else:
             holds = counting.number(layout, clause.least, clause.most, counted)
         logits = logit_of_log(np.log(holds + _NEVER))
-        return weights.curves[self.family](-logits if clause.negated else logits)
+        chances = weights.curves[self.family](-logits if clause.negated else logits)
+        if things and clause.negated and clause.kind == "with":
+            chances *= 1 - relations.unseen(layout, things)
+        return chances
 
     def _uncontradicted(self, layout: Layout, things: Instances, weights: ClauseWeights) -> Floats:
         if not self.verb:

@@ -29,7 +29,7 @@ _PERSON, _RIDDEN = 0.25, 0.17
 _MOST_SOFT = 2
 _LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
 # The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
-_STRICT, _STRICT_IN_LONG, _SOFT = Trust(1e-3, 1), Trust(0.3, 1), Trust(0.1, 0.5)
+_STRICT, _STRICT_IN_LONG, _SOFT = Trust(0.02, 1), Trust(0.3, 1), Trust(0.1, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +112,9 @@ class Planner:
         if clause.kind == "verb" and not clause.things:  # As in "not red".
             word = reading.subjects[0].word
             return self._look(Noun(word, f"{clause.verb} {word}", (clause.verb,)), reading, True, trust)
-        # The clauses' curves already expect the other thing, so a lift would count that twice.
-        things = [replace(self._noun(noun, reading.language, 1), lifted=False) for noun in clause.things[:MOST_CLAUSES]]
+        # The curves already expect an affirmed thing, so a lift would count that twice.
+        nouns = clause.things[:MOST_CLAUSES]
+        things = [replace(self._noun(noun, reading.language, 1), lifted=clause.negated) for noun in nouns]
         words = np.array([thing.mention.word.embedder[0] for thing in things])
         condition = Condition(clause, list(map(_as_taught, clause.things, things)), words, trust)
         has_box = any(thing.mention.word.thingness[0] >= _THING for thing in things)

@@ -19,6 +19,7 @@ _ON_SLOPE, _OVER_FROM, _DANGLING = 12.0, 0.45, 0.15  # In shares of the narrower
 _REACH = 0.12  # A thing touches a subject across a gap of up to about this share of the subject's side.
 # How far a thing that touches nobody is still with the subject, is worn by it, or spoils its being without one.
 _LOOSE_WITH, _LOOSE_WORN, _LOOSE_WITHOUT = 0.6, 0.03, 0.85
+_SMALL_SUBJECT, _UNSEEN_ON_SMALL, _UNSEEN_ON_LARGE = 0.04, 0.9, 0.2  # The first is a share of the photo.
 SAME_SUBJECT = 0.7  # Two boxes of the subject's kind are one thing if this share of the smaller lies in the larger.
 
 
@@ -34,7 +35,7 @@ def side(across: bool, sign: int) -> Fit:
 
 def near(layout: Layout, things: Instances) -> Floats:
     pairs = things.pairs
-    gap: Floats = pairs.gap / np.sqrt(np.maximum(pairs.own.area, pairs.other.area))
+    gap = np.divide(pairs.gap, np.sqrt(np.maximum(pairs.own.area, pairs.other.area)))
     return _FAR + (1 - _FAR) * sigmoid(np.float32(_NEAR_SLOPE) * (np.float32(_NEAR_WITHIN) - gap))
 
 
@@ -99,6 +100,14 @@ def taken_by_peer(layout: Layout, things: Instances) -> Floats:
     ahead = sigmoid(12 * (claims - _claim(things.pairs)[:, None] - 0.25))
     taken: Floats = (np.minimum(2 * others, 1) * ahead).max(axis=1)
     return taken
+
+
+def unseen(layout: Layout, things: Instances) -> Floats:
+    """For each subject, the chance that it has such a thing too small to detect, since others of its kind have one."""
+    others_have = (np.minimum(2 * things.chances, 1) * taken_by_peer(layout, things)).max(axis=1)
+    is_small = 1 / (1 + np.square(layout.subjects.area / _SMALL_SUBJECT))
+    chances: Floats = others_have * (_UNSEEN_ON_LARGE + (_UNSEEN_ON_SMALL - _UNSEEN_ON_LARGE) * is_small)
+    return chances
 
 
 def _claim(pairs: Pairs) -> Floats:

@@ -51,6 +51,11 @@ def test_without_is_about_the_subject_that_has_the_thing():
     assert holds(Clause("with"), helmet_on_left, ([MIDDLE], []), fit=relations.worn) == [True, False, False]
 
 
+def test_a_tiny_subject_is_not_sure_to_lack_what_the_others_have():
+    photo = ([LEFT, RIGHT, (0.5, 0.5, 0.52, 0.56)], [(0.05, 0.2, 0.15, 0.3)])
+    assert holds(Clause("with", negated=True), photo, fit=relations.unaccompanied) == [False, True, False]
+
+
 def test_without_is_about_the_photo_where_nobody_else_has_the_thing():
     assert holds(Clause("with", negated=True), ([LEFT], [RIGHT]), fit=relations.unaccompanied) == [False]
 
