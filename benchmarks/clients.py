@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 
 Query = dict[str, Any]
+SEARCH = "/v1/search"
 _START_SECONDS = 600
 
 
@@ -40,7 +41,7 @@ def running(
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     ours = ["service", "serve", "-c", collection, "--host", "127.0.0.1", "--port", port, "--device", device]
-    command = [sys.executable, "-m", *map(str, ["benchmarks.plain", collection, port, device] if plain else ours)]
+    command = [sys.executable, "-m", *map(str, ["benchmarks.speed.plain", collection, port, device] if plain else ours)]
     started = time.perf_counter()
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env) as process:
         try:
@@ -62,19 +63,19 @@ def _is_ready(port: int) -> bool:
         return False
 
 
-def post(connection: http.client.HTTPConnection, query: Query) -> tuple[int, bytes]:
-    connection.request("POST", "/v1/search", json.dumps(query).encode(), {"Content-Type": "application/json"})
+def post(connection: http.client.HTTPConnection, query: Query, route: str = SEARCH) -> tuple[int, bytes]:
+    connection.request("POST", route, json.dumps(query).encode(), {"Content-Type": "application/json"})
     response = connection.getresponse()
     return response.status, response.read()
 
 
-def latencies(server: Server, queries: Sequence[Query]) -> list[float]:
+def latencies(server: Server, queries: Sequence[Query], route: str = SEARCH) -> list[float]:
     """In milliseconds, one request after another."""
     times = []
     with server.connect() as connection:
         for query in queries:
             started = time.perf_counter()
-            status, body = post(connection, query)
+            status, body = post(connection, query, route)
             times.append(1000 * (time.perf_counter() - started))
             if status != 200:
                 raise RuntimeError(f"{status}: {body!r}")

@@ -14,18 +14,20 @@ from probe.clauses.verbs import deed_logits
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
+from probe.recipes.context.retrieve import Hints
 from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
-from probe.retrieval.codes import CodeRescorer, proposed
+from probe.retrieval.codes import CodeRescorer, any_candidates
 from probe.retrieval.scope import Scope
-from probe.retrieval.stages import Candidates, Stages, Witness
+from probe.retrieval.stages import FIRST_DEPTH, Candidates, Stages, Witness
 from store.index import Hits, PhotoBlock
+from store.index.rows import Mask
 from store.records import Floats, Ids
 
 _WORTH_CHECKING = -4.5  # A region whose logit of being the subject's kind is below this is not checked,
 _NOT_CHECKED, _NOT_DENIED = -4.0, -1.5  # and gets this log-probability for its clauses, or if they only deny.
-_BREADTH = 3  # The index knows nothing of clauses, so it is asked for this many times as many photos.
+_SHORTLIST_MARGIN = 1.5  # The first hits are sought among subjects within this log-probability of a block's 64th best.
 _LEAST_WITNESS = 0.2
 _NEVER = np.float32(1e-30)
 
@@ -63,7 +65,11 @@ class JoinedTerm:
     def stages(self, scope: Scope) -> Stages:
         join = Join(self, scope)
         return Stages(
-            join.retrieve, CodeRescorer(join.scores), None, sigmoid if self.calibrated else None, join.explain
+            join.retrieve,
+            CodeRescorer(join.scores, join.shortlisted),
+            None,
+            sigmoid if self.calibrated else None,
+            join.explain,
         )
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
@@ -86,18 +92,35 @@ class Join:
         self._looks = [(condition, condition.look.judge(scope)) for condition in term.conditions if condition.look]
 
     def retrieve(self, scope: Scope, depth: int) -> Candidates | None:
-        found = [judge.retrieve(scope, _BREADTH * depth) for judge in self._subjects]
-        if None in found:
-            return None
-        return Candidates(proposed(np.concatenate([each.hits.photos for each in found if each])))
+        """The subjects' photos, and more of them for as long as the best hits come late among those."""
+        clauses = [each.clause for each in self._term.conditions if not each.look]
+        least = max((each.least or 1 for each in clauses if each.kind == "number" and not each.negated), default=1)
+        hints = Hints(least, blind=any(each.negated or not each.things for each in clauses))
+        return any_candidates([judge.retrieve(scope, depth, hints) for judge in self._subjects])
 
     def scores(self, block: PhotoBlock) -> Floats:
         joined = self.joined(block)
         return logit_of_log(joined.subject + joined.clauses)
 
+    def shortlisted(self, block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
+        """Only the likeliest subjects are checked, and the other things are looked for only in their photos."""
+        kind, described = _any_of(self._subjects, Photos(block))
+        unchecked = np.where(allowed, self._subject_logs(kind, described), -np.inf)
+        chosen = allowed & (unchecked >= np.sort(unchecked)[-FIRST_DEPTH:][0] - _SHORTLIST_MARGIN)
+        if not chosen.any():
+            return chosen, kind[:0]
+        kept = np.logical_or.reduceat(chosen, block.starts)
+        photos, rows = Photos(block.chosen(kept)), kept.repeat(block.counts)
+        layout = self._layout(photos, kind[rows], described[rows])
+        joined = self._joined(photos, layout.of(layout.rows[chosen[rows][layout.rows]]))
+        return chosen, logit_of_log(joined.subject + joined.clauses)[chosen[rows]]
+
     def joined(self, block: PhotoBlock) -> Joined:
-        term, photos = self._term, Photos(block)
-        layout = self.layout(photos)
+        photos = Photos(block)
+        return self._joined(photos, self.layout(photos))
+
+    def _joined(self, photos: Photos, layout: Layout) -> Joined:
+        term = self._term
         unknown = _NOT_DENIED if all(each.clause.negated for each in term.conditions) else _NOT_CHECKED
         clauses = np.full(len(layout.logits), unknown if term.conditions else 0, np.float32)
         deeds = np.zeros(len(layout.logits), np.float32)
@@ -112,15 +135,20 @@ class Join:
         for condition, judge in self._looks:
             fits = np.minimum(_any_of([judge], photos)[1], 1)
             clauses += condition.trust(1 - fits if condition.clause.negated else fits)
-        kind = log_sigmoid(layout.logits)
-        subject = kind + np.float32(term.subject_power) * np.log(layout.described + _NEVER)
+        kind, subject = log_sigmoid(layout.logits), self._subject_logs(layout.logits, layout.described)
         # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
         if deeds.any():
             clauses = log_sigmoid(logit_of_log(subject + clauses) + deeds) - subject
         return Joined(kind, subject, np.float32(term.context) * clauses)
 
     def layout(self, photos: Photos) -> Layout:
-        kind, described = _any_of(self._subjects, photos)
+        return self._layout(photos, *_any_of(self._subjects, photos))
+
+    def _subject_logs(self, kind: Floats, described: Floats) -> Floats:
+        logs: Floats = log_sigmoid(kind) + np.float32(self._term.subject_power) * np.log(described + _NEVER)
+        return logs
+
+    def _layout(self, photos: Photos, kind: Floats, described: Floats) -> Layout:
         rows, fits = np.flatnonzero(kind > _WORTH_CHECKING), partial(self._region_fits, photos)
         return Layout(photos.block, Boxes(*photos.scalars.boxes), kind, described, rows, self._frames, fits)
 

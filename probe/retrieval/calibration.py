@@ -6,6 +6,8 @@ import numpy as np
 
 from store.records import Floats
 
+_LEAST_LOGIT = -80  # Below about this, float32 overflows.
+
 
 class Calibration(NamedTuple):
     """Platt's: the probability is the sigmoid of slope x score + intercept."""
@@ -21,7 +23,7 @@ class Calibration(NamedTuple):
 
 
 def sigmoid(logits: Floats) -> Floats:
-    chances: Floats = np.exp(-np.logaddexp(0, -logits))
+    chances: Floats = 1 / (1 + np.exp(-np.maximum(logits, _LEAST_LOGIT)))
     return chances
 
 

@@ -1,6 +1,6 @@
 """Rescoring whole photos from their codes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from store.index.rows import Mask
 from store.records import Floats, Ids
 
 _ROWS_PER_STEP = 8192
-_PHOTOS_PER_STEP = 128
+_PHOTOS_PER_STEP = 256
+_NO_PHOTOS = np.empty(0, np.int64)
 
 Shortlisting = Callable[[PhotoBlock, Mask], tuple[Mask, Floats]]
 """From a block's allowed regions to those of them that got a score, and their scores."""
@@ -22,6 +23,20 @@ def proposed(photos: Ids) -> Hits:
     """Photos as candidates, each once."""
     distinct = np.unique(photos).astype(np.int64)
     return Hits(distinct, np.zeros(len(distinct), np.float32), distinct)
+
+
+def any_candidates(parts: Sequence[Candidates | None], scored: Ids = _NO_PHOTOS) -> Candidates | None:
+    """The photos that any part proposes, round by round, and each only once. None if a part needs every photo."""
+    if not all(parts):
+        return None
+    found = list(filter(None, parts))
+    photos = np.setdiff1d(np.concatenate([each.hits.ids for each in found]), scored)
+
+    def more(best: Hits) -> Candidates | None:
+        further = list(filter(None, (each.more(best) for each in found)))
+        return any_candidates(further, np.concatenate([scored, photos])) if further else None
+
+    return Candidates(proposed(photos), all(each.shortlist for each in found), more)
 
 
 @dataclass(frozen=True)

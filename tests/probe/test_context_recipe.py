@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,13 +12,17 @@ from probe import Mention, load_published
 from probe.clauses.close_look import MOST_LOOKS
 from probe.encoders.image_text.tower import load_tower
 from probe.recipes.context.features import Evidence
+from probe.recipes.context.retrieve import _by_nth_hit
 from probe.recipes.context.visual.photos import Photos
+from probe.retrieval.scope import Scope
 from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
+from service.search import close_ups
 from service.search.queries import SearchOptions, SearchQuery
 from store import Collection, Photo
 from store.errors import InvalidInputError
 from store.index import publish
 from store.index.faiss import tuning
+from store.progress import silent
 from store.vectors import cosines
 from tests import tiny, tiny_siglip
 from wordpatch import Engine, train
@@ -96,6 +101,29 @@ def test_a_close_look_changes_the_best_hits_once_and_by_a_bounded_amount(engine,
     assert changes.keys() == plain.keys()
     assert 0 < max(map(abs, changes.values())) <= 2.5001
     assert sum(looks) == MOST_LOOKS
+
+
+def test_a_number_orders_photos_by_when_they_have_enough_hits():
+    photos = np.array([7, 3, 9, 3, 5, 7, 7, 9, 1])
+    assert [_by_nth_hit(photos, n).tolist() for n in (1, 2, 3)] == [[7, 3, 9, 5, 1], [3, 7, 9, 5, 1], [7, 3, 9, 5, 1]]
+
+
+def test_a_close_look_goes_to_a_gpu_in_batches(engine, monkeypatch):
+    """The real embedder stands in for one on a card, with a larger batch."""
+    real, devices, batches = engine.searcher().close_ups._embedder, [], []
+    embed = real.embed
+    monkeypatch.setattr(real, "batch_size", 4)
+    monkeypatch.setattr(real, "embed", lambda batch, boxes: batches.append(len(batch)) or embed(batch, boxes))
+    monkeypatch.setattr(close_ups, "load_embedder", lambda *options: devices.append(options[-1]) or real)
+    areas = [(photo.id, np.array([0, 0, 40, 40], "f4")) for photo in islice(engine.collection.photos(), 10)]
+    vectors = close_ups.CloseUps(engine.collection, "cuda", silent)(Scope(engine.searcher().gallery), areas)
+    assert (devices, batches, np.shape(vectors)) == (["cuda"], [4, 4, 2], (10, 32))
+
+
+@pytest.mark.parametrize("caption", ["exactly one [dog]", "a [dog] without a cat", "a [kite] to the left of a bus"])
+def test_the_index_finds_the_best_hits_of_clauses(engine, caption):
+    served, best = ([hit.score for hit in engine.search(caption, exact=exact).patches] for exact in (False, True))
+    assert served == pytest.approx(best, abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ from store.records import Floats
 # one query cannot stand for it.
 _LIGHT_CAPTION, _HEAVY_CAPTION = 15.0, 60.0
 _CAPTION_IN_REGION = 0.3  # Its weight in the region's vector, against 1 in the photo's.
+# The same two for describing words, by how early the best hits of 24 such queries came among a million regions.
+_DESCRIPTION, _DESCRIPTION_IN_REGION = 30.0, 2.3
 _SENSE_IN_CAPTION = 0.5  # About this much of a caption's vector is its word's.
 _RIDGE = 30.0
 
@@ -42,21 +44,23 @@ def wide_regions(vectors: RegionVectors, first_stage: FirstStage) -> Floats:
     return np.column_stack([vectors.detector, vectors.region, photo, prior]).astype(np.float32)
 
 
-def wide_queries(query: Query, first_stage: FirstStage, all_weights: bool = False) -> Floats:
+def wide_queries(query: Query, first_stage: FirstStage, all_weights: bool = False, described: bool = False) -> Floats:
     """The word's sense with a little of the caption, and then the nearest other thing.
 
     `all_weights` adds the sense with much of the caption, which is what learned queries are often like.
+    With `described`, the caption is only the word with its describing words, which show in the region itself.
     """
     sense, caption, (of_detector, of_region) = query.prompts.sense, query.prompts.caption, first_stage.fit_weights
     rest = caption.photo[0] - _SENSE_IN_CAPTION * sense.photo[0]
     rest_in_region = caption.region[0] - _SENSE_IN_CAPTION * sense.region[0]
     scene = (1 - query.thingness) * _HEAVY_CAPTION * sense.photo[0]
+    light, in_region = (_DESCRIPTION, _DESCRIPTION_IN_REGION) if described else (_LIGHT_CAPTION, _CAPTION_IN_REGION)
 
     def looking_for(thing: Prompts, weight: float) -> Floats:
-        region = of_region * thing.region[0] + _CAPTION_IN_REGION * weight * rest_in_region
+        region = of_region * thing.region[0] + in_region * weight * rest_in_region
         return np.concatenate([of_detector * thing.detector[0], region, weight * rest + scene, [1]])
 
-    asked = [(sense, _LIGHT_CAPTION)]
+    asked = [(sense, light)]
     if query.context and all_weights:
         asked.append((sense, _HEAVY_CAPTION))
     if query.context and len(query.others):

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from probe.recipes.context.likeness import Likeness
+from probe.recipes.context.retrieve import Hints
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.scope import Scope
-from probe.retrieval.stages import Retriever, Term, Witness
+from probe.retrieval.stages import Candidates, Term, Witness
 from store.index import Hits
 from store.records import Floats
 
@@ -19,9 +20,13 @@ class Logits(NamedTuple):
     whole: Floats
 
 
+class HintedRetriever(Protocol):
+    def __call__(self, scope: Scope, depth: int, hints: Hints = ...) -> Candidates | None: ...
+
+
 @dataclass(frozen=True)
 class Judge:
-    retrieve: Retriever
+    retrieve: HintedRetriever
     logits: Callable[[Photos], Logits]
     explain: Callable[[Hits], list[list[Witness]]] | None = None
 

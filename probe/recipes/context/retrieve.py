@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,21 @@ from store.records import Floats, Ids
 REGIONS_PER_HIT, PHOTOS_PER_HIT = 8, 1.25
 EFFORT = 1.5  # Multiplies the number of lists that the index was tuned to visit.
 WIDENINGS = (3, 8, 16)  # Multiply the depth, in the further rounds that an unsettled first page gets.
+# The same, from the first round on, where the order depends on clauses that the index cannot see.
+BLIND_EFFORT, BLIND_WIDENINGS = 3.0, (3, 9, 24)
 _PAGE = 10
+_MOST_COUNTED, _MOST_REGIONS = 8, 8192  # Counting multiplies the regions that are asked for, up to these.
+
+
+class Hints(NamedTuple):
+    """From a caption's clauses. A photo is as promising as its `least`-th best region, and `blind` says that the
+    order depends on more than the index can see."""
+
+    least: int = 1
+    blind: bool = False
+
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +45,7 @@ class PhotoRetriever:
 
     Where the best hits came late in the proposals, better ones may have been missed. The index is then asked again,
     with a mixture of `prompts` that is fitted to the scores so far, until the first page has only early hits.
+    No mixture predicts a blind query's scores, so that one only goes deeper.
     """
 
     queries: Floats
@@ -37,12 +53,14 @@ class PhotoRetriever:
     prompts: Prompts
     first_stage: FirstStage
     basis: IndexBasis
+    hints: Hints = NO_HINTS
 
-    def __call__(self, scope: Scope, depth: int) -> Candidates | None:
+    def __call__(self, scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
         if not scope.approximate:
             return None
-        first = depth <= FIRST_DEPTH
-        return self._round(scope, self.queries, depth, np.empty(0, np.int64), first, WIDENINGS if first else ())
+        first, own, scored = depth <= FIRST_DEPTH, replace(self, hints=hints), np.empty(0, np.int64)
+        breadth, *widenings = BLIND_WIDENINGS if hints.blind else (1, *WIDENINGS)
+        return own._round(scope, self.queries, breadth * depth, scored, first, widenings if first else ())
 
     def _round(
         self, scope: Scope, queries: Floats, depth: int, scored: Ids, shortlist: bool, widenings: Sequence[int]
@@ -57,7 +75,8 @@ class PhotoRetriever:
         if not widenings or np.isin(_photos(best)[:_PAGE], early).all():
             return None
         scope.pause()
-        return self._round(scope, self._learned(scope, best), widenings[0] * FIRST_DEPTH, scored, True, widenings[1:])
+        queries = self.queries if self.hints.blind else self._learned(scope, best)
+        return self._round(scope, queries, widenings[0] * FIRST_DEPTH, scored, True, widenings[1:])
 
     def _learned(self, scope: Scope, best: Hits) -> Floats:
         """One query, or none if all the hits' photos have just been removed."""
@@ -71,9 +90,11 @@ class PhotoRetriever:
 
     def _proposals(self, scope: Scope, queries: Floats, depth: int) -> list[Ids]:
         """Lists of photos, each with its most promising first."""
-        effort = EFFORT * math.sqrt(depth / FIRST_DEPTH)
-        found = scope.index.search(queries, REGIONS_PER_HIT * depth, scope.where, effort=effort, rescore=False)
-        lists = [_first_distinct(_photos(hits), math.ceil(PHOTOS_PER_HIT * depth)) for hits in found]
+        effort = (BLIND_EFFORT if self.hints.blind else EFFORT) * math.sqrt(depth / FIRST_DEPTH)
+        least = min(self.hints.least, _MOST_COUNTED)
+        regions = min(REGIONS_PER_HIT * depth * least, max(REGIONS_PER_HIT * depth, _MOST_REGIONS))
+        found = scope.index.search(queries, regions, scope.where, effort=effort, rescore=False)
+        lists = [_by_nth_hit(_photos(hits), least)[: math.ceil(PHOTOS_PER_HIT * depth)] for hits in found]
         if self.caption is None:
             return [*lists, np.empty(0, np.int64)]
         return [*lists, scope.index.search_photos(self.caption[None], depth, scope.where)[0].ids]
@@ -84,5 +105,9 @@ def _photos(hits: Hits) -> Ids:
     return hits.photos
 
 
-def _first_distinct(values: Ids, count: int) -> Ids:
-    return values[np.sort(np.unique(values, return_index=True)[1])[:count]]
+def _by_nth_hit(photos: Ids, n: int) -> Ids:
+    """Each photo once, in the order in which they get their nth hit. Those with fewer follow, the fullest first."""
+    order = np.argsort(photos, kind="stable")
+    distinct, starts, counts = np.unique(photos[order], return_index=True, return_counts=True)
+    counted = np.minimum(counts, n)
+    return distinct[np.lexsort((order[starts + counted - 1], -counted))]

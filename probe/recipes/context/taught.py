@@ -10,6 +10,7 @@ from probe.concepts.learner import Correction
 from probe.concepts.teaching import Described, Known
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
+from probe.recipes.context.retrieve import NO_HINTS, Hints
 from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
@@ -68,9 +69,9 @@ class TaughtTerm:
             plain, whole = map(log_sigmoid, described.logits(photos))
             return Logits(kind, logit_of_log(log_sigmoid(kind) + np.minimum(whole - plain, 0)))
 
-        def retrieve(scope: Scope, depth: int) -> Candidates | None:
+        def retrieve(scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
             # Only the first hits are sought again if they came late, so later ones need a wider search.
-            found = (described or start).retrieve(scope, depth if depth <= FIRST_DEPTH else 2 * depth)
+            found = (described or start).retrieve(scope, depth if depth <= FIRST_DEPTH else 2 * depth, hints)
             if not (found and known and len(known.best_photos)):
                 return found
             return _with_known(found, known.right, known.best_photos[:depth])

@@ -79,12 +79,13 @@ class ContextTerm:
 
     def _retriever(self, query: Query, lean: Likeness | None = None) -> PhotoRetriever:
         first_stage, basis = self.parts.first_stage, self.parts.basis
-        queries, prompts = wide_queries(query, first_stage) @ basis.query_basis, query.all_prompts
+        described = bool(self.described) and self.whole is None
+        queries, prompts = wide_queries(query, first_stage, described=described) @ basis.query_basis, query.all_prompts
         if lean:
             queries[0] += basis.likeness_query(lean.detector, lean.region)
             learned = Prompts(lean.detector[None], prompts.offset[:1], lean.region[None], 0 * prompts.photo[:1])
             prompts = Prompts.join(prompts, learned)
-        caption = query.prompts.caption.photo[0] if query.context else None
+        caption = query.prompts.caption.photo[0] if query.context and not described else None
         return PhotoRetriever(queries, caption, prompts, first_stage, basis)
 
     def _lift(self, query: Query, index: Index) -> float | None:

@@ -53,6 +53,10 @@ class PhotoBlock:
         """The patch id of each row in `regions`."""
         return consecutive(self.photos, self.counts)
 
+    def chosen(self, photos: Mask) -> "PhotoBlock":
+        regions = self.regions.compress(photos.repeat(self.counts), axis=0)
+        return PhotoBlock(self.photos[photos], self.counts[photos], self.vectors[photos], regions)
+
     def only(self, rows: Ids) -> "PhotoBlock":
         """Those rows of `regions`, each as if it were its photo's only region."""
         owners = np.searchsorted(self.starts, rows, side="right") - 1

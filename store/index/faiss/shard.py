@@ -25,6 +25,7 @@ from store.records import Floats
 
 FORMAT = 1
 MAX_ROWS = 1 << 20  # Bounds the memory that a build needs, whatever the collection's size.
+_RESCORED_ROWS = 16_384  # Above this, rescoring only the photos that a flat index proposes saves time.
 _CENTROIDS = "centroids.npy"  # A flat shard has none, and an older inverted file may lack it.
 
 
@@ -88,7 +89,12 @@ def open_shard(collection: Collection, part: Part, info: ShardInfo, device: str)
     except (RuntimeError, ValueError, OSError) as error:
         raise _unreadable(folder, error) from error
     candidates = CandidateIndex(index, info.nprobe, gpu_search(folder / "index.faiss", device), centroids)
-    return LocalSegment(LiveRows(collection, rows), vectors, candidates, info.nprobe > 0 or info.too_large_to_be_flat)
+    return LocalSegment(
+        LiveRows(collection, rows),
+        vectors,
+        candidates,
+        info.nprobe > 0 or info.rows > min(tuning.FLAT_ROWS, _RESCORED_ROWS),
+    )
 
 
 def _unreadable(folder: Path, error: Exception) -> DamagedError:

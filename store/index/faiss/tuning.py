@@ -16,8 +16,7 @@ from store.index.faiss.vectors import Halves, Vectors, flat_index
 from store.records import Floats, Ids
 
 RECALL_TARGET = 0.98
-# Up to here a flat index is scanned in about a millisecond, and a probe rescores every row. A GPU has the same limit,
-# because rescoring runs on the CPU.
+# Up to here a flat index is scanned in about a millisecond. A GPU has the same limit, so that its shards are the same.
 FLAT_ROWS = 30_000
 _TRAINING_ROWS_PER_LIST = 40
 _ROWS_PER_ADD = 8192

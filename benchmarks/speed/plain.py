@@ -3,7 +3,7 @@
 OWL-ViT's and SigLIP 2's text towers run in float32 through transformers. One flat FAISS index holds the regions'
 class embeddings and another the photos' vectors, and one request at a time is answered behind FastAPI.
 
-    python -m benchmarks.plain COLLECTION PORT [DEVICE]
+    python -m benchmarks.speed.plain COLLECTION PORT [DEVICE]
 """
 
 import sys

@@ -13,7 +13,7 @@ from store.vectors import unit
 _PHOTOS_PER_COMMIT = 500
 
 
-def grow(source: Collection, destination: Path, regions: int, embeddings: bool = True) -> None:
+def grow(source: Collection, destination: Path, regions: int) -> None:
     """The real photos first. After them come copies in which each region is mixed, by a random share of up to a half,
     with a random region of the same label, and the photo's vector likewise with a random photo's."""
     real, rng = list(source.scan()), np.random.default_rng(0)
@@ -36,8 +36,7 @@ def grow(source: Collection, destination: Path, regions: int, embeddings: bool =
         )
 
     with Collection.create(destination, source.space) as grown, grown.writer("benchmark") as writer:
-        if embeddings:
-            writer.declare_embedding(IMAGE_TEXT, source.manifest.embeddings[IMAGE_TEXT])
+        writer.declare_embedding(IMAGE_TEXT, source.manifest.embeddings[IMAGE_TEXT])
         number, total, batch = grown.counts().photos, grown.counts().regions, []
         while total < regions:
             photo, found = real[number % len(real)]

@@ -1,0 +1,1 @@
+"""Whether a command's time grows faster than its work."""

@@ -1,0 +1,1 @@
+"""Search speed beside the plain pipeline and an earlier release."""
