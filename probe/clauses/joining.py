@@ -14,7 +14,7 @@ from probe.clauses.verbs import deed_logits
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
-from probe.recipes.context.retrieve import Hints
+from probe.recipes.context.retrieve import NO_HINTS, Hints
 from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
@@ -91,11 +91,11 @@ class Join:
         self._things = [[thing.judge(scope) for thing in condition.things] for condition in term.conditions]
         self._looks = [(condition, condition.look.judge(scope)) for condition in term.conditions if condition.look]
 
-    def retrieve(self, scope: Scope, depth: int) -> Candidates | None:
+    def retrieve(self, scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
         """The subjects' photos, and more of them for as long as the best hits come late among those."""
         clauses = [each.clause for each in self._term.conditions if not each.look]
         least = max((each.least or 1 for each in clauses if each.kind == "number" and not each.negated), default=1)
-        hints = Hints(least, blind=any(each.negated or not each.things for each in clauses))
+        hints = Hints(max(least, hints.least), hints.blind or any(each.negated or not each.things for each in clauses))
         return any_candidates([judge.retrieve(scope, depth, hints) for judge in self._subjects])
 
     def scores(self, block: PhotoBlock) -> Floats:
