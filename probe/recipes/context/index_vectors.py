@@ -17,8 +17,8 @@ from store.records import Floats
 # one query cannot stand for it.
 _LIGHT_CAPTION, _HEAVY_CAPTION = 15.0, 60.0
 _CAPTION_IN_REGION = 0.3  # Its weight in the region's vector, against 1 in the photo's.
-# The same two for describing words, by how early the best hits of 24 such queries came among a million regions.
-_DESCRIPTION, _DESCRIPTION_IN_REGION = 30.0, 2.3
+# The same two for describing words, by how early the best hits of 27 such queries came among a million regions.
+_DESCRIPTION, _DESCRIPTION_IN_REGION = 50.0, 1.0
 _SENSE_IN_CAPTION = 0.5  # About this much of a caption's vector is its word's.
 _RIDGE = 30.0
 

@@ -24,7 +24,7 @@ EFFORT = 1.5  # Multiplies the number of lists that the index was tuned to visit
 WIDENINGS = (3, 8, 16)  # Multiply the depth, in the further rounds that an unsettled first page gets.
 # The same, from the first round on, where the order depends on clauses that the index cannot see.
 BLIND_EFFORT, BLIND_WIDENINGS = 3.0, (3, 9, 24)
-_PAGE = 10
+_PAGE, _MOST_LATE = 10, 1
 _MOST_COUNTED, _MOST_REGIONS = 8, 8192  # Counting multiplies the regions that are asked for, up to these.
 
 
@@ -44,7 +44,7 @@ class PhotoRetriever:
     """Proposes the photos of each query's best regions, and those that fit the `caption`, if there is one.
 
     Where the best hits came late in the proposals, better ones may have been missed. The index is then asked again,
-    with a mixture of `prompts` that is fitted to the scores so far, until the first page has only early hits.
+    with a mixture of `prompts` that is fitted to the scores so far, until nearly all of the first page came early.
     No mixture predicts a blind query's scores, so that one only goes deeper.
     """
 
@@ -72,7 +72,8 @@ class PhotoRetriever:
         return Candidates(proposed(new), shortlist, more)
 
     def _more(self, scope: Scope, scored: Ids, early: Ids, widenings: Sequence[int], best: Hits) -> Candidates | None:
-        if not widenings or np.isin(_photos(best)[:_PAGE], early).all():
+        late = np.count_nonzero(~np.isin(_photos(best)[:_PAGE], early))
+        if not widenings or late <= (0 if self.hints.blind else _MOST_LATE):
             return None
         scope.pause()
         queries = self.queries if self.hints.blind else self._learned(scope, best)
