@@ -95,8 +95,11 @@ def main() -> None:
     before = {name: small.seconds[name.replace("Concepts", "Photos")] for name in small.seconds}
     after = small.seconds | large.seconds
     table(
-        ["Ten times the", "Seconds before", "Seconds after", "Growth"],
-        [[name, f"{before[name]:.2f}", f"{after[name]:.2f}", f"{after[name] / before[name]:.1f}"] for name in before],
+        ["Ten times the", "Command", "Seconds before", "Seconds after", "Growth"],
+        [
+            [*name.split(": "), f"{before[name]:.2f}", f"{after[name]:.2f}", f"{after[name] / before[name]:.1f}"]
+            for name in before
+        ],
     )
 
 
