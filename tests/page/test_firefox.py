@@ -82,3 +82,14 @@ def test_uploading_searching_by_photo_and_evaluating(writable, tab, tmp_path):
     tab.click("button", "Start an evaluation")
     tab.element("table", "IR@k")
     assert not tab.errors
+
+
+def test_drawing_a_box_and_finishing_a_photo(untaught, tab):
+    untaught.post("/v1/concepts", json={"concepts": [{"name": "cat"}]}).raise_for_status()
+    tab.open(f"{untaught.base_url}/#view=concepts&set=cat")
+    tab.element(".sheet img")
+    tab.drag(".sheet", (-40, -30), (40, 30))
+    tab.element(".crop[data-kind=right]")
+    tab.click("button", "Finish with")
+    eventually(lambda: tab.read(".tally", "one.textContent"), ["1 of 160 photos finished"])
+    assert not tab.errors

@@ -86,6 +86,7 @@ def test_a_pointer_draws_and_drags_an_edge_in_the_photos_pixels_at_any_zoom(pets
     expect_boxes(page, "likely", "likely")
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
     button(page, "Zoom in").tap()
+    page.evaluate("addEventListener('pointermove', () => dispatchEvent(new Event('serverchange')))")  # News meanwhile.
     drag(page, page.locator(".sheet"), (0.4, 0.55), (0.5, 0.45))
     expect_boxes(page, "right", "likely", "likely")
     drag(page, page.locator(".sheet"), (0.51, 0.5), (0.61, 0.5))

@@ -31,9 +31,9 @@ export function boxBoard({ onPoint, onShape }) {
   }, 400);
 
   function show(shownPhoto, picture) {
-    const another = picture !== image;
-    [photo, image, drag] = [shownPhoto, picture, null];
-    if (!another) return;
+    photo = shownPhoto;
+    if (picture === image) return;
+    [image, drag] = [picture, null];
     image.alt = photo.image;
     fill(sheet, image, layer, chosen);
     view.fit(size());

@@ -13,7 +13,7 @@ export const namesOf = (set) => set.concepts.map(({ name }) => name);
 export const colourOf = (set, name) => `oklch(0.82 0.15 ${205 + GOLDEN_ANGLE * namesOf(set).indexOf(name)})`;
 
 /** The class that a digit's key stands for. Its place on the keyboard counts, since some layouts shift the digits. */
-export const classByKey = (set, { code }) => namesOf(set)[/^(?:Digit|Numpad)([1-9])$/.exec(code)?.[1] - 1];
+export const classByKey = (set, { code, altKey }) => altKey ? undefined : namesOf(set)[/^(?:Digit|Numpad)([1-9])$/.exec(code)?.[1] - 1];
 
 export function classTag(set, name) {
   const number = namesOf(set).indexOf(name) + 1;
@@ -39,10 +39,14 @@ export async function askForClass(set) {
   return chosen;
 }
 
-function inWords({ right, wrong, likely, precision, missed }) {
+function inWords({ right, wrong, likely, precision, missed }, unfinished) {
+  const marked = h("p.muted", null, `${right.toLocaleString("en")} marked right, ${wrong.toLocaleString("en")} wrong`);
+  if (!unfinished) return marked;
+  // With nothing to go by, "none is missed" would be a guess.
+  if (!right && !likely) return [marked, h("p", null, "None is found yet. Draw a box around one.")];
   const expected = likely > 0 && `, about ${percent(precision)} of them right`;
   return [
-    h("p.muted", null, `${right.toLocaleString("en")} marked right, ${wrong.toLocaleString("en")} wrong`),
+    marked,
     h("p", null, h("strong", null, likely.toLocaleString("en")), " more likely", expected),
     h("p", null, "About ", h("strong", null, count(Math.round(missed), "match", "matches")), " still missed"),
   ];
@@ -70,7 +74,7 @@ export function classList() {
     drawRows(set.concepts, namesOf(set).map(isStored));
     for (const [name, place] of figures) {
       const estimate = state?.concepts.find((each) => each.name === name);
-      fill(place, estimate ? inWords(estimate) : h("p.muted", null, "Estimating"));
+      fill(place, estimate ? inWords(estimate, state.unfinished) : h("p.muted", null, "Estimating"));
     }
   }
 

@@ -59,8 +59,8 @@ export function editorControls(editor, moves) {
   const element = h(
     "div.stack.controls",
     null,
-    h("div.row.judging", null, accept, reject, drawing, undo, classes),
-    h("div.row.moving", null, proposing, all, h("span.row.actions", null, previous, skip, reopen, finish)),
+    h("div.row.judging", null, accept, reject, drawing, classes),
+    h("div.row.moving", null, undo, all, h("span.row.actions", null, previous, skip, reopen, finish)),
   );
 
   const focusPhoto = () => board.element.focus({ preventScroll: true });
@@ -136,5 +136,5 @@ export function editorControls(editor, moves) {
   addEventListener("keyup", ({ shiftKey }) => shiftKey || release());
   addEventListener("blur", release);
 
-  return { element, zoom, keys: keyList(KEYS), update, focusPhoto };
+  return { element, zoom, proposing, keys: keyList(KEYS), update };
 }

@@ -27,7 +27,9 @@ async function explain(set) {
   const discard = async (event) => {
     event.target.closest("dialog").close();
     const question = h("p", null, `Your work on ${photos} goes. What is stored stays. This cannot be undone.`);
-    if (await ask("Discard your work?", question, { Discard: "danger" })) discardDraft(set);
+    if (!(await ask("Discard your work?", question, { Discard: "danger" }))) return;
+    location.hash = linkToSet();
+    discardDraft(set);
   };
   const content = [
     h("p", null, `Your work on ${photos} is only in this browser, where it outlasts a restart. Others do not see it.`),

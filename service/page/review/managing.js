@@ -7,8 +7,9 @@ import { call, download, encode, request } from "../server/api.js";
 import { server } from "../server/state.js";
 import { editDraft, reviewOf } from "./drafts.js";
 import { forgetUndoing } from "./judging.js";
+import { forgetProgress } from "./progress.js";
 import { allSets, isStored, linkToSet, loadSets, noteStored, sameName, storedSet } from "./sets.js";
-import { captionInput, nameInput } from "./teaching.js";
+import { captionInput, nameInput, requireNewSet } from "./teaching.js";
 
 const pathOf = (list, name) => `v1/${list}/${encodeURIComponent(name)}`;
 const update = (list, name, json) => call(pathOf(list, name), { method: "PATCH", json, access: "write" });
@@ -93,8 +94,7 @@ export async function renameSet(set) {
   const input = nameInput(set.name);
   async function act() {
     let name = input.value.trim().replaceAll(/\s+/g, " ");
-    if (allSets().some((other) => other.name !== set.name && sameName(other.name, name)))
-      throw new Error(`There is already a set “${name}”.`);
+    requireNewSet(name, set.name);
     if (storedSet(set.name)) ({ name } = await update("sets", set.name, { name }));
     else await call("v1/review", { json: { ...reviewOf(set.name), set: name, changes: [], k: 0 } });
     editDraft(set.name, (draft) => (draft.set = name));
@@ -117,6 +117,7 @@ export async function deleteSet({ name }) {
 export function discardDraft(set) {
   editDraft(set, (draft) => Object.assign(draft, { concepts: [], photos: {}, notes: [] }));
   forgetUndoing(set);
+  forgetProgress(set);
 }
 
 /** A file that another collection exported, or a COCO file of boxes. */

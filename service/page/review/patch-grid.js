@@ -35,7 +35,6 @@ const [rest, undo] = [button("The rest are right", acceptRest), button("Undo", (
 const actions = h("div.row.centre.grid-actions", null, trouble, undo, rest, more);
 export const element = h("div.stack", null, filter, about, tiles, actions);
 export const keys = keyList(KEYS);
-export const focus = () => tiles.querySelector('[tabindex="0"]')?.focus({ preventScroll: true });
 
 const entries = new WeakMap(); // From a tile to its { photo, name, box, probability }.
 let [set, list, only] = [null, null, null];

@@ -1,5 +1,6 @@
 // Going through a review's photos, the most doubtful first. The address names the one that is open.
 import { fill, h, problem } from "../base/dom.js";
+import { timeInVideo } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
 import { address, amend, go, wholeNumberIn } from "../navigation/address.js";
 import { fetchPicture } from "../pictures/pictures.js";
@@ -23,7 +24,8 @@ const controls = editorControls(editor, { finish, reopen, skip, previous, hasPre
 const [title, cover] = [h("p.photo-name"), h("div.cover.stack")];
 const stage = h("div.board", null, editor.board.element, title, controls.zoom, cover);
 export const element = h("div.stack.editing", null, stage, controls.element, editor.spoken);
-export const [strip, keys, focus] = [editor.strip, controls.keys, controls.focusPhoto];
+export const strip = h("div", null, controls.proposing, editor.strip);
+export const { keys } = controls;
 
 const openId = () => wholeNumberIn(address(), "photo", 0);
 
@@ -89,8 +91,11 @@ const load = whenChanged(async (name, id) => {
   }
   [photo, image, picked] = [answer, picture, null];
   if (!photo.width) Object.assign(photo, { width: image.naturalWidth, height: image.naturalHeight });
-  fill(title, h("bdi", null, photo.image), photo.done && h("strong", null, " · finished"));
+  const when = photo.time !== null && ` at ${timeInVideo(photo.time)}`;
+  fill(title, h("bdi", null, photo.image), when, photo.done && h("strong", null, " · finished"));
   cloak();
+  // So that Enter finishes the photo, and does not follow the link that led here.
+  if (document.activeElement.matches("body, a")) editor.board.element.focus({ preventScroll: true });
   if (address().has("box")) editor.choose(address().get("box").split(",").map(Number));
   prefetch();
 });

@@ -24,6 +24,8 @@ export function progressOf(set) {
   return reviews.get(set) ?? reviews.set(set, start).get(set);
 }
 
+export const forgetProgress = (set) => reviews.delete(set);
+
 /** The server scores every patch for this, so one request runs at a time, and it rests for as long as it took. */
 export async function measure(set) {
   const progress = Object.assign(progressOf(set), { due: true });

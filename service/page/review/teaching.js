@@ -17,7 +17,7 @@ export const nameInput = (value = "", required = true) =>
 export const captionInput = (value = "") =>
   h("input", { type: "text", dir: "auto", value, maxLength: server.info.limits.caption_characters });
 
-export const whereKept = (set) =>
+const whereKept = (set) =>
   staysInBrowser(set) && h("p.muted", null, "It is kept in this browser until you store it with the write key.");
 
 const ownerOf = (name) => allSets().find((set) => set.concepts.some((each) => sameName(each.name, name)));
@@ -56,6 +56,12 @@ function classRows() {
   return { parts: [list, button("Another class", addRow), h("p.muted", null, ABOUT_CAPTIONS)], read };
 }
 
+/** A set may keep its `own` name in another spelling. */
+export function requireNewSet(name, own = null) {
+  const taken = allSets().some((set) => set.name !== own && sameName(set.name, name));
+  if (taken) throw new Error(`There is already a set “${name}”.`);
+}
+
 /** The server would move a class that is on its own, but it knows nothing of this browser's. */
 function requireFree(concepts, set) {
   for (const { name } of concepts) {
@@ -72,7 +78,7 @@ export async function startReview() {
     const concepts = classes.read();
     const names = concepts.map(({ name }) => name).join(", ");
     const name = title.value.trim() || names.slice(0, title.maxLength);
-    if (allSets().some((set) => sameName(set.name, name))) throw new Error(`There is already a set “${name}”.`);
+    requireNewSet(name);
     requireFree(concepts, name);
     location.hash = linkToSet((await addClasses(name, concepts)).set);
   }
@@ -101,6 +107,7 @@ async function keepAsConcept({ title, word = "", caption, marks, about, fields }
     const [patches] = await Promise.all([recordsOf([...marks.right, ...marks.wrong], []), loadSets()]);
     const typed = name.value.trim();
     const owner = ownerOf(typed);
+    if (!owner) requireNewSet(typed);
     const { set, concepts } = owner
       ? { ...owner, set: owner.name }
       : await addClasses(typed, [{ name: typed, caption }]);

@@ -11,7 +11,7 @@ import * as grid from "../review/patch-grid.js";
 import * as photos from "../review/photo-by-photo.js";
 import { measure, progressOf } from "../review/progress.js";
 import { finishedOf } from "../review/set-card.js";
-import { allSets, followSets, hasClass, linkToSet, storedSet } from "../review/sets.js";
+import { allSets, followSets, hasClass, linkToSet } from "../review/sets.js";
 
 const [title, bar, tally] = [h("h1", { dir: "auto" }), h("progress", { ariaHidden: true }), h("span.tally.muted")];
 const [tabs, classes, kept] = [
@@ -51,7 +51,7 @@ const showTabs = whenChanged((name, current) => {
   );
 });
 
-// The estimates follow each mark in a grid. In a photo they wait until it is finished, unless others are at work.
+// The estimates follow each mark in a grid. In a photo they wait until it is finished.
 const remeasure = whenChanged((name) => name && measure(name));
 addEventListener("judged", ({ detail }) => tab && measure(detail.set));
 
@@ -73,7 +73,7 @@ export function update(fields) {
   const { state } = progressOf(set.name);
   const [done, all] = state ? [state.done, state.done + state.unfinished] : [set.done, set.photos];
   [title.textContent, tally.textContent, bar.max, bar.value] = [set.name, finishedOf(done, all), all || 1, done];
-  remeasure(set.name, tab, set.concepts, set.photos, storedSet(set.name)?.done);
+  remeasure(set.name, tab, set.concepts, set.photos);
   showTabs(set.name, tab);
   kept.update(set.name);
   classes.update(set, state);
