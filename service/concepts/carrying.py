@@ -53,10 +53,10 @@ class _File(BaseModel):
     photos: list[_Photo]
 
 
-def export_file(searcher: Searcher, name: str) -> bytes:
+def export_file(searcher: Searcher, name: str, whole_set: bool = False) -> bytes:
     """Of the concept with that name, or else of the set. It holds vectors and boxes, but no pixels and no paths."""
     collection, known = searcher.collection, searcher.teacher.stored()
-    owner = None if words_of(name) in by_words(known.sets()) else find_set(known.sets(), name)
+    owner = None if words_of(name) in by_words(known.sets()) and not whole_set else find_set(known.sets(), name)
     if owner:
         title, concepts = owner.name, owner.concepts
     else:

@@ -82,7 +82,8 @@ def find_matches(
     undated = max(map(searcher.undated, searches))
     notes += [*undated_notes(undated), *searcher.unembedded_notes()]
     notes += dict.fromkeys(note for search in searches for note in searcher.mark_notes(search))
-    for number in np.flatnonzero(~np.isin(classes, classes[claims["query"]]))[:_MOST_EXPLAINED].tolist():
+    unmatched = np.flatnonzero(~np.isin(classes, classes[claims["query"]]))[:_MOST_EXPLAINED].tolist()
+    for number in [] if request.review else unmatched:
         search = searches[number].model_copy(update={"min_probability": WEAK, "exact": False, "look_closer": False})
         best = next(searcher.ranked(search, mentions[number], concepts=known[number]), None)
         if best and best.probability and best.probability < min(queries[number].min_probability, LIKELY):

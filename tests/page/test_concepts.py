@@ -68,6 +68,9 @@ def test_a_concept_starts_from_one_patch_and_is_renamed_exported_deleted_and_imp
     expect_counts(page, untaught, {"Rex/2": (1, 0)})
     assert untaught.get("/v1/concepts/Rex/2").json()["photos"][0]["boxes"][0]["box"] == patch["box"]
 
+    button(page, "Add a class").click()  # The set still has the name of its first class.
+    page.keyboard.type("Tom\n")
+    expect(button(page, "Edit Tom")).to_be_visible()
     follow(page, "view=concepts")
     file = downloaded(page, button(page, "Export")).path()
     button(page, "Delete").click()
@@ -79,5 +82,5 @@ def test_a_concept_starts_from_one_patch_and_is_renamed_exported_deleted_and_imp
     expect(page.get_by_role("alert")).to_contain_text("a.json")
     page.get_by_label("File", exact=True).set_input_files(file)
     button(page.get_by_role("dialog"), "Import").click()
-    expect(page.locator(".estimate")).to_contain_text("1 marked right")
-    assert counts(untaught) == {"Rex/2": (1, 0)}
+    expect(page.locator(".estimate").first).to_contain_text("1 marked right")
+    assert counts(untaught) == {"Rex/2": (1, 0), "Tom": (0, 0)}

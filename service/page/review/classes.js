@@ -13,7 +13,8 @@ export const namesOf = (set) => set.concepts.map(({ name }) => name);
 export const colourOf = (set, name) => `oklch(0.82 0.15 ${205 + GOLDEN_ANGLE * namesOf(set).indexOf(name)})`;
 
 /** The class that a digit's key stands for. Its place on the keyboard counts, since some layouts shift the digits. */
-export const classByKey = (set, { code, altKey }) => altKey ? undefined : namesOf(set)[/^(?:Digit|Numpad)([1-9])$/.exec(code)?.[1] - 1];
+export const classByKey = (set, { code, altKey }) =>
+  altKey ? undefined : namesOf(set)[/^(?:Digit|Numpad)([1-9])$/.exec(code)?.[1] - 1];
 
 export function classTag(set, name) {
   const number = namesOf(set).indexOf(name) + 1;

@@ -22,8 +22,11 @@ const remove = (list, name) =>
 /** A stored thing cannot be changed on a server that has no write key. */
 export const mayChange = (stored) => !stored || server.info.writable;
 
-export const exportFile = (name) =>
-  download(pathOf("concept-files", name), `${name}.concept.json`).catch((error) => toast(error.message));
+/** A set and one of its classes may have the same name. */
+export function exportFile(name, wholeSet = false) {
+  const path = `${pathOf("concept-files", name)}?whole_set=${wholeSet}`;
+  return download(path, `${name}.concept.json`).catch((error) => toast(error.message));
+}
 
 /** Give a class of the draft another name and caption, or with null take it out. */
 function replaceInDraft(draft, old, concept) {

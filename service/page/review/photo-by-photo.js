@@ -95,7 +95,10 @@ const load = whenChanged(async (name, id) => {
   fill(title, h("bdi", null, photo.image), when, photo.done && h("strong", null, " · finished"));
   cloak();
   // So that Enter finishes the photo, and does not follow the link that led here.
-  if (document.activeElement.matches("body, a")) editor.board.element.focus({ preventScroll: true });
+  if (document.activeElement.matches("body, a")) {
+    editor.board.element.focus({ preventScroll: true });
+    element.scrollIntoView({ block: "nearest" });
+  }
   if (address().has("box")) editor.choose(address().get("box").split(",").map(Number));
   prefetch();
 });

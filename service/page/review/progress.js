@@ -6,20 +6,20 @@ import { announce, reviewOf } from "./drafts.js";
 
 const QUEUED = 30;
 const SHARED_AMONG = 10; // While others review too, each takes one of this many photos, so that they rarely meet.
-const LONGEST_REST = 3000;
+const [QUICK, LONGEST_REST] = [1000, 3000]; // Milliseconds.
 const reviews = new Map();
 
-/** `state` is the server's last answer, or `error` its refusal. The rest is the work of this file. */
 export function progressOf(set) {
   const start = {
-    state: null,
-    error: null,
-    due: false,
+    state: null, // The server's last answer,
+    error: null, // or its refusal.
+    quick: false,
     running: false,
-    passed: new Set(),
-    own: 0,
-    others: null,
-    at: 0,
+    due: false, // It must be asked again.
+    passed: new Set(), // The keys of the photos that this tab has finished or skipped.
+    own: 0, // How many photos were finished in this tab,
+    others: null, // and how many elsewhere.
+    at: 0, // The place in the queue from which the next photo is taken.
   };
   return reviews.get(set) ?? reviews.set(set, start).get(set);
 }
@@ -34,8 +34,10 @@ export async function measure(set) {
   while (progress.due) {
     const started = performance.now();
     await retrying(() => load(set, progress), Boolean).catch((error) => Object.assign(progress, { error }));
+    const took = performance.now() - started;
+    progress.quick = took < QUICK;
     announce();
-    await pause(Math.min(performance.now() - started, LONGEST_REST));
+    await pause(Math.min(took, LONGEST_REST));
   }
   progress.running = false;
 }
@@ -44,7 +46,7 @@ async function load(set, progress) {
   progress.due = false;
   const [own, k] = [progress.own, Math.min(QUEUED + progress.passed.size, server.info.limits.k)];
   const state = await call("v1/review", { json: { ...reviewOf(set), k } });
-  const others = state.done - own; // Photos that were finished elsewhere.
+  const others = state.done - own;
   if (others > (progress.others ?? others)) progress.at = Math.floor(Math.random() * SHARED_AMONG);
   Object.assign(progress, { state, error: null, others });
   // Only skipped photos are left, so they come round again.

@@ -26,7 +26,7 @@ function card(set) {
   return setCard(
     set,
     mayChange(stored) && button("Rename", () => renameSet(set)),
-    stored && button("Export", () => exportFile(set.name)),
+    stored && button("Export", () => exportFile(set.name, true)),
     mayChange(stored) && button("Delete", () => deleteSet(set), "danger"),
   );
 }

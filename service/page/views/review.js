@@ -1,6 +1,6 @@
 // One set of concepts under review: photo by photo or in a grid, beside each class's estimates.
 import { button, fill, h, problem } from "../base/dom.js";
-import { whenChanged } from "../base/timing.js";
+import { debounced, whenChanged } from "../base/timing.js";
 import { amend } from "../navigation/address.js";
 import { downloadReview } from "../results/download.js";
 import { classList } from "../review/classes.js";
@@ -33,7 +33,7 @@ const content = h(
   kept.notes,
   tabs,
   h("div.review-main", null, photos.element, grid.element),
-  h("aside.stack", null, photos.strip, classes.element, photos.keys, grid.keys),
+  h("aside.stack", null, photos.strip, photos.keys, grid.keys, classes.element),
 );
 const missing = h("div.notice.stack");
 export const element = h("section", null, content, missing);
@@ -51,9 +51,10 @@ const showTabs = whenChanged((name, current) => {
   );
 });
 
-// The estimates follow each mark in a grid. In a photo they wait until it is finished.
 const remeasure = whenChanged((name) => name && measure(name));
-addEventListener("judged", ({ detail }) => tab && measure(detail.set));
+// The estimates follow each mark in a grid. In a photo they follow a pause, unless they take the server long.
+const measureSoon = debounced((name) => progressOf(name).quick && name === set?.name && measure(name), 1500);
+addEventListener("judged", ({ detail }) => (tab ? measure : measureSoon)(detail.set));
 
 export function update(fields) {
   const sets = allSets();
