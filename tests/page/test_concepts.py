@@ -82,5 +82,5 @@ def test_a_concept_starts_from_one_patch_and_is_renamed_exported_deleted_and_imp
     expect(page.get_by_role("alert")).to_contain_text("a.json")
     page.get_by_label("File", exact=True).set_input_files(file)
     button(page.get_by_role("dialog"), "Import").click()
-    expect(page.locator(".estimate").first).to_contain_text("1 marked right")
+    expect(page.locator(".estimate:visible").first).to_contain_text("1 marked right")
     assert counts(untaught) == {"Rex/2": (1, 0), "Tom": (0, 0)}
