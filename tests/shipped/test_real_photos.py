@@ -182,14 +182,14 @@ def test_a_thing_is_likelier_where_it_is_common_and_an_absent_one_is_not(coco):
     searcher = coco[0].searcher()
     stored = list(searcher.collection.scan())
 
-    def best(term, photos):
+    def scores(term, photos):
         scope = Scope(MemoryGallery(searcher.probe, photos), exact=True)
-        return next(ranking(term.stages(scope), scope))
+        return {hit.id: hit.score for hit in ranking(term.stages(scope), scope, Selection(min_probability=1e-3))}
 
     gains = []
     for term in searcher.encoder.terms([Mention.alone("horse"), Mention.alone("walrus")]):
-        among_all = best(term, stored)
-        gains.append(among_all.score - best(term, [each for each in stored if each[0].id == among_all.photo]).score)
+        together, apart = scores(term, stored), [scores(term, [each]) for each in stored]
+        gains.append(max(together[patch] - own[patch] for own in apart for patch in own.keys() & together.keys()))
     assert gains[0] > 0.5
     assert gains[1] == pytest.approx(0, abs=1e-3)
 

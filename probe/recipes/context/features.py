@@ -24,27 +24,27 @@ class Evidence:
     """What some photos say about one query. Features have a value for each region of `shortlist`."""
 
     def __init__(self, query: Query, photos: Photos, first_stage: FirstStage) -> None:
-        self.query, self._photos, self.shortlist = query, photos, photos.shortlist()
+        self.query, self.photos, self.shortlist = query, photos, photos.shortlist()
         self.word, self.sense, self.caption, self.predicted, *self.others = fits_of(
             query.all_prompts, photos, first_stage
         )
 
     @property
     def unembedded(self) -> Mask:
-        return self._photos.unembedded.repeat(self.shortlist.counts)
+        return self.photos.unembedded.repeat(self.shortlist.counts)
 
     def narrow(self, allowed: Mask, margin: float) -> Mask:
         """To the allowed regions that the first stage puts within a margin of their photo's best allowed one."""
         rivals = [self.sense.logit, *([self._scene_fit()] if self.query.thingness < 1 else [])]
-        chosen: Mask = allowed & (self._photos.behind(np.where(allowed, rivals, _NEVER)).min(axis=0) <= margin)
-        self.shortlist = self._photos.shortlist(chosen)
+        chosen: Mask = allowed & (self.photos.behind(np.where(allowed, rivals, _NEVER)).min(axis=0) <= margin)
+        self.shortlist = self.photos.shortlist(chosen)
         return chosen
 
     def kind_features(self) -> Features:
         some, logits = self.shortlist, self.sense.logit
         features = self._shared_features()
         # Overlap with the photo's two best boxes, which is high for parts and for groups.
-        for rank, rows in zip(("best", "second"), self._photos.best_rows(logits[None], 2)[:, 0], strict=True):
+        for rank, rows in zip(("best", "second"), self.photos.best_rows(logits[None], 2)[:, 0], strict=True):
             features[f"behind_{rank}"] = some.spread(logits[rows]) - some.of(logits)
             features[f"inside_{rank}"], features[f"around_{rank}"] = some.overlap(rows)
         return features | {
@@ -55,7 +55,7 @@ class Evidence:
 
     def scene_features(self) -> Features:
         """A value for each photo, not for each region."""
-        photos = self._photos
+        photos = self.photos
         return {
             "word_photo": self.word.photo,
             "best_word_region": photos.highest(self.word.region),
@@ -66,7 +66,7 @@ class Evidence:
 
     def behind_scene(self) -> Floats:
         """How far each region is behind the large, fitting one that stands for its photo as a scene."""
-        return self.shortlist.of(self._photos.behind(self._scene_fit()))
+        return self.shortlist.of(self.photos.behind(self._scene_fit()))
 
     def context_features(self, kind: Floats, other_offsets: Floats) -> Features:
         query, some = self.query, self.shortlist
@@ -76,7 +76,7 @@ class Evidence:
             "log_kind": log_sigmoid(kind),
             "caption_photo": some.spread(self.caption.photo),
             "caption_region": some.of(self.caption.region),
-            "predicted_detector": some.of(self.predicted.detector - self._photos.scalars.shift[0]),
+            "predicted_detector": some.of(self.predicted.detector - self.photos.scalars.shift[0]),
             "predicted_region": some.of(self.predicted.region),
             "other_things": float(query.others.thingness.sum()),
             "caption_likeness": query.caption_likeness,
@@ -90,7 +90,7 @@ class Evidence:
 
     def _shared_features(self) -> dict[str, Floats | float]:
         some = self.shortlist
-        priors = zip(self._photos.priors._fields, some.of(self._photos.scalars.priors), strict=True)
+        priors = zip(self.photos.priors._fields, some.of(self.photos.scalars.priors), strict=True)
         return dict(priors) | {
             "word_region": some.of(self.word.region),
             "sense_region": some.of(self.sense.region),
@@ -100,7 +100,7 @@ class Evidence:
         }
 
     def _scene_fit(self) -> Floats:
-        fit: Floats = self.word.logit + _AREA_WEIGHT * self._photos.priors.log_area
+        fit: Floats = self.word.logit + _AREA_WEIGHT * self.photos.priors.log_area
         return fit
 
     def _other_things(self, offsets: Floats) -> dict[str, Floats | float]:
@@ -112,7 +112,7 @@ class Evidence:
         if not self.others:
             return dict.fromkeys(names, 0.0)
         logits, weights = np.array([fit.logit for fit in self.others]) + offsets[:, None], self.query.others.thingness
-        instances = self._photos.best_rows(logits, _INSTANCES).swapaxes(0, 1)
+        instances = self.photos.best_rows(logits, _INSTANCES).swapaxes(0, 1)
         found = np.array([self._other_thing(*each) for each in zip(logits, instances, strict=True)])
         return dict(zip(names, [*(weights / weights.sum() @ found.swapaxes(0, 1)), *found[0]], strict=True))
 
