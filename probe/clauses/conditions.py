@@ -8,12 +8,12 @@ import numpy as np
 
 from probe.clauses import counting, places, relations
 from probe.clauses.layout import Instances, Layout
-from probe.clauses.verbs import Verb, stance_features, stance_fit, verb_fit
+from probe.clauses.verbs import Verb, deed_logits, stance_features, stance_fit, verb_fit
 from probe.clauses.weights import ClauseWeights, Family
 from probe.reading.parts import Clause
 from probe.recipes.context.judging import RegionTerm
 from probe.recipes.context.perceptron import Features
-from probe.retrieval.calibration import Calibration, logit_of_log, sigmoid
+from probe.retrieval.calibration import Calibration, log_sigmoid, logit_of_log, sigmoid
 from store.records import Floats
 
 _SAME_BOX = 0.7  # The IoU from which a box is the subject's own.
@@ -59,9 +59,14 @@ class Condition:
             return "denial"
         return "verb" if self.verb else "side" if clause.kind in relations.SIDES else "company"
 
-    @property
-    def judges_look(self) -> bool:
-        return not (self.clause.negated or self.only_if_seen)
+    def logs(self, layout: Layout, things: Instances | None, subjects: Floats, weights: ClauseWeights) -> Floats:
+        """What the clause adds to the subjects' log-probabilities."""
+        chances = self.chances(layout, things, weights)
+        if not self.verb or self.clause.negated or self.only_if_seen:
+            return self.trust(chances)
+        # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
+        logits = logit_of_log(subjects + self.trust(chances)) + deed_logits(layout, self.verb, chances, weights)
+        return np.subtract(log_sigmoid(logits), subjects)
 
     def chances(self, layout: Layout, things: Instances | None, weights: ClauseWeights) -> Floats:
         clause, counted = self.clause, weights.networks["counted"]

@@ -10,7 +10,6 @@ import numpy as np
 from probe.clauses.conditions import Condition
 from probe.clauses.counting import other_peers
 from probe.clauses.layout import Boxes, Instances, Layout
-from probe.clauses.verbs import deed_logits
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
@@ -123,22 +122,15 @@ class Join:
         term = self._term
         unknown = _NOT_DENIED if all(each.clause.negated for each in term.conditions) else _NOT_CHECKED
         clauses = np.full(len(layout.logits), unknown if term.conditions else 0, np.float32)
-        deeds = np.zeros(len(layout.logits), np.float32)
-        if len(layout.rows):
-            clauses[layout.rows] = np.log(self._meant(layout)) if term.unchecked else 0
+        kind, subject = log_sigmoid(layout.logits), self._subject_logs(layout.logits, layout.described)
+        if len(rows := layout.rows):
+            clauses[rows] = np.log(self._meant(layout)) if term.unchecked else 0
             for condition, things in zip(term.conditions, self.instances(photos, layout), strict=True):
                 if not condition.look:
-                    chances = condition.chances(layout, things, term.weights)
-                    clauses[layout.rows] += condition.trust(chances)
-                    if condition.verb and condition.judges_look:
-                        deeds[layout.rows] += deed_logits(layout, condition.verb, chances, term.weights)
+                    clauses[rows] += condition.logs(layout, things, subject[rows], term.weights)
         for condition, judge in self._looks:
             fits = np.minimum(_any_of([judge], photos)[1], 1)
             clauses += condition.trust(1 - fits if condition.clause.negated else fits)
-        kind, subject = log_sigmoid(layout.logits), self._subject_logs(layout.logits, layout.described)
-        # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
-        if deeds.any():
-            clauses = log_sigmoid(logit_of_log(subject + clauses) + deeds) - subject
         return Joined(kind, subject, np.float32(term.context) * clauses)
 
     def layout(self, photos: Photos) -> Layout:

@@ -144,6 +144,12 @@ def test_words_that_cannot_be_checked_lower_every_hit(coco):
     assert ordinal.patches[0].probability < 0.65 * plain.patches[0].probability
 
 
+def test_looking_like_a_deed_does_not_make_up_for_a_contradicted_clause(coco):
+    riders = dict(likely(coco, "a [person] riding a horse"))
+    assert len(riders) >= 3
+    assert not riders.keys() & dict(likely(coco, "a [person] riding a horse, with no horse")).keys()
+
+
 def test_grounding_obeys_a_denial(coco):
     with_it, without = (
         ground(coco[0], MOTORCYCLIST, f"a [person] {word} a motorcycle").things[0] for word in ("with", "without")

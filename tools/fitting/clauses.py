@@ -36,7 +36,7 @@ from tools.fitting.meaning import Deed, carried_queries, company_queries, descri
 CURVES = {
     "company": Calibration(1.5, 0.8),
     "side": Calibration(2, 0),
-    "denial": Calibration(5, -2.6),
+    "denial": Calibration(5, -2.1),
     "number": Calibration(2, 1.1),
     "verb": Calibration(1, 0),
     "place": Calibration(1, 0),
