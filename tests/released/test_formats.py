@@ -10,7 +10,7 @@ from store import Collection
 from store.manifest import FORMAT
 from store.records import IMAGE_TEXT
 from tests.tiny import random_regions
-from wordpatch import Engine
+from wordpatch import Concepts, Engine, find
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASES = {
@@ -54,6 +54,27 @@ def test_it_can_still_be_written_to(release, cli):
     with Engine("default", runtime="torch") as engine:
         assert added in [patch.id for patch in engine.search("[cat]", k=1000).patches]
     assert json.loads(Path("default/manifest.json").read_text())["format"] == FORMAT
+
+
+@pytest.mark.parametrize("release", ["format-3"])
+def test_what_format_3_adds_is_read_as_it_was_written(release):
+    expected = RELEASES[release]["default"]["stored"]
+    with Engine("default", runtime="torch") as engine:
+        frames = [[photo.id, photo.frame.time] for photo in engine.collection.photos() if photo.frame]
+        assert frames == expected["frames"]
+        assert [exclusion.path for exclusion in engine.collection.excluded()] == expected["excluded"]
+        for name, before in expected["concepts"].items():
+            assert holds(Concepts(engine).get(name).model_dump(mode="json"), before)
+        finished = find(engine, set="pets", finished_only=True)
+        assert sorted([match.image, list(match.box)] for match in finished) == expected["finished"]
+        assert engine.search("Rex", k=1).patches[0].id == expected["rex"]
+
+
+def holds(now, before):
+    """A later release may add fields."""
+    if isinstance(before, dict):
+        return all(holds(now[name], value) for name, value in before.items())
+    return len(now) == len(before) and all(map(holds, now, before)) if isinstance(before, list) else now == before
 
 
 @pytest.mark.parametrize("release", ["format-2"])

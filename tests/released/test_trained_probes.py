@@ -6,6 +6,7 @@ has OWL-ViT's class head and a calibration. `feature-map` has what is learned fo
 
 import json
 import shutil
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -33,21 +34,22 @@ def name(request, tmp_path, monkeypatch):
 
 
 def answer_of(engine, query):
-    """Clauses are checked above the probe. Its own score is that of the whole caption, which this asks it for."""
-    mention = unbracket(query["caption"])
-    if mention.caption.split()[1:] in ([], [mention.word]):
-        return engine.search(**query).patches
+    """Clauses, marks and the lift are added above the probe. This asks for its own score, that of the whole caption."""
     searcher, scope = engine.searcher(), Scope(engine.searcher().gallery)
-    (encoded,) = searcher.encoder.reader.read([mention]).mentions
-    term = searcher.probe.planner(searcher.encoder.reader).term_of(encoded, query.get("context", 1))
-    return list(islice(ranking(term.stages(scope), scope), query["k"]))
+    (encoded,) = searcher.encoder.reader.read([unbracket(query["caption"])]).mentions
+    context = query.get("context", 1) if encoded.words_beside else 0
+    term = searcher.probe.planner(searcher.encoder.reader).term_of(encoded, context)
+    return list(islice(ranking(replace(term, lifted=False).stages(scope), scope), query["k"]))
 
 
 def assert_same_hits(name, tolerance):
     with Engine(name, runtime="torch") as engine:
-        bracketed = [each for each in EXPECTED[name]["searches"] if "[" in each["query"]["caption"]]
-        answers = [(answer_of(engine, each["query"]), each["hits"]) for each in bracketed]
+        searches = [(each["query"], each["hits"]) for each in EXPECTED[name]["searches"]]
+        unmarked = [(query, hits) for query, hits in searches if "[" in query["caption"] and "right" not in query]
+        answers = [(answer_of(engine, query), hits) for query, hits in unmarked]
         answers.append((engine.similar(7, SearchOptions(k=6)).patches, EXPECTED[name]["similar_to_7"]))
+        assert all(len(engine.search(**query).patches) == len(hits) for query, hits in searches)
+    assert len(answers) >= 4
     for answer, expected in answers:
         scores, probabilities = ({hit[0]: hit[column] for hit in expected} for column in (1, 2))
         assert {hit.id: hit.score for hit in answer} == pytest.approx(scores, abs=tolerance)
