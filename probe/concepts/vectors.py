@@ -49,7 +49,7 @@ class TeachableVector:
         slope, (length, curve) = correction.slope, self._scales_of(self.term.vector[None][:0])
         vector = (slope * curve.slope * self.term.vector + correction.looks / length).astype(np.float32)
         calibration = self.term.calibration and Calibration(1, float(slope * curve.intercept + correction.bias))
-        ruled_out = known.wrong.tolist() if known else self.term.ruled_out
+        ruled_out = known.wrong if known else self.term.ruled_out
         return replace(self.term, vector=vector, calibration=calibration, ruled_out=ruled_out)
 
     def _scales_of(self, vectors: Floats) -> tuple[float, Calibration]:

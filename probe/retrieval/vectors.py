@@ -1,6 +1,6 @@
 """Stages that need only the index's vectors: a dot product with them, and likeness to an example."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from probe.retrieval.calibration import Calibration
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
 from store.index import Hits
-from store.records import Floats
+from store.records import Floats, Ids
 
 _LEAST_CANDIDATES = 300
 _PHOTOS_PER_STEP = 64
@@ -22,18 +22,20 @@ class DotProductTerm:
     tokens: tuple[str, ...]
     vector: Floats
     calibration: Calibration | None = None
-    ruled_out: Sequence[int] = ()
+    ruled_out: Ids | tuple[()] = ()
 
     def stages(self, scope: Scope) -> Stages:
         return Stages(self._retrieve, calibrate=self.calibration)
 
     def _retrieve(self, scope: Scope, depth: int) -> Candidates:
-        (hits,) = scope.index.search(self.vector[None], depth + len(self.ruled_out), scope.where, scope.exact)
-        if not self.ruled_out:
-            return Candidates(hits)
-        assert hits.photos is not None
-        kept = ~np.isin(hits.ids, self.ruled_out)
-        return Candidates(Hits(hits.ids[kept], hits.scores[kept], hits.photos[kept]))
+        asked = depth + min(len(self.ruled_out), depth)
+        while True:
+            (hits,) = scope.index.search(self.vector[None], asked, scope.where, scope.exact)
+            kept = ~np.isin(hits.ids, self.ruled_out)
+            if kept.sum() >= depth or len(hits) < asked:
+                assert hits.photos is not None
+                return Candidates(Hits(hits.ids[kept], hits.scores[kept], hits.photos[kept]))
+            asked *= 2
 
 
 def likeness_stages(query: Floats, projected: Floats, likeness: Callable[[np.ndarray], Floats]) -> Stages:
