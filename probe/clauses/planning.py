@@ -8,7 +8,7 @@ import numpy as np
 from probe.clauses import relations
 from probe.clauses.conditions import Condition, Trust
 from probe.clauses.joining import JoinedTerm
-from probe.clauses.verbs import Verb, stance_shares
+from probe.clauses.verbs import Verb, may_ride, stance_likeness, stance_shares
 from probe.clauses.weights import ClauseWeights
 from probe.reading.editing import is_strict, unchecking
 from probe.reading.languages import is_preposition
@@ -139,11 +139,10 @@ class Planner:
         words = np.vstack([self.encoder.word(noun, reading.language).embedder for noun in nouns])
         deed, first = self.encoder.vector(said), clause.verb.split()[0]
         verb = self.encoder.vector(first if reading.language == "en" else clause.verb)
-        shares, thing = stance_shares(verb, self.encoder.lexicon), words[0 if clause.passive else 1]
-        ridden = (
-            self._likeness(reading.subjects[0] if clause.passive else clause.things[0], "riding", reading) > _RIDDEN
-        )
-        return Verb(shares, unit(thing), unit(apart_from(deed, words)), ridden, clause.passive)
+        likeness, thing = stance_likeness(verb, self.encoder.lexicon), int(not clause.passive)
+        ridden = self._likeness((reading.subjects[0], clause.things[0])[thing], "riding", reading) > _RIDDEN
+        shares, dismounted = stance_shares(likeness, reading.language), ridden and not may_ride(likeness)
+        return Verb(shares, unit(words[thing]), unit(apart_from(deed, words)), dismounted, clause.passive)
 
 
 def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:

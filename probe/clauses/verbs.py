@@ -25,10 +25,12 @@ STANCES = {
     "regarding": ("looking", "working"),
 }
 _BORNE = ("astride", "seated", "atop", "lying")
-_MAY_RIDE = (*_BORNE, "holding")
+_EITHER = {"astride": ["astride", "atop"]}  # People also "ride" what V-COCO has them skate or surf on.
+_LIKE_BORNE = 0.44  # Those need this cosine in English, where all verbs are alike: "flying" a kite is no "jumping".
 _SAME_VERB = 0.72  # The other stances need this cosine: "feeding" is like "eating", but its thing is not in hand.
 _PLAINLY_ASTRIDE = 1.5  # In logits of that stance.
 _UNLIKE, _SHARPNESS = 0.25, 20.0  # A verb with a smaller cosine than this to all of those has no known stance.
+_CLEAR_LEAD = 0.05
 _LEAST_SHARE = 0.01
 _MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn what the boxes contradict.
 
@@ -36,12 +38,13 @@ _MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn
 @dataclass(frozen=True, eq=False)
 class Verb:
     """`shares` are those of the stances. `thing` is the direction of the thing's name in the embedder, and `deed`
-    the part of the whole clause's vector that is neither of its names'. `ridden` says that people ride the thing."""
+    the part of the whole clause's vector that is neither of its names'. `dismounted` says that people ride the thing,
+    and that who does this with it, as in leading a horse, does not."""
 
     shares: dict[str, float]
     thing: Floats
     deed: Floats
-    ridden: bool
+    dismounted: bool
     passive: bool
 
     def pairs(self, things: Instances) -> Pairs:
@@ -49,13 +52,24 @@ class Verb:
         return Pairs(things.pairs.other, things.pairs.own) if self.passive else things.pairs
 
 
-def stance_shares(verb: Floats, lexicon: Lexicon) -> dict[str, float]:
+def stance_likeness(verb: Floats, lexicon: Lexicon) -> Floats:
+    """The verb's highest cosine to each stance's words."""
     rows = {word: lexicon.rows[word] for words in STANCES.values() for word in words if word in lexicon.rows}
     likeness = dict(zip(rows, (lexicon.directions[list(rows.values())] @ unit(verb)).tolist(), strict=True))
-    best = np.array([max(likeness.get(word, -1) for word in words) for words in STANCES.values()])
-    shares = softmax(_SHARPNESS * np.append(best, _UNLIKE))[:-1]
-    shares *= np.where(np.isin(list(STANCES), _BORNE), 1, sigmoid(_SHARPNESS * (best - _SAME_VERB)))
+    return np.array([max(likeness.get(word, -1) for word in words) for words in STANCES.values()], np.float32)
+
+
+def stance_shares(likeness: Floats, language: str) -> dict[str, float]:
+    least = np.where(np.isin(list(STANCES), _BORNE), _LIKE_BORNE if language == "en" else 0, _SAME_VERB)
+    shares = softmax(_SHARPNESS * np.append(likeness, _UNLIKE))[:-1] * sigmoid(2 * _SHARPNESS * (likeness - least))
     return dict(zip(STANCES, shares.tolist(), strict=True))
+
+
+def may_ride(likeness: Floats) -> bool:
+    """Whether a rider could be doing this with what they ride."""
+    of = dict(zip(STANCES, likeness.tolist(), strict=True))
+    is_unclear = max(of.values()) < max(_UNLIKE, _CLEAR_LEAD + max(of[stance] for stance in _BORNE))
+    return is_unclear or of["holding"] > _SAME_VERB
 
 
 def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeights) -> Floats:
@@ -63,10 +77,10 @@ def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeigh
     features = verb_features(layout, things, verb)
     fit = stance_fit(features, verb, weights) * sigmoid(weights.networks["role"](features))
     fits: Floats = fit.reshape(things.logits.shape)
-    if verb.ridden:  # Who leads, feeds or pushes such a thing rides none.
+    if verb.dismounted:
         astride = sigmoid(weights.networks["astride"](features) - _PLAINLY_ASTRIDE).reshape(fits.shape)
         riding = (np.minimum(2 * things.chances, 1) * astride).max(axis=1, keepdims=True)
-        fits *= 1 - np.float32(1 - sum(verb.shares[stance] for stance in _MAY_RIDE)) * riding
+        fits *= 1 - riding
     return fits
 
 
@@ -85,7 +99,8 @@ def stance_fit(features: Features, verb: Verb, weights: ClauseWeights) -> Floats
     flat, fit = {name: np.ravel(values) for name, values in features.items()}, np.ones_like(features["gap"])
     for stance, share in verb.shares.items():
         if share > _LEAST_SHARE:
-            fit -= np.float32(share) * sigmoid(-weights.networks[stance](flat)).reshape(fit.shape)
+            logits = np.max([weights.networks[each](flat) for each in _EITHER.get(stance, [stance])], axis=0)
+            fit -= np.float32(share) * sigmoid(-logits).reshape(fit.shape)
     return fit
 
 

@@ -108,6 +108,8 @@ CLAUSES = {
     "one [person]": lambda truth, photo, box: len(truth["person"][photo]) == 1,
     "at least three [people]": lambda truth, photo, box: len(truth["person"][photo]) >= 3,
     "the largest [person]": is_largest,
+    "a [person] riding a skateboard": lambda truth, *hit: touches(truth, "skateboard", *hit),
+    "馬に乗っている[人]": lambda truth, *hit: touches(truth, "horse", *hit),
     "a [person] riding a horse": lambda truth, *hit: touches(truth, "horse", *hit),
 }
 
