@@ -68,6 +68,12 @@ class Condition:
         logits = logit_of_log(subjects + self.trust(chances)) + deed_logits(layout, self.verb, chances, weights)
         return np.subtract(log_sigmoid(logits), subjects)
 
+    def with_drawn(self, logs: Floats, holds_one: np.ndarray) -> Floats:
+        """A subject around a thing that someone drew is with it, whatever the detector saw."""
+        if self.clause.kind != "with" or self.family == "number":
+            return logs
+        return np.where(holds_one, self.trust(np.array(not self.clause.negated, np.float32)), logs)
+
     def chances(self, layout: Layout, things: Instances | None, weights: ClauseWeights) -> Floats:
         clause, counted = self.clause, weights.networks["counted"]
         if things and self.only_if_seen:

@@ -125,9 +125,13 @@ class Join:
         kind, subject = log_sigmoid(layout.logits), self._subject_logs(layout.logits, layout.described)
         if len(rows := layout.rows):
             clauses[rows] = np.log(self._meant(layout)) if term.unchecked else 0
-            for condition, things in zip(term.conditions, self.instances(photos, layout), strict=True):
+            found = zip(term.conditions, self.instances(photos, layout), self._things, strict=True)
+            for condition, things, judges in found:
                 if not condition.look:
-                    clauses[rows] += condition.logs(layout, things, subject[rows], term.weights)
+                    logs = condition.logs(layout, things, subject[rows], term.weights)
+                    for holding in (judge.holding for judge in judges if judge.holding is not None):
+                        logs = condition.with_drawn(logs, np.isin(photos.block.ids[rows], holding))
+                    clauses[rows] += logs
         for condition, judge in self._looks:
             fits = np.minimum(_any_of([judge], photos)[1], 1)
             clauses += condition.trust(1 - fits if condition.clause.negated else fits)

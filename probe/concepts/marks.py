@@ -16,13 +16,17 @@ _NONE = np.empty(0, np.int64)
 
 
 class PhotoMarks(NamedTuple):
-    """Patch ids of one photo. `implied` are wrong without having been judged, as the rest of a finished photo is."""
+    """Patch ids of one photo. `implied` are wrong without having been judged, as the rest of a finished photo is.
+
+    `holding` lie around a right box that no region fits.
+    """
 
     photo: int
     right: Ids = _NONE
     wrong: Ids = _NONE
     implied: Ids = _NONE
     done: bool = False
+    holding: Ids = _NONE
 
 
 def marks_of(photo: int, boxes: Floats, judged: JudgedPhoto, concept: str) -> PhotoMarks:
@@ -36,7 +40,10 @@ def marks_of(photo: int, boxes: Floats, judged: JudgedPhoto, concept: str) -> Ph
     wrong = wrong[~np.isin(wrong, right)]
     implied = free & (done | (misfits.max(axis=0, initial=0) > SAME_OBJECT))
     implied[wrong] = False
-    return PhotoMarks(photo, photo + right, photo + wrong, photo + np.flatnonzero(implied), done)
+    unreached = np.reshape(own, (-1, 4))[fits.max(axis=1, initial=0) < SAME_OBJECT]
+    centres = (unreached[:, None, :2] + unreached[:, None, 2:]) / 2
+    holding = np.flatnonzero(((boxes[:, :2] <= centres) & (centres <= boxes[:, 2:4])).all(axis=2).any(axis=0))
+    return PhotoMarks(photo, photo + right, photo + wrong, photo + np.flatnonzero(implied), done, photo + holding)
 
 
 def joined(marks: Sequence[PhotoMarks], *sides: str) -> Ids:

@@ -39,6 +39,7 @@ class Known(NamedTuple):
     right: Ids
     wrong: Ids
     best_photos: Ids
+    holding: Ids
 
 
 class Teachable(Protocol):
@@ -173,4 +174,4 @@ def _carried_examples(teachable: Teachable, carried: Sequence[Carried]) -> Examp
 def _known(marks: Sequence[PhotoMarks], right: Ids, logits: Floats) -> Known:
     photos = np.array(sorted(each.photo for each in marks), np.int64)
     owners = photos[np.searchsorted(photos, right[np.argsort(-logits, kind="stable")], side="right") - 1]
-    return Known(joined(marks, "right"), joined(marks, "wrong", "implied"), owners)
+    return Known(joined(marks, "right"), joined(marks, "wrong", "implied"), owners, joined(marks, "holding"))

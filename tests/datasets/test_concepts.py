@@ -85,6 +85,33 @@ def test_a_concept_is_the_other_thing_of_a_clause_and_guides_the_index(context_t
         )
 
 
+def test_a_drawn_box_without_a_region_counts_in_a_clause(context_template, tmp_path):
+    directory = shutil.copytree(context_template, tmp_path / "c")
+    teach_buses(directory)
+    with Engine(directory) as engine:
+        first = engine.search("a [cat] without a Rex").patches[0]
+        x, y = (first.box[0] + first.box[2]) / 2, (first.box[1] + first.box[3]) / 2
+        teach(engine, "Rex", boxes=[(first.image, (x - 3, y - 3, x + 3, y + 3))])
+        assert first.id not in [hit.id for hit in engine.search("a [cat] without a Rex", k=20).patches]
+        assert first.id in [hit.id for hit in engine.search("a [cat] with a Rex", k=60).patches]
+
+
+@pytest.mark.parametrize(
+    ("settings", "headers", "status"),
+    [
+        ({}, {}, 200),
+        ({}, {"X-Forwarded-For": "192.0.2.7"}, 403),
+        ({"read_key": "read"}, {"X-API-Key": "read"}, 403),
+        ({"write_key": "write"}, {}, 401),
+    ],
+)
+def test_without_any_key_only_the_servers_own_machine_may_teach(calibrated, server, settings, headers, status):
+    api, teaching = server(calibrated, **settings), {"concepts": [{"name": "Rex", "caption": "a [dog]"}]}
+    assert api.post("/v1/concepts", json=teaching, headers=headers).status_code == status
+    assert api.get("/v1/info", headers=headers).json()["may_teach"] == (status == 200)
+    assert api.delete("/v1/photos", params={"name": "day/1.png"}, headers=headers).status_code in (401, 403)
+
+
 def test_a_concept_is_carried_to_a_collection_without_its_photos(directory, tmp_path, cli):
     other, file = shutil.copytree(directory, tmp_path / "other"), tmp_path / "rex.json"
     teach_buses(directory, photos=range(80))

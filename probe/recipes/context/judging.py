@@ -10,7 +10,7 @@ from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Term, Witness
 from store.index import Hits
-from store.records import Floats
+from store.records import Floats, Ids
 
 
 class Logits(NamedTuple):
@@ -26,9 +26,12 @@ class HintedRetriever(Protocol):
 
 @dataclass(frozen=True)
 class Judge:
+    """`holding` are the ids of regions around a thing that someone drew, and that has no region of its own."""
+
     retrieve: HintedRetriever
     logits: Callable[[Photos], Logits]
     explain: Callable[[Hits], list[list[Witness]]] | None = None
+    holding: Ids | None = None
 
 
 class RegionTerm(Term, Protocol):

@@ -76,7 +76,7 @@ class TaughtTerm:
                 return found
             return _with_known(found, known.right, known.best_photos[:depth])
 
-        return Judge(retrieve, logits, start.explain)
+        return Judge(retrieve, logits, start.explain, known.holding if known else None)
 
 
 @dataclass(frozen=True, eq=False)

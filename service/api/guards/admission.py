@@ -1,6 +1,6 @@
 """What every request passes before any work is done: key, size and load."""
 
-from fastapi import Response
+from fastapi import Request, Response
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -9,7 +9,8 @@ from service.api.errors import error_response
 from service.api.guards import keys
 from service.settings import Settings
 
-_WRITABLE_ROUTES = ("/v1/photos", "/v1/captions", "/v1/exclusions", "/v1/concept", "/v1/sets")
+_TEACHING_ROUTES = ("/v1/concept", "/v1/sets")
+_WRITABLE_ROUTES = ("/v1/photos", "/v1/captions", "/v1/exclusions", *_TEACHING_ROUTES)
 _MAX_UPLOADS_IN_FLIGHT = 16
 # No route takes such a form. They are parsed byte by byte in Python, so a large one would hold up the server.
 _MAX_URL_ENCODED_BYTES = 1 << 16
@@ -65,7 +66,8 @@ class AdmissionMiddleware:
         if not path.startswith(("/v1/", "/metrics")):
             return None
         writes = path.startswith(_WRITABLE_ROUTES) and scope["method"] != "GET"
-        denied = keys.refusal(headers, self._settings, writes)
+        teaches = path.startswith(_TEACHING_ROUTES) and keys.may_teach(Request(scope), self._settings)
+        denied = None if teaches else keys.refusal(headers, self._settings, writes)
         if denied and not keys.has_ticket(path, scope["query_string"], self._settings):
             return denied
         if int(headers.get("content-length", 0)) > limit:

@@ -59,7 +59,15 @@ def has_ticket(path: str, query: bytes, settings: Settings) -> bool:
 
 def may_see_paths(request: Request, settings: Settings) -> bool:
     """Holders of a key may, and on a server without a read key, so may programs on its own machine."""
-    if granted(request.headers, settings):
-        return True
-    proxied = any(name in request.headers for name in _PROXY_HEADERS)
-    return not settings.read_key and is_loopback(request.client) and not proxied
+    return bool(granted(request.headers, settings)) or (not settings.read_key and _is_local(request))
+
+
+def may_teach(request: Request, settings: Settings) -> bool:
+    """Holders of the write key may change concepts, and on a server without any key, so may its own machine."""
+    if settings.write_key or settings.read_key:
+        return granted(request.headers, settings) == "write"
+    return _is_local(request)
+
+
+def _is_local(request: Request) -> bool:
+    return is_loopback(request.client) and not any(name in request.headers for name in _PROXY_HEADERS)

@@ -57,7 +57,7 @@ def list_concepts(server: Server) -> SetList:
 
 @router.post("/v1/concepts")
 def teach(teaching: Annotated[Teaching, DEFERRED], server: Server) -> SetSummary:
-    """Make or extend a set of concepts, and store judged boxes. Needs the write key.
+    """Make or extend a set of concepts, and store judged boxes. Needs the write key, where there is one.
 
     Others' verdicts stay. If one contradicts yours, and you do not remove it, nothing is stored: 409.
     """
@@ -72,38 +72,38 @@ def get_concept(name: str, server: Server) -> ConceptDetails:
 
 @router.patch("/v1/concepts/{name:path}")
 def update_concept(name: str, update: ConceptUpdate, server: Server) -> SetSummary:
-    """Give a concept another name, caption or set. Needs the write key."""
+    """Give a concept another name, caption or set. Needs the write key, where there is one."""
     return keeping.update_concept(server.engine.collection, name, update)
 
 
 @router.delete("/v1/concepts/{name:path}", status_code=204)
 def delete_concept(name: str, server: Server) -> None:
-    """With its examples. Needs the write key."""
+    """With its examples. Needs the write key, where there is one."""
     keeping.delete_concept(server.engine.collection, name)
 
 
 @router.patch("/v1/sets/{name:path}")
 def rename_set(name: str, update: SetUpdate, server: Server) -> SetSummary:
-    """Needs the write key."""
+    """Needs the write key, where there is one."""
     return keeping.rename_set(server.engine.collection, name, update.name)
 
 
 @router.delete("/v1/sets/{name:path}", status_code=204)
 def delete_set(name: str, server: Server) -> None:
-    """With all its concepts. Needs the write key."""
+    """With all its concepts. Needs the write key, where there is one."""
     keeping.delete_set(server.engine.collection, name)
 
 
 @router.post("/v1/concept-boxes")
 def teach_boxes(form: Annotated[BoxesFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
-    """Learn the classes of a COCO instances file. Its photos count as finished. Needs the write key."""
+    """Learn the classes of a COCO instances file. Its photos count as finished. Needs the write key, where there is one."""
     with sent_file(form.file.file.read(), _name_of(form.file)) as path:
         return teach_labels(server.engine.collection, path, form.set, form.classes, sent=True)
 
 
 @router.post("/v1/concept-files")
 def import_concept(form: Annotated[ConceptFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
-    """Add what another collection with the same models exported. Needs the write key."""
+    """Add what another collection with the same models exported. Needs the write key, where there is one."""
     with sent_file(form.file.file.read(), _name_of(form.file)) as path:
         return import_file(server.engine.collection, path, form.name)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from service import limits
 from service.api.errors import documented
-from service.api.guards.keys import Access, granted, may_see_paths
+from service.api.guards.keys import Access, granted, may_see_paths, may_teach
 from service.api.readiness import LoadingError
 from service.api.state import Server
 from service.engine import Engine
@@ -29,6 +29,7 @@ class ServerInfo(Info):
     collection_id: str | None = Field(description="Tells it from other collections, and stays when it is moved.")
     loading: bool = Field(description="It is not ready only because its models are still being loaded.")
     writable: bool = Field(description="The server has a write key.")
+    may_teach: bool = Field(description="This request may change stored concepts.")
     originals: bool = Field(description="Original files can be downloaded.")
     access: Access = Field(description="What this request's key allows.")
     key_valid: bool = Field(description="This request had one of the server's keys.")
@@ -59,6 +60,7 @@ async def get_info(request: Request, server: Server) -> ServerInfo:
         collection_id=collection_id,
         loading=loading,
         writable=bool(settings.write_key),
+        may_teach=may_teach(request, settings),
         originals=settings.originals,
         access=access or "read",
         key_valid=access is not None,

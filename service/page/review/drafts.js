@@ -21,7 +21,7 @@ export const draftOf = (set) => drafts.get(keyOf(set)) ?? { set, concepts: [], p
 
 export const allDrafts = () => [...drafts].flatMap(([key, draft]) => (key === keyOf(draft.set) ? [draft] : []));
 export const hasWork = ({ concepts, photos }) => concepts.length + Object.keys(photos).length > 0;
-export const mayStore = () => server.info?.access === "write";
+export const mayStore = () => server.info?.may_teach === true;
 export const staysInBrowser = (set) => !mayStore() || draftOf(set).held;
 
 /** `edit` changes the draft in place. With another `set`, the draft moves. */

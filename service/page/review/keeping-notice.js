@@ -31,12 +31,13 @@ async function explain(set) {
     location.hash = linkToSet();
     discardDraft(set);
   };
+  const canStore = server.info.writable || mayStore();
   const content = [
     h("p", null, `Your work on ${photos} is only in this browser, where it outlasts a restart. Others do not see it.`),
-    !server.info.writable && h("p", null, prose(NO_KEY)),
+    !canStore && h("p", null, prose(NO_KEY)),
     storedSet(set) && button("Discard my work", discard, "danger"),
   ];
-  const choices = server.info.writable ? { "Store on the server": "primary" } : {};
+  const choices = canStore ? { "Store on the server": "primary" } : {};
   if (await ask("Kept in this browser", content, choices, { cancel: "Close" })) store(set);
 }
 

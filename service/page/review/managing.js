@@ -19,8 +19,8 @@ const remove = (list, name) =>
     (error) => error.code === "not_found" || Promise.reject(error),
   );
 
-/** A stored thing cannot be changed on a server that has no write key. */
-export const mayChange = (stored) => !stored || server.info.writable;
+/** A stored thing can be changed only with a write key to ask for, or with the right to teach. */
+export const mayChange = (stored) => !stored || server.info.writable || server.info.may_teach;
 
 /** A set and one of its classes may have the same name. */
 export function exportFile(name, wholeSet = false) {

@@ -36,6 +36,6 @@ const draw = whenChanged((sets) => fill(list, sets.map(card)));
 export function update() {
   const sets = allSets() ?? [];
   followSets();
-  importing.hidden = !server.info.writable;
+  importing.hidden = !server.info.writable && !server.info.may_teach;
   draw(sets, sets.map(isOnlyHere));
 }
