@@ -46,6 +46,7 @@ class PhotoRetriever:
     Where the best hits came late in the proposals, better ones may have been missed. The index is then asked again,
     with a mixture of `prompts` that is fitted to the scores so far, until nearly all of the first page came early.
     No mixture predicts a blind query's scores, so that one only goes deeper.
+    `first_queries` replace the queries and the caption for the first hits alone.
     """
 
     queries: Floats
@@ -53,14 +54,17 @@ class PhotoRetriever:
     prompts: Prompts
     first_stage: FirstStage
     basis: IndexBasis
+    first_queries: Floats | None = None
     hints: Hints = NO_HINTS
 
     def __call__(self, scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
         if not scope.approximate:
             return None
         first, own, scored = depth <= FIRST_DEPTH, replace(self, hints=hints), np.empty(0, np.int64)
+        if first and self.first_queries is not None:
+            own = replace(own, queries=self.first_queries, caption=None)
         breadth, *widenings = BLIND_WIDENINGS if hints.blind else (1, *WIDENINGS)
-        return own._round(scope, self.queries, breadth * depth, scored, first, widenings if first else ())
+        return own._round(scope, own.queries, breadth * depth, scored, first, widenings if first else ())
 
     def _round(
         self, scope: Scope, queries: Floats, depth: int, scored: Ids, shortlist: bool, widenings: Sequence[int]

@@ -79,14 +79,15 @@ class ContextTerm:
 
     def _retriever(self, query: Query, lean: Likeness | None = None) -> PhotoRetriever:
         first_stage, basis = self.parts.first_stage, self.parts.basis
-        described = bool(self.described) and self.whole is None
-        queries, prompts = wide_queries(query, first_stage, described=described) @ basis.query_basis, query.all_prompts
+        queries, prompts = wide_queries(query, first_stage) @ basis.query_basis, query.all_prompts
+        only_described = self.described and self.whole is None and not lean
+        first = wide_queries(query, first_stage, described=True) @ basis.query_basis if only_described else None
         if lean:
             queries[0] += basis.likeness_query(lean.detector, lean.region)
             learned = Prompts(lean.detector[None], prompts.offset[:1], lean.region[None], 0 * prompts.photo[:1])
             prompts = Prompts.join(prompts, learned)
-        caption = query.prompts.caption.photo[0] if query.context and not described else None
-        return PhotoRetriever(queries, caption, prompts, first_stage, basis)
+        caption = query.prompts.caption.photo[0] if query.context else None
+        return PhotoRetriever(queries, caption, prompts, first_stage, basis, first)
 
     def _lift(self, query: Query, index: Index) -> float | None:
         """None for a probe whose logits are not on the scale that the lifts were chosen for."""
