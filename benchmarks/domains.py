@@ -61,7 +61,7 @@ def stock(files: Sequence[Path], names: Sequence[str]) -> Found:
         )
         boxes = box_convert(output.pred_boxes[0], "cxcywh", "xyxy") * torch.tensor(image.size * 2)
         for name, chances in zip(names, output.logits[0].sigmoid().T, strict=True):
-            rows = nms(boxes, chances, _SAME_OBJECT).tolist()
+            rows = [row for row in nms(boxes, chances, _SAME_OBJECT).tolist() if chances[row] >= _LEAST]
             found[name] += [(chances[row].item(), file.name, boxes[row].tolist()) for row in rows]
     return found
 
