@@ -96,7 +96,7 @@ def delete_set(name: str, server: Server) -> None:
 
 @router.post("/v1/concept-boxes")
 def teach_boxes(form: Annotated[BoxesFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
-    """Learn the classes of a COCO instances file. Its photos count as finished. Needs the write key, where there is one."""
+    """Learn a COCO file's classes. Its photos count as finished. Needs the write key, where there is one."""
     with sent_file(form.file.file.read(), _name_of(form.file)) as path:
         return teach_labels(server.engine.collection, path, form.set, form.classes, sent=True)
 
