@@ -26,7 +26,7 @@ MOST_CLAUSES = 16
 _THING = 0.5  # A word of less thingness than this has no box, and is looked for anywhere in the photo.
 # A word names a person, or a thing that is ridden, if the detector gives it a higher cosine to "person" or "riding".
 _PERSON, _RIDDEN = 0.25, 0.17
-_MOST_SOFT = 2
+_MOST_WORDS = 4  # Names, describing words and verbs. A caption with soft clauses and more of those is long.
 _LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
 # The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
 _STRICT, _STRICT_IN_LONG, _SOFT = Trust(0.02, 1), Trust(0.3, 1), Trust(0.1, 0.5)
@@ -49,7 +49,7 @@ class Planner:
         """The caption's own score judges the soft clauses too: by half in a short caption, and alone in a long one."""
         is_taught = reading.subjects[0].taught  # The caption's score knows only the concept's plain word.
         soft = [clause for clause in reading.clauses if _is_soft(clause, reading) and not is_taught]
-        is_long = len(reading.subjects) == 1 and bool(context) and (bool(reading.rest) or len(soft) > _MOST_SOFT)
+        is_long = len(reading.subjects) == 1 and bool(context) and _says_much(reading, soft)
         conditions = [
             self._condition(clause, reading, _STRICT_IN_LONG if is_long and not clause.negated else _STRICT)
             for clause in reading.clauses
@@ -151,6 +151,12 @@ def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:
         return term
     taught: RegionTerm = replace(noun.taught, described=term if term.context else None)
     return taught
+
+
+def _says_much(reading: Reading, soft: Sequence[Clause]) -> bool:
+    nouns = [reading.subjects[0], *(clause.things[0] for clause in soft)]
+    verbs = sum(clause.kind == "verb" and not is_preposition(clause.verb, reading.language) for clause in soft)
+    return bool(reading.rest) or (bool(soft) and verbs + sum(1 + len(noun.describing) for noun in nouns) > _MOST_WORDS)
 
 
 def _is_soft(clause: Clause, reading: Reading) -> bool:
