@@ -23,7 +23,7 @@ import numpy as np
 from benchmarks import clients
 from benchmarks.reporting import table
 from benchmarks.speed.queries import distinct_queries
-from probe import load_published
+from probe.published import load_published
 from store import Collection
 from store.index import publish
 from store.maintenance.backup import backup

@@ -1,19 +1,12 @@
 """Text encoders, pairs, the probe and its training, recall, the study and the word benchmarks."""
 
-from probe.evaluation.selection import held_out_pairs
-from probe.model import Probe, load_probe
-from probe.published import load_published, probe_in_use, shipped_probe
-from probe.query_encoder import QueryEncoder
-from probe.text.mentions import Mention, locate
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "Mention",
-    "Probe",
-    "QueryEncoder",
-    "held_out_pairs",
-    "load_probe",
-    "load_published",
-    "locate",
-    "probe_in_use",
-    "shipped_probe",
-]
+if TYPE_CHECKING:
+    from store import Collection
+
+
+def load_published(collection: "Collection") -> Any:
+    """The collection's own probe. Its code is imported only now, since `wordpatch --help` imports this package."""
+    return import_module("probe.published").load_published(collection)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from indexer.sources.originals import has_changed
-from probe import QueryEncoder, probe_in_use
+from probe.published import probe_in_use
+from probe.query_encoder import QueryEncoder
 from probe.retrieval.scope import Example, no_pause
 from probe.text.mentions import Mention
 from service.schemas import Hit, PatchDetails

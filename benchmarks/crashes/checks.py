@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from probe import load_published
+from probe.published import load_published
 from store import Collection
 from store.index import LiveIndex
 from store.lmdb.concepts import JUDGED, decode_judged

@@ -7,11 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from probe import Mention, Probe
 from probe.data.splits import split_of
 from probe.evaluation import suites
 from probe.evaluation.box_precision import Found, TrueBoxes, true_boxes
+from probe.model import Probe
 from probe.published import shipped_for
+from probe.text.mentions import Mention
 from service.labels import read_instances
 from service.schemas import Hit
 from store import Collection, FeatureSpace, Regions, StoredPhoto

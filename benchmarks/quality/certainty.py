@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.quality.bench import Bench, percent
 from benchmarks.reporting import table
-from probe import Mention
 from probe.evaluation import suites
 from probe.evaluation.suites import SuiteQuery
+from probe.text.mentions import Mention
 from store.boxes import overlaps
 
 # No caption of the 2,500 photos names any of these.

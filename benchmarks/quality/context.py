@@ -9,13 +9,15 @@ from benchmarks.quality.bench import Bench, copy_of, first_regions, held_out, is
 from benchmarks.quality.peer import TwoModelScript
 from benchmarks.reporting import table
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
-from probe import Mention, QueryEncoder, held_out_pairs, shipped_probe
 from probe.data.splits import position
-from probe.evaluation.selection import pair_recall
+from probe.evaluation.selection import held_out_pairs, pair_recall
 from probe.evaluation.suites import FIGURES, SuiteQuery, Wording
 from probe.model import recipe_module
+from probe.published import shipped_probe
+from probe.query_encoder import QueryEncoder
 from probe.recipes.base import TrainingOptions
 from probe.recipes.class_head import ClassHead
+from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps
 from store.progress import silent

@@ -11,8 +11,8 @@ import numpy as np
 from benchmarks.quality.bench import Bench, percent
 from benchmarks.quality.certainty import calibration_error
 from benchmarks.reporting import table
-from probe import Mention
 from probe.evaluation.box_precision import TrueBoxes
+from probe.text.mentions import Mention
 from service.search.wording import bracket
 from store.boxes import overlaps
 from store.records import Box

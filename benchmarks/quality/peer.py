@@ -10,9 +10,9 @@ from transformers import AutoModel, AutoTokenizer
 
 from benchmarks.quality.bench import Search
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
-from probe import Mention
 from probe.evaluation.box_precision import Found
 from probe.recipes.class_head import load_owlvit
+from probe.text.mentions import Mention
 from store import Collection
 from store.machine.hub import model_folder
 from store.records import IMAGE_TEXT

@@ -141,8 +141,9 @@ def _encoder(name: str, layer: int | None, device: str, progress: Progress) -> M
 
 
 def _probe(name: str, device: str, progress: Progress) -> ModelVectors:
-    from probe import QueryEncoder, load_published
     from probe.encoders.text_features import TextEncoders
+    from probe.published import load_published
+    from probe.query_encoder import QueryEncoder
 
     with store.Collection(name) as collection:
         encoder = QueryEncoder(load_published(collection), device, runtime="torch")

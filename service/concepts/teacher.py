@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 
-from probe import QueryEncoder
 from probe.concepts.carried import Carried
 from probe.concepts.marks import PhotoMarks, joined, marks_of
 from probe.concepts.naming import ConceptNames, with_concepts, words_of
 from probe.concepts.teaching import Lesson, Teachable, learn
+from probe.query_encoder import QueryEncoder
 from probe.reading.parts import Reading
 from probe.retrieval.calibration import log_sigmoid
 from probe.retrieval.galleries import IndexedGallery

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from probe import held_out_pairs
 from probe.evaluation import places
 from probe.evaluation.recall import MISS, recall_at
+from probe.evaluation.selection import held_out_pairs
 from probe.retrieval.scope import Gallery
 from probe.retrieval.selection import Ranked
 from probe.text.mentions import Mention

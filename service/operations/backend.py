@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from probe import load_published
+from probe.published import load_published
 from service.operations.publishing import refresh_index
 from store import Collection
 from store.errors import WordpatchError

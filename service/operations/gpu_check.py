@@ -12,7 +12,8 @@ from indexer.embedders import load_embedder
 from indexer.extractor.options import revision_in_use
 from indexer.pictures import Picture
 from indexer.sources.originals import original_of
-from probe import QueryEncoder, probe_in_use
+from probe.published import probe_in_use
+from probe.query_encoder import QueryEncoder
 from probe.text.mentions import Mention
 from store import Collection
 from store.boxes import overlaps

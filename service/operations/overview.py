@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from probe import Probe, probe_in_use
-from probe.published import is_outdated
+from probe.model import Probe
+from probe.published import is_outdated, probe_in_use
 from store import Collection, FeatureSpace
 from store.errors import WordpatchError
 from store.reader import UPLOADS

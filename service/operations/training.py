@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from probe import Probe, QueryEncoder, held_out_pairs, load_published
 from probe.card import ProbeCard
 from probe.encoders import DEFAULT_ENCODER
-from probe.evaluation.selection import Comparison, compare, pair_recall
-from probe.model import PROBE_FILES, recipe_module
+from probe.evaluation.selection import Comparison, compare, held_out_pairs, pair_recall
+from probe.model import PROBE_FILES, Probe, recipe_module
+from probe.published import load_published
+from probe.query_encoder import QueryEncoder
 from probe.recipes.base import TrainingOptions
 from service.labels import read_instances
 from store import Collection

@@ -10,16 +10,16 @@ from service.search.clause_wording import any_of, said
 from service.search.fields import Flag, Whole
 from service.validation import Request
 
-Words = Annotated[str, Field(max_length=limits.WORD_CHARACTERS)]
+# An answer has these types too, so they must hold whatever a caption can.
+_MOST = limits.CAPTION_CHARACTERS
+Words = Annotated[str, Field(max_length=_MOST)]
 Count = Annotated[Whole, Field(ge=0, le=limits.COUNT)]
 
 
 class Noun(Request):
     word: Words = Field(pattern=r"\S", description="The name of a thing.")
-    describing: list[Words] = Field([], max_length=limits.CLAUSES, description="The words that describe it.")
-    phrase: Annotated[str, Field(max_length=limits.CAPTION_CHARACTERS)] = Field(
-        "", description="The word with those, in their order. Left out: they come first."
-    )
+    describing: list[Words] = Field([], max_length=_MOST, description="The words that describe it.")
+    phrase: Words = Field("", description="The word with those, in their order. Left out: they come first.")
 
     def part(self) -> parts.Noun:
         phrase = self.phrase if self.word in self.phrase else " ".join([*self.describing, self.word])
@@ -31,9 +31,7 @@ class Clause(Request):
         description="A relation to other things, a number, a place in the photo, or an extreme."
     )
     negated: Flag = Field(False, description="With `with`, this is without.")
-    things: list[Noun] = Field(
-        [], max_length=limits.CLAUSES, description="A relation's other thing, or any of several."
-    )
+    things: list[Noun] = Field([], max_length=_MOST, description="A relation's other thing, or any of several.")
     verb: Words = Field("", description="As in 'sitting on'. With `with`, it means that the thing is worn.")
     passive: Flag = Field(False, description="The other thing does the verb to the subject.")
     least: Count | None = Field(
@@ -42,9 +40,7 @@ class Clause(Request):
     most: Count | None = Field(None, description="At most this many.")
     place: parts.Place | None = None
     extreme: parts.Extreme | None = Field(None, description="Among the things of the subject's kind in its photo.")
-    text: Annotated[str, Field(max_length=limits.CAPTION_CHARACTERS)] = Field(
-        "", description="The words of the caption that say it."
-    )
+    text: Words = Field("", description="The words of the caption that say it.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

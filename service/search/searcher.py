@@ -9,7 +9,8 @@ from functools import lru_cache, partial
 from itertools import islice
 from typing import Self
 
-from probe import Probe, QueryEncoder
+from probe.model import Probe
+from probe.query_encoder import QueryEncoder
 from probe.reading.editing import with_clauses
 from probe.reading.parts import Reading
 from probe.retrieval.galleries import IndexedGallery

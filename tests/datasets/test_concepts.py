@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from probe import load_published
+from probe.published import load_published
 from store import Collection
 from store.errors import InvalidInputError
 from store.index import publish

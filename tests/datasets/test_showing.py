@@ -21,7 +21,8 @@ from tests.datasets.world import add_photo, is_red, patches_of, publish_calibrat
 
 
 def test_every_field_of_a_query_is_an_option():
-    fields = (wordpatch.SearchQuery.model_fields | wordpatch.PatchFilter.model_fields).keys() - {"filter", "span"}
+    fields = (wordpatch.SearchQuery.model_fields | wordpatch.PatchFilter.model_fields).keys()
+    fields -= {"filter", "span", "checked"}  # On the command line, a mark carries its own check letters.
     assert fields <= {option.name for option in get_command(app).commands["search"].params}
 
 
@@ -42,7 +43,10 @@ def test_the_table_shows_probabilities_and_sets_unlikely_hits_apart(cli, calibra
     assert "likely to be 'a white [cat]'" in cli("search", "a white [cat]", *options, "--label", "bus").out
     nothing = cli("search", "cat", *options, "--label", "bus", "--min-probability", 0.6)
     assert nothing.out == "Nothing is at least 60% likely.\n"
-    assert cli("search", "cat", *options, "--taken-from", 2020).out == "No patch matches.\n"
+    assert cli("search", "cat", *options, "--taken-from", 2020).out.splitlines() == [
+        "The date filter left out 160 photos without a date.",
+        "No patch matches.",
+    ]
     marked = cli("search", "cat", *options, "--right", "0,1", "--right", 2, "--wrong", cats[5], "--json").json()
     assert {hit["id"] for hit in marked["patches"][:3]} == {0, 1, 2}
     assert "--right takes the ids" in cli("search", "cat", *options, "--right", "first").err

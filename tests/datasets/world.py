@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from probe import probe_in_use
+from probe.published import probe_in_use
 from store import Collection, Photo, Regions
 from store.events import ROWS_PER_FRAME
 from store.index.publishing import publish

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from probe import Mention
 from probe.encoders.image_text import carriers
 from probe.encoders.image_text.tower import load_tower
+from probe.text.mentions import Mention
 from tests import tiny, tiny_siglip
 from tools.fitting.carriers.__main__ import passes_over
 from tools.fitting.carriers.fitting import fit_carriers

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from probe import load_probe
+from probe.model import load_probe
 from probe.published import ANY_DETECTOR
 from probe.training.fitting import fit
 from store import Collection

@@ -270,4 +270,4 @@ def test_a_jpeg_under_a_raw_files_name_is_read(tmp_path):
 
 def test_kinds_that_are_not_read_have_names():
     kinds = [unread_kind(Path(name)) for name in ("a.MOV", "a.jxl", "a.HIF", "a.txt")]
-    assert kinds == ["video", "JPEG XL", None, None] and ".hif" in SUFFIXES
+    assert kinds == [None, "JPEG XL", None, None] and ".hif" in SUFFIXES

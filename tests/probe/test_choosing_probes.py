@@ -8,11 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from probe import Mention, held_out_pairs, load_published
 from probe.data.pairs import find_pairs, sample
 from probe.evaluation import suites
 from probe.evaluation.search_score import cases_from_captions
-from probe.evaluation.selection import is_held_out
+from probe.evaluation.selection import held_out_pairs, is_held_out
+from probe.published import load_published
+from probe.text.mentions import Mention
 from store import Collection, FeatureSpace, Photo
 from tests import tiny
 from wordpatch import train

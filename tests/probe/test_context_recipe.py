@@ -8,13 +8,14 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from probe import Mention, load_published
 from probe.clauses.close_look import MOST_LOOKS
 from probe.encoders.image_text.tower import load_tower
+from probe.published import load_published
 from probe.recipes.context.features import Evidence
 from probe.recipes.context.retrieve import _by_nth_hit
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.scope import Scope
+from probe.text.mentions import Mention
 from service.evaluation import EvaluationQuery, EvaluationRequest, evaluate
 from service.search import close_ups
 from service.search.queries import SearchOptions, SearchQuery

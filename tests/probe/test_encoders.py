@@ -6,7 +6,6 @@ import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer, OwlViTForObjectDetection
 
-from probe import locate
 from probe.encoders import TransformerEncoder
 from probe.encoders.onnx import sessions
 from probe.encoders.onnx.network import OnnxNetwork
@@ -14,6 +13,7 @@ from probe.encoders.owlvit_tower import OwlVitTextTower
 from probe.encoders.runtimes import load_text_network
 from probe.encoders.specs import load_model
 from probe.encoders.torch_network import TorchNetwork
+from probe.text.mentions import locate
 from store.errors import InvalidInputError, UnavailableError
 from store.vectors import unit
 

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 import torch
 
-from probe import QueryEncoder, held_out_pairs, load_probe, load_published, locate
 from probe.data.examples import gather
 from probe.data.splits import split_of
-from probe.evaluation.selection import pair_recall
+from probe.evaluation.selection import held_out_pairs, pair_recall
+from probe.model import load_probe
+from probe.published import load_published
+from probe.query_encoder import QueryEncoder
 from probe.recipes import linear, paper
 from probe.recipes.base import TrainingOptions
+from probe.text.mentions import locate
 from probe.training.fitting import Schedule, fit
 from probe.training.linear import low_rank_projection
 from probe.training.lstm import PAPER_SCHEDULE

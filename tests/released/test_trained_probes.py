@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from probe import load_published
+from probe.published import load_published
 from probe.retrieval.pipeline import ranking
 from probe.retrieval.scope import Scope
 from probe.text.mentions import unbracket

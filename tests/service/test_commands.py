@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from probe import load_published
+from probe.published import load_published
 from service.operations import training
 from store import Collection, parts
 from store.lmdb import codec
@@ -44,7 +44,7 @@ def test_search_as_json_table_and_sheet(cli, trained_template, tmp_path):
         (["search", "[cat]", "-k", 0], "k must be at least 1"),
         (["search", "[cat]", "--sheet", "x.doc"], ".png"),
         (["evaluate", "absent.jsonl"], "absent.jsonl"),
-        (["train", "--recipe", "best"], "default, paper"),
+        (["train", "--recipe", "best"], "default, linear, paper"),
         (["remove", "day/1.png", "absent.png"], "Nothing was removed"),
         (["remove", ""], "empty name"),
         (["similar", 9999], "no patch 9999"),
@@ -112,7 +112,7 @@ def test_a_probe_of_another_space_is_refused_and_training_cures_it(cli, trained,
 def test_a_worse_probe_is_not_published_unless_forced(cli, trained, tiny_bert):
     arguments = ["train", "--recipe", "paper", "--encoder", tiny_bert, "-c", trained]
     assert "Not published: it searches the validation photos worse" in cli(*arguments).out
-    assert "default recipe" in cli("info", "-c", trained).out
+    assert "linear recipe" in cli("info", "-c", trained).out
     assert "Published." in cli(*arguments, "--force").out
     assert "paper recipe" in cli("info", "-c", trained).out
 

@@ -8,9 +8,9 @@ import torch
 from PIL import Image
 
 from indexer.detectors import hardware
-from probe import Mention
 from probe.encoders import runtimes, torch_network
 from probe.encoders.image_text.tower import load_tower
+from probe.text.mentions import Mention
 from store import Collection
 from store.errors import UnavailableError
 from store.machine import cpu_fallback

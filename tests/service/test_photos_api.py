@@ -207,7 +207,7 @@ def test_search_by_photo_says_which_region_it_used(api, detected_template):
         for box in (patch["box"], [80, 50, 84, 54])
     )
     assert whole == {"box": pytest.approx(patch["box"], abs=0.5), "label": patch["label"]}
-    assert np.allclose(close_up["box"], [80, 50, 84, 54], atol=4)
+    assert np.allclose(np.reshape(close_up["box"], (2, 2)), [82, 52], atol=4)  # Within the close-up.
 
 
 def test_a_rotated_webp_takes_a_box_drawn_on_its_preview(api):

@@ -7,7 +7,7 @@ from PIL import Image
 
 from indexer import upgrading
 from indexer.extractor import ExtractorOptions
-from probe import load_published
+from probe.published import load_published
 from service.operations.upgrade import upgrade
 from store import Collection, previews
 from store.errors import DamagedError, InvalidInputError, SpaceMismatchError

@@ -109,7 +109,7 @@ CLAUSES = {
     "at least three [people]": lambda truth, photo, box: len(truth["person"][photo]) >= 3,
     "the largest [person]": is_largest,
     "a [person] riding a skateboard": lambda truth, *hit: touches(truth, "skateboard", *hit),
-    "馬に乗っている[人]": lambda truth, *hit: touches(truth, "horse", *hit),
+    "骑马的[人]": lambda truth, *hit: touches(truth, "horse", *hit),
     "a [person] riding a horse": lambda truth, *hit: touches(truth, "horse", *hit),
 }
 

@@ -121,8 +121,8 @@ def test_an_earlier_fit_of_the_shipped_probe_is_noticed_and_upgraded(upgraded, t
 
 
 def test_the_shortened_text_tower_agrees_with_the_whole_one():
-    from probe import Mention
     from probe.encoders.image_text.tower import load_tower
+    from probe.text.mentions import Mention
 
     towers = load_tower(DEFAULT_EMBEDDER, "cpu", "auto"), load_tower(DEFAULT_EMBEDDER, "cpu", "torch")
     texts = (

@@ -124,8 +124,10 @@ def test_mistakes_are_one_message(cli, files, tmp_path):
 
 
 def test_an_encoder_and_a_probe_read_each_word_alone(cli, tiny_bert, trained_template, tmp_path):
-    from probe import Mention, QueryEncoder, load_published
     from probe.encoders.specs import load_model
+    from probe.published import load_published
+    from probe.query_encoder import QueryEncoder
+    from probe.text.mentions import Mention
     from store import Collection
 
     words = ["cat", "dog", "bus", "kite", "chair", "zebra"]

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from probe import QueryEncoder
 from probe.clauses.weights import SHIPPED, ClauseWeights
 from probe.data.splits import split_of
 from probe.evaluation.box_precision import TrueBoxes, true_boxes
 from probe.evaluation.suites import Captions, suite_queries
 from probe.published import shipped_for
+from probe.query_encoder import QueryEncoder
 from probe.recipes.context.model import Model
 from probe.recipes.context.perceptron import FeatureNetwork
 from probe.retrieval.calibration import Calibration

@@ -108,14 +108,14 @@ def import_concept(form: Annotated[ConceptFile, Form(media_type="multipart/form-
         return import_file(server.engine.collection, path, form.name)
 
 
-@router.get("/v1/concept-files/{name:path}", response_class=Response, responses=binary("application/json"))
+@router.get("/v1/concept-files/{name:path}", response_class=Response, responses=binary())
 async def export_concept(name: str, request: Request, server: Server, whole_set: bool = False) -> Response:
     """A concept, or else the set of that name, as one file. With `whole_set`, a set of that name comes first."""
     content = await server.scheduler.run(
         client_of(request), lambda _: export_file(server.engine.searcher(), name, whole_set)
     )
     disposition = f"attachment; filename*=UTF-8''{quote(safe_name(name))}.concept.json"
-    return Response(content, media_type="application/json", headers={"Content-Disposition": disposition})
+    return Response(content, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
 
 
 def _name_of(file: UploadFile) -> str:

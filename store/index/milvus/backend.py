@@ -17,7 +17,7 @@ from store.collection import Collection
 from store.errors import NewerFormatError, UnavailableError, WordpatchError
 from store.index.base import Segment
 from store.index.building import Build, Projected
-from store.index.faiss.tuning import FLAT_ROWS
+from store.index.faiss import tuning as faiss_tuning
 from store.index.freshness import FOREIGN, read_photos
 from store.index.milvus.segment import MilvusSegment, rows_expected
 from store.index.milvus.server import Server, server_at
@@ -65,7 +65,7 @@ class TableInfo:
 def build(build: Build) -> IndexState:
     uri, revision = build.collection.manifest.options.get(URI_OPTION, ""), build.revision
     details = (build.previous and _update(build, build.previous, uri)) or _create(build, uri)
-    if details.rows > max(FLAT_ROWS, 2 * details.tuned_rows):
+    if details.rows > max(faiss_tuning.FLAT_ROWS, 2 * details.tuned_rows):
         nprobe, recall = tune(details.open(), build.projection.sample_queries, revision.next_id, build.progress)
         details = replace(details, nprobe=nprobe, recall=recall, tuned_rows=details.rows)
     return IndexState("milvus", build.projection.space, revision.next_id, revision.changes, details=to_stored(details))
