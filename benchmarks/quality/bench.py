@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from probe.data.splits import split_of
-from probe.evaluation import suites
 from probe.evaluation.box_precision import Found, TrueBoxes, true_boxes
 from probe.model import Probe
 from probe.published import shipped_for
@@ -17,6 +16,7 @@ from service.labels import read_instances
 from service.schemas import Hit
 from store import Collection, FeatureSpace, Regions, StoredPhoto
 from store.index import publish
+from tools.fitting import suites
 from wordpatch import Engine
 
 Search = Callable[[Mention, int], Found]

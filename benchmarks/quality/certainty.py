@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.quality.bench import Bench, percent
 from benchmarks.reporting import table
-from probe.evaluation import suites
-from probe.evaluation.suites import SuiteQuery
 from probe.text.mentions import Mention
 from store.boxes import overlaps
+from tools.fitting import suites
+from tools.fitting.suites import SuiteQuery
 
 # No caption of the 2,500 photos names any of these.
 ABSENT = (

@@ -11,7 +11,6 @@ from benchmarks.reporting import table
 from indexer.vocabulary import DEFAULT_VOCABULARY, read_vocabulary
 from probe.data.splits import position
 from probe.evaluation.selection import held_out_pairs, pair_recall
-from probe.evaluation.suites import FIGURES, SuiteQuery, Wording
 from probe.model import recipe_module
 from probe.published import shipped_probe
 from probe.query_encoder import QueryEncoder
@@ -22,6 +21,7 @@ from store import Collection
 from store.boxes import overlaps
 from store.progress import silent
 from tools.fitting import shipping
+from tools.fitting.suites import FIGURES, SuiteQuery, Wording
 
 WORDNET = Path("/usr/share/wordnet/index.sense")  # From Debian's wordnet-sense-index.
 # None of these words is in the standard suites or in the tasks that the probe was fitted on.

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from probe.data.pairs import find_pairs, sample
-from probe.evaluation import suites
 from probe.evaluation.search_score import cases_from_captions
 from probe.evaluation.selection import held_out_pairs, is_held_out
 from probe.published import load_published
 from probe.text.mentions import Mention
 from store import Collection, FeatureSpace, Photo
 from tests import tiny
+from tools.fitting import suites
 from wordpatch import train
 
 LEFT, BESIDE, FAR = (0, 0, 10, 10), (9, 0, 19, 10), (50, 0, 60, 10)

@@ -168,7 +168,7 @@ def test_json_without_its_content_type_is_told_so(api):
         (
             CAT | {"patch_id": "7"},
             ["patch_id"],
-            'patch_id: must be a whole number, or an id with its check letters such as "4211kqx".',,
+            'patch_id: must be a whole number, or an id with its check letters such as "4211kqx".',
         ),
         (CAT | {"patch_id": 7, "note": ""}, ["note"], "note is not a known field."),
     ],

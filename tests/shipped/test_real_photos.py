@@ -10,7 +10,6 @@ import pytest
 
 from indexer.embedders import DEFAULT_EMBEDDER
 from probe.data.splits import split_of
-from probe.evaluation import suites
 from probe.evaluation.box_precision import true_boxes
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.pipeline import ranking
@@ -21,7 +20,7 @@ from service.grounding.locating import named_photo
 from service.labels import read_instances
 from store import Photo
 from store.boxes import overlaps
-from tools.fitting import clause_networks
+from tools.fitting import clause_networks, suites
 from tools.fitting.clause_examples import balanced, examples_of
 from tools.fitting.meaning import meaning_queries
 from wordpatch import Engine, find, ground, index

@@ -12,7 +12,6 @@ from pathlib import Path
 from probe.clauses.weights import SHIPPED, ClauseWeights
 from probe.data.splits import split_of
 from probe.evaluation.box_precision import TrueBoxes, true_boxes
-from probe.evaluation.suites import Captions, suite_queries
 from probe.published import shipped_for
 from probe.query_encoder import QueryEncoder
 from probe.recipes.context.model import Model
@@ -30,6 +29,7 @@ from tools.fitting.clause_examples import Examples, balanced, examples_of, natur
 from tools.fitting.close_looks import close_look
 from tools.fitting.expressions import Expression, read_expressions, unchecked_curve
 from tools.fitting.meaning import Deed, carried_queries, company_queries, described_queries, meaning_queries, read_deeds
+from tools.fitting.suites import Captions, suite_queries
 
 # The subject's probability is cautious already, so a product of several fitted chances is too low. These slopes and
 # intercepts were chosen on the training photos, to keep the most right hits within a calibration error of 0.06.

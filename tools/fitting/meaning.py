@@ -12,12 +12,12 @@ from pathlib import Path
 from pydantic_core import from_json
 
 from probe.evaluation.box_precision import TrueBoxes
-from probe.evaluation.suites import SuiteQuery
 from probe.text.mentions import Mention, unbracket
 from probe.text.naming import plurals
 from store import StoredPhoto
 from store.boxes import overlaps
 from store.records import Box
+from tools.fitting.suites import SuiteQuery
 
 Placed = tuple[int, Box]
 """A photo's id, and a box in it."""
