@@ -20,6 +20,7 @@ _REACH = 0.12  # A thing touches a subject across a gap of up to about this shar
 # How far a thing that touches nobody is still with the subject, is worn by it, or spoils its being without one.
 _LOOSE_WITH, _LOOSE_WORN, _LOOSE_WITHOUT = 0.6, 0.03, 0.85
 _SMALL_SUBJECT, _UNSEEN_ON_SMALL, _UNSEEN_ON_LARGE = 0.04, 0.9, 0.2  # The first is a share of the photo.
+_CLAIMANTS, _LEAD_NEEDED, _LEAD_SLOPE = 3, 0.25, 12.0  # A peer takes a thing if its claim leads the subject's by this.
 SAME_SUBJECT = 0.7  # Two boxes of the subject's kind are one thing if this share of the smaller lies in the larger.
 
 
@@ -95,10 +96,14 @@ def _others(layout: Layout) -> Floats:
 
 def taken_by_peer(layout: Layout, things: Instances) -> Floats:
     """The chance that a thing belongs to another of the subject's kind, as a helmet does to the next worker."""
-    peers, others = layout.peers, _others(layout)[:, :, None]
-    claims = _claim(Pairs(peers.pairs.other[:, :, None], things.pairs.other[:, None]))
-    ahead = sigmoid(12 * (claims - _claim(things.pairs)[:, None] - 0.25))
-    taken: Floats = (np.minimum(2 * others, 1) * ahead).max(axis=1)
+    _, first, photo = np.unique(layout.owners, return_index=True, return_inverse=True)
+    # (photos, things, peers). Only each thing's strongest claimants are compared with every subject.
+    claims = _claim(Pairs(layout.peers.pairs.other[first][:, None], things.pairs.other[first][:, :, None]))
+    strengths = claims * np.minimum(2 * layout.peers.chances[first, None], 1)
+    claimants = np.argsort(-strengths, axis=2, kind="stable")[:, :, :_CLAIMANTS]
+    others = _others(layout)[np.arange(len(photo))[:, None, None], claimants[photo]]
+    lead = np.take_along_axis(claims, claimants, axis=2)[photo] - _claim(things.pairs)[:, :, None]
+    taken: Floats = (np.minimum(2 * others, 1) * sigmoid(_LEAD_SLOPE * (lead - _LEAD_NEEDED))).max(axis=2)
     return taken
 
 
