@@ -1,4 +1,4 @@
-"""Textual against grounded word vectors: the table and the plot of docs/words.md.
+"""Textual against grounded word vectors: the table and the plot of docs/benchmarks/words.md.
 
 python -m benchmarks.grounding COLLECTION CAPTIONS_FOLDER GLOVE_FILE [--sets FOLDER]
 

@@ -78,6 +78,8 @@ def _schema(collection: Collection, features: bool) -> Any:
         columns["feature"] = pa.list_(pa.float32(), collection.space.width)
     if collection.taken_between(None, None):
         columns["taken"] = pa.timestamp("s")
+    if collection.counts().frames:
+        columns["time"] = pa.float64()
     for name in spaces:  # Not of a fixed size, because some readers of Parquet refuse a null in those.
         columns |= dict.fromkeys((f"{name}_photo", f"{name}_region"), pa.list_(pa.float32()))
     described = {"format": FORMAT, "space": asdict(collection.space)}
@@ -108,6 +110,8 @@ def _table(collection: Collection, group: list[tuple[StoredPhoto, Regions]], sch
     }
     if "feature" in schema.names:
         columns["feature"] = vectors("features")
+    if "time" in schema.names:
+        columns["time"] = [photo.frame.time if photo.frame else None for photo in owners]
     if "taken" in schema.names:
         columns["taken"] = [photo.taken and datetime.fromisoformat(photo.taken) for photo in owners]
     for name in json.loads(schema.metadata[b"wordpatch"]).get("embeddings", ()):

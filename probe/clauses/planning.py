@@ -91,6 +91,8 @@ class Planner:
 
     def _noun(self, noun: Noun, language: str, context: float) -> ContextTerm:
         start = noun.phrase.rfind(noun.word)
+        if noun.describing and language != "en" and self.encoder.names_another_thing(noun.phrase, noun.word):
+            return self.term_of(self.encoder.alone(noun.phrase, language), 0)
         if not (context and noun.describing and start >= 0):
             return self.term_of(self.encoder.alone(noun.word, language), 0)
         (described,) = self.encoder.read([Mention(noun.phrase, (start, start + len(noun.word)), language)]).mentions

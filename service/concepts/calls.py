@@ -115,11 +115,11 @@ class Concepts:
         with engine_for(self._collection) as engine:
             (keeping.delete_set if whole_set else keeping.delete_concept)(engine.collection, name)
 
-    def export_file(self, name: str, out: str | Path, overwrite: bool = False) -> None:
+    def export_file(self, name: str, out: str | Path, overwrite: bool = False, whole_set: bool = False) -> None:
         """Write a concept, or else the set of that name, for a collection with the same models."""
         outputs.require_free_file(Path(out), replace := outputs.replacing(overwrite))
         with engine_for(self._collection) as engine:
-            outputs.write_file(Path(out), [carrying.export_file(engine.searcher(), name)], replace)
+            outputs.write_file(Path(out), [carrying.export_file(engine.searcher(), name, whole_set)], replace)
 
     def import_file(self, file: str | Path, name: str | None = None) -> SetSummary:
         """`name` renames the file's concept, or its set if it holds several."""

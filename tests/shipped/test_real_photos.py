@@ -135,6 +135,12 @@ def test_articles_requests_and_quotation_marks_change_nothing(coco, wordings):
     assert others == [first] * len(others)
 
 
+def test_a_name_of_two_words_is_one_thing_in_another_language(coco):
+    hits = likely(coco, "لوح تزلج")
+    assert len(hits) >= 3
+    assert np.mean([touches(coco[1], "skateboard", *hit) for hit in hits]) > 0.75
+
+
 def test_or_finds_what_each_name_finds(coco):
     assert set(likely(coco, "a horse or a surfboard")) == {*likely(coco, "horse"), *likely(coco, "surfboard")}
 

@@ -33,7 +33,8 @@ def serve(
 ) -> None:
     """Serve the API and the page.
 
-    WORDPATCH_READ_KEY makes the API ask for a key. WORDPATCH_WRITE_KEY turns on uploads and removals.
+    WORDPATCH_READ_KEY makes the API ask for a key. WORDPATCH_WRITE_KEY turns on uploads and removals,
+    and guards the concepts.
     WORDPATCH_ALLOWED_HOSTS lists the names, besides local ones, that a server without a read key answers to.
     WORDPATCH_ALLOWED_ORIGINS lists the origins whose pages may call the API from a browser.
     """

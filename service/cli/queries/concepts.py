@@ -188,9 +188,10 @@ def export(
     out: Annotated[Path, typer.Option("--out", "-o", help="A new JSON file.")],
     collection: CollectionOption = common.DEFAULT_COLLECTION,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    whole_set: Annotated[bool, typer.Option("--whole-set", help="Take the set, if a concept has its name.")] = False,
 ) -> None:
     """Write a concept into a file, for another collection with the same models."""
-    _opened(collection).export_file(name, out, overwrite)
+    _opened(collection).export_file(name, out, overwrite, whole_set)
     common.note(f"Wrote {out}")
 
 

@@ -164,6 +164,12 @@ class MentionEncoder:
         vector: Floats = self.tower.vectors([text])[0] - self.lexicon.embedder_mean
         return vector
 
+    def names_another_thing(self, phrase: str, head: str) -> bool:
+        """As "perro caliente" does, which is no dog. The lexicon lists such names only in English."""
+        vectors = np.array([self.vector(phrase), self.vector(head)])
+        of_phrase, of_head = self.lexicon.likeness(vectors)[:, : len(self.lexicon.name_words)]
+        return bool(of_phrase.max() - of_phrase[of_head.argmax()] > _OTHER_MEANING)
+
     def is_name(self, text: str) -> bool:
         return (row := self.lexicon.row_of(text)) is not None and row < len(self.lexicon.name_words)
 
