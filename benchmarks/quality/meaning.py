@@ -99,7 +99,7 @@ def expressions(bench: Bench) -> None:
     collection, rows = bench.engine.collection, defaultdict[str, list[tuple[float, bool]]](list)
     for each in read_expressions(bench.instances.with_name("expressions.jsonl"), collection.photos()):
         reading = bench.engine.searcher().encoder.reading(each.text)
-        (thing,) = ground(bench.engine, bracket(each.text, reading.span), each.photo).things
+        (thing,) = ground(bench.engine, each.photo, bracket(each.text, reading.span)).things
         for group in ("All", "With unchecked words" if reading.unchecked else "Without"):
             rows[group].append((thing.probability, each.fits(thing.box)))
     lines = []
