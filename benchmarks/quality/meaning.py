@@ -23,7 +23,7 @@ from wordpatch import SearchQuery, ground
 Hit = tuple[int, Box, float]
 """A photo's id, a box in it, and its probability."""
 Search = Callable[[Mention], Sequence[Hit]]
-_SAME_OBJECT, _LIKELY, _LEAST, _FIRST = 0.5, 0.5, 3e-3, 200
+_SAME_OBJECT, _LIKELY, _LEAST, _FIRST = 0.5, 0.5, 1e-4, 200
 _WHOLLY_LABELLED = ("without", "side", "number")
 
 

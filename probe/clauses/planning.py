@@ -29,7 +29,7 @@ _PERSON, _RIDDEN = 0.25, 0.17
 _MOST_WORDS = 4  # Names, describing words and verbs. A caption with soft clauses and more of those is long.
 _LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
 # The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
-_STRICT, _STRICT_IN_LONG, _SOFT = Trust(0.02, 1), Trust(0.3, 1), Trust(0.1, 0.5)
+_STRICT, _DENIAL, _STRICT_IN_LONG, _SOFT = Trust(1e-4, 1), Trust(0.02, 1), Trust(0.3, 1), Trust(0.1, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Planner:
         soft = [clause for clause in reading.clauses if _is_soft(clause, reading) and not is_taught]
         is_long = len(reading.subjects) == 1 and bool(context) and _says_much(reading, soft)
         conditions = [
-            self._condition(clause, reading, _STRICT_IN_LONG if is_long and not clause.negated else _STRICT)
+            self._condition(clause, reading, _DENIAL if clause.negated else _STRICT_IN_LONG if is_long else _STRICT)
             for clause in reading.clauses
             if clause not in soft
         ]
