@@ -67,6 +67,8 @@ def copy_of(
         Collection.create(folder, space or source.space, source.manifest.options) as copy,
     ):
         with copy.writer("benchmark") as writer:
+            for name, location in source.manifest.roots.items():  # A close look needs the pixels.
+                writer.add_root(location and source.directory / location, name)
             for name, embeddings in source.manifest.embeddings.items():
                 writer.declare_embedding(name, embeddings)
             photos = [

@@ -105,6 +105,6 @@ def expressions(bench: Bench) -> None:
     lines = []
     for group, found in rows.items():
         chances, right = np.array(found).T
-        shares = (right.mean(), chances.mean(), (chances >= _LIKELY).mean(), right[chances >= _LIKELY].mean())
+        shares = (right.mean(), chances.mean(), (chances >= _LIKELY).mean())
         lines.append([f"{group} ({len(found)})", *map(percent, shares)])
-    table(("Expressions", "Best box right", "Its mean probability", "Likely", "Right, of the likely"), lines)
+    table(("Expressions", "Best box right", "Its mean probability", "Likely"), lines)
