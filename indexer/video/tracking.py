@@ -27,6 +27,9 @@ _ON_THE_SPOT = 4.0  # The weight of being within half a side of there, which dec
 _LEAST_SIDE = 0.08  # Of the frame's side, added to a thing's: small things move many times their size.
 _SECONDS_HIDDEN = 1.5  # What was missing for longer must be back in its place, and look the same.
 _IN_PLACE = 0.7
+_AT_EDGE, _STILL_COVERED = 0.02, 0.7  # Shares of the frame's side, and of the earlier box.
+
+Size = tuple[int, int]
 
 
 class _Regions(NamedTuple):
@@ -83,7 +86,7 @@ class Tracker:
         frame, now = replace(photo.frame, number=before.number + 1 if before else 0), _Regions.of(regions)
         leaders = _leaders(now)
         tracks = frame.number * ROWS_PER_FRAME + leaders
-        for track, leader in self._matches(frame, now, leaders, np.sqrt(photo.width * photo.height)):
+        for track, leader in self._matches(frame, now, leaders, (photo.width, photo.height)):
             tracks[leaders == leader] = track
         whole = _whole(regions)
         if before and not frame.cut and whole is not None and self._scene is not None:
@@ -94,7 +97,7 @@ class Tracker:
         self._recent.append(_Seen(replace(frame, scene=scene, tracks=tuple(tracks.tolist())), now))
         return self._recent[-1].frame
 
-    def _matches(self, frame: Frame, now: _Regions, leaders: Ids, side: float) -> list[tuple[int, int]]:
+    def _matches(self, frame: Frame, now: _Regions, leaders: Ids, size: Size) -> list[tuple[int, int]]:
         """Pairs of a track and the leading row of the object that continues it, for the greatest sum of fits."""
         objects, fits, recent = np.unique(leaders), dict[int, Floats](), list(self._recent)
         for at in reversed(range(len(recent))[-LONGEST_GAP - 1 :]) if len(objects) else ():
@@ -103,7 +106,7 @@ class Tracker:
                 continue
             cut = frame.cut or any(each.frame.cut for each in recent[at + 1 :])
             speeds, surest = _speeds(seen, recent[at - 1] if at else None), _surest(tracks, recent)
-            pairs = _fits(seen, speeds, surest, frame.time, now, side, cut)
+            pairs = _fits(seen, speeds, surest, frame.time, now, size, cut)
             pairs *= np.outer(_telling(seen.regions, tracks), _telling(now, leaders))
             by_object = np.stack([pairs[:, leaders == leader].max(axis=1) for leader in objects], axis=1)
             fits |= {
@@ -116,17 +119,22 @@ class Tracker:
         return [(tracks_in_order[r], objects[c]) for r, c in zip(rows, columns, strict=True) if table[r, c] > 0]
 
 
-def _fits(seen: _Seen, speeds: Floats, surest: Floats, time: float, now: _Regions, side: float, cut: bool) -> Floats:
+def _fits(seen: _Seen, speeds: Floats, surest: Floats, time: float, now: _Regions, size: Size, cut: bool) -> Floats:
     """(regions then, regions now): 0 for two that cannot be one object. Confident ones weigh more."""
-    then = seen.regions
+    then, side = seen.regions, np.sqrt(size[0] * size[1])
     kinds, looks = _cosines(then.kinds, now.kinds), _cosines(then.looks, now.looks)
     moves = now.centres[None] - then.centres[:, None]
     expected = (_camera_move(looks, moves), speeds[:, None] * (time - seen.frame.time))
     missed_by = np.minimum(*(np.linalg.norm(moves - each, axis=2) for each in expected))
     larger, smaller = np.maximum.outer(then.sides, now.sides), np.minimum.outer(then.sides, now.sides)
+    # What comes into view grows from an edge. Its track must pass to all of it, and not to its front.
+    entering = (_edges(then, size)[:, None] & _edges(now, size)).any(axis=2) & (now.sides > then.sides[:, None])
+    entering &= overlaps(then.boxes, now.boxes) * np.square(larger / smaller) > _STILL_COVERED
+    missed_by, smaller = np.where(entering, 0, missed_by), np.where(entering, larger, smaller)
     nearness = 1 - missed_by / (_REACH * (larger + _LEAST_SIDE * side))
     sure_then, sure_now = (each.confidences.clip(min=1e-6) for each in (then, now))
-    doublings = np.log2(np.maximum(surest[:, None] / sure_now, sure_now / sure_then[:, None]))
+    rise = np.where(entering, 1, sure_now / sure_then[:, None])
+    doublings = np.log2(np.maximum(surest[:, None] / sure_now, rise))
     margins = kinds - _SAME_KIND - _DOUBT * (doublings - 1).clip(min=0)
     possible = (margins > 0) & (nearness > 0)
     nearness += _ON_THE_SPOT * (1 - 2 * missed_by / larger).clip(min=0)
@@ -136,6 +144,12 @@ def _fits(seen: _Seen, speeds: Floats, surest: Floats, time: float, now: _Region
         possible * np.sqrt(np.outer(sure_then, sure_now)) * margins * (1 + looks) * nearness * smaller / larger
     )
     return fits
+
+
+def _edges(regions: _Regions, size: Size) -> NDArray[np.bool_]:
+    """(regions, 4): which edges of the frame each box reaches."""
+    near: NDArray[np.bool_] = np.abs(regions.boxes / (size * 2) - (0, 0, 1, 1)) < _AT_EDGE
+    return near
 
 
 def _surest(tracks: Ids, recent: Sequence[_Seen]) -> Floats:

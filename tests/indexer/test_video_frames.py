@@ -188,6 +188,17 @@ def test_a_track_outlasts_a_short_gap_and_passes_to_no_other_thing():
     assert tracks([*man, ("man", 105, 100)], [("man", 110, 100)]) == [[0, 0], [0]]
 
 
+def test_a_thing_that_comes_into_view_keeps_its_track_and_its_front_does_not():
+    tracker, found = Tracker(), []
+    frames = [([[280, 280, 500, 360]], [0.1]), ([[275, 150, 497, 360], [300, 230, 440, 300]], [0.5, 0.09])]
+    for at, (boxes, confidences) in enumerate(frames):
+        names = ("car",) * len(boxes) + tuple("abcd")
+        boxes = np.array([*boxes, *([x, 20, x + 60, 80] for _, x, _ in BACKGROUND)], np.float32)
+        regions = Regions(boxes, np.array([*confidences, *[0.3] * 4]), names, np.array([LOOKS[name] for name in names]))
+        found.append(tracker.follow(Photo("r", "v", 640, 360, frame=Frame(0, at / 2, at / 2 + 0.5)), regions).tracks)
+    assert found[0][0] == found[1][0] != found[1][1]
+
+
 def test_a_track_that_fades_does_not_pass_to_the_background():
     frames = [("man", 100, 100)], [("man", 130, 100)], [("pillar", 130, 100)]
     assert tracks(*frames) == [[0], [0], [0]]
