@@ -103,7 +103,7 @@ def taken_by_peer(layout: Layout, things: Instances) -> Floats:
     claimants = np.argsort(-strengths, axis=2, kind="stable")[:, :, :_CLAIMANTS]
     others = _others(layout)[np.arange(len(photo))[:, None, None], claimants[photo]]
     lead = np.subtract(np.take_along_axis(claims, claimants, axis=2)[photo], _claim(things.pairs)[:, :, None])
-    taken: Floats = (np.minimum(2 * others, 1) * sigmoid(_LEAD_SLOPE * (lead - _LEAD_NEEDED))).max(axis=2)
+    taken: Floats = (np.minimum(2 * others, 1) * sigmoid(np.multiply(_LEAD_SLOPE, lead - _LEAD_NEEDED))).max(axis=2)
     return taken
 
 
