@@ -26,7 +26,7 @@ MOST_CLAUSES = 16
 _THING = 0.5  # A word of less thingness than this has no box, and is looked for anywhere in the photo.
 # A word names a person, or a thing that is ridden, if the detector gives it a higher cosine to "person" or "riding".
 _PERSON, _RIDDEN = 0.25, 0.17
-_MOST_WORDS = 4  # Names, describing words and verbs. A caption with soft clauses and more of those is long.
+_MOST_WORDS = 5  # Names, describing words and verbs. A caption with soft clauses and more of those is long.
 _LONG_CONTEXT = 1.2  # Makes up for what the strict clauses cost a long caption in finding its own photo.
 # The least chance that a clause is given, and the power of that chance. A long caption may have been misread.
 _STRICT, _DENIAL, _STRICT_IN_LONG, _SOFT = Trust(1e-4, 1), Trust(0.02, 1), Trust(0.3, 1), Trust(0.1, 0.5)
