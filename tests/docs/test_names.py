@@ -22,13 +22,15 @@ def test_commands_take_the_options_that_are_shown(pages):
         name: {"--help", *(flag for each in command.params for flag in (*each.opts, *each.secondary_opts))}
         for name, command in commands()
     }
+    groups = {name.rpartition(" ")[0] for name in options}
     shell = {
         file: "\n".join([*re.findall(r"```(?:sh|console)\n(.*?)```", text, re.S), *re.findall(r"`(.+?)`", text)])
         for file, text in pages.items()
     }
     for line in found(shell, r"^(?:\$ )?(wordpatch [a-z][^\n#|&]*)"):
         flags = set(re.findall(r" (--?[a-z][\w-]*)", line))
-        if name := next((name for name in options if f"{line} ".startswith(f"{name} ")), None):
+        if name := max((name for name in options if f"{line} ".startswith(f"{name} ")), key=len, default=None):
+            assert not (name in groups and re.match(" [a-z]", line.removeprefix(name))), line
             assert flags <= options[name], line
         else:
             assert any(name.startswith(f"{line} ") for name in options), line

@@ -13,6 +13,7 @@ from tools.references.markdown import GENERATED, code, document, prose, table
 from tools.references.signatures import signature, type_name
 
 _PACKAGES = ("store", "indexer", "probe", "service")
+_SHARED_FROM = 5  # So many fields that a larger record has too are only named.
 
 
 def page() -> str:
@@ -26,7 +27,7 @@ def page() -> str:
             "# Python reference",
             f"These are the names in `wordpatch`. [Python and notebooks](../python.md) has examples. {GENERATED}",
             "## Functions",
-            "A `progress` callback gets the name of a stage, the steps done, and their total or 0.",
+            "`Progress` is a function that gets the name of a stage, the steps done, and their total or 0.",
             *(block for name, each in functions.items() for block in (f"### {name}", *_function(name, each))),
             "## Classes",
             *(block for name, each in classes.items() for block in _class(name, each)),
@@ -52,16 +53,26 @@ def _class(name: str, cls: type) -> list[str]:
 
 
 def _record(name: str, cls: type, records: dict[str, type]) -> list[str]:
-    """What it inherits from another listed record is said there."""
+    """What it inherits from another listed record, or shares with a larger one, is said there."""
     base = next((each for each in cls.__mro__[1:] if each in records.values()), None)
-    inherited = _fields(base) if base else []
+    own = [row for row in _fields(cls) if row not in _fields(base)]
+    larger = [each for each in records.values() if len(_fields(each)) > len(_fields(cls)) and not issubclass(each, cls)]
+    kin = max(larger, key=lambda each: len({*own} & {*_fields(each)}), default=cls)
+    shared = [row for row in own if row in _fields(kin)]
+    if kin is cls or len(shared) < _SHARED_FROM:
+        shared = []
     return [
         f"### {name}",
         _own_prose(cls),
-        f"It has all that [{base.__name__}](#{base.__name__.lower()}) has." if base else "",
-        table(("Field", "Type", "Default", "Meaning"), [row for row in _fields(cls) if row not in inherited]),
+        f"It has all that {_link(base)} has." if base else "",
+        f"It has these fields of {_link(kin)}: {', '.join(row[0] for row in shared)}." if shared else "",
+        table(("Field", "Type", "Default", "Meaning"), [row for row in own if row not in shared]),
         _methods(cls, base),
     ]
+
+
+def _link(cls: type) -> str:
+    return f"[{cls.__name__}](#{cls.__name__.lower()})"
 
 
 def _own_prose(cls: type) -> str:

@@ -4,6 +4,8 @@ import inspect
 from types import NoneType, UnionType
 from typing import Annotated, Any, ForwardRef, Literal, Union, get_args, get_origin
 
+from store.progress import Progress
+
 
 def signature(name: str, function: Any, width: int | None = 100) -> str:
     """One that is longer than `width` gets a line for each parameter."""
@@ -24,6 +26,8 @@ def signature(name: str, function: Any, width: int | None = 100) -> str:
 
 
 def type_name(kind: Any) -> str:
+    if kind == Progress:
+        return "Progress"
     origin, inner = get_origin(kind), get_args(kind)
     if origin is Annotated:
         return type_name(inner[0])
