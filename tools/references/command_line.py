@@ -29,17 +29,14 @@ def commands(group: Any = None, path: str = "wordpatch") -> Iterator[tuple[str, 
 
 def page() -> str:
     found = dict(commands())
-    summaries = [
-        (f"[{code(name)}](#{name.replace(' ', '-')})", prose(command.help).partition("\n\n")[0])
-        for name, command in found.items()
-    ]
+    links = [f"[{code(name.removeprefix('wordpatch '))}](#{name.replace(' ', '-')})" for name in found]
     uses = Counter(row for command in found.values() for each, row in _rows(command) if not _is_argument(each))
     shared = [row for row, count in uses.most_common() if count >= _SHARED_FROM]
     return document(
         [
             "# Command line reference",
-            f"A command's `--help` says the same as this page. {GENERATED}",
-            table(("Command", "Does"), summaries),
+            f"`wordpatch --help` sums up the commands, and a command's `--help` says the same as this page. {GENERATED}",
+            f"The commands are {', '.join(links)}.",
             "## Shared options",
             "Each command's section says which of these it takes.",
             table(("Option", "Default", "Meaning"), shared),
