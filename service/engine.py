@@ -36,7 +36,7 @@ class Engine:
     """Searches a collection and follows it as it changes. Safe to share between threads.
 
     The collection need not exist yet: until it does, calls raise NotReadyError, which says what to run.
-    `progress` hears of a close look.
+    `progress` is told how far a search with `look_closer` has come.
     """
 
     def __init__(
@@ -78,7 +78,7 @@ class Engine:
     def search(self, caption: str, word: str | None = None, **options: Any) -> SearchResult:
         """`search("he swings a [bat]")` or `search("he swings a bat", "bat")`, with SearchQuery's fields as options.
 
-        Without brackets or a word, the first word that names a thing is taken, and the answer says which.
+        Without brackets or a word, the caption's subject is taken, and the answer says which word that is.
         """
         return self.search_many([parse(SearchQuery, {"caption": caption, "word": word, **options})])[0]
 

@@ -50,3 +50,9 @@ def test_a_table_of_marks_is_checked_or_says_what_it_means(engine, ids, tmp_path
     for marks, cause in ((foreign, "another collection"), ("5 99999", "never had a patch 99999")):
         with pytest.raises(InvalidInputError, match=cause):
             found(marks)
+
+
+def test_ground_prints_ids_with_their_check_letters(cli, engine):
+    asked = ("ground", 5, "a [dog]", "-c", engine.directory)
+    (thing,) = cli(*asked, "--json").json()["things"]
+    assert cli(*asked).out.split()[-1] == checked_id(engine.collection.patch(thing["patch_id"]))

@@ -35,6 +35,7 @@ def ground(
 
     with Engine(collection, device.value, runtime.value) as engine:
         answer = photos.ground(engine, photo, caption, **as_fields(options))
+        ids = ["" if each.patch_id is None else engine.patch(each.patch_id).checked_id for each in answer.things]
     if sheet:
         save_sheet(answer.sheet(), sheet)
     if as_json:
@@ -51,8 +52,8 @@ def ground(
             else sureness(thing.probability, thing.score) + ", unlikely" * is_unlikely(thing.probability),
             box_text(thing.box) if thing.box else "none",
             thing.label,
-            "" if thing.patch_id is None else thing.patch_id,
+            checked_id,
         )
-        for thing in answer.things
+        for thing, checked_id in zip(answer.things, ids, strict=True)
     )
     common.print_table(("word", "score" if scored else "probability", "box", "label", "patch"), rows)
