@@ -35,7 +35,7 @@ def page() -> str:
     return document(
         [
             "# Command line reference",
-            f"`wordpatch --help` sums up the commands, and a command's `--help` says the same as this page. {GENERATED}",
+            f"`wordpatch --help` sums up the commands, and each one's `--help` says the same as this page. {GENERATED}",
             f"The commands are {', '.join(links)}.",
             "## Shared options",
             "Each command's section says which of these it takes.",
