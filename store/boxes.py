@@ -10,7 +10,14 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> Floats:
     """Intersection over union of each box of `first` (rows) with each of `second` (columns)."""
     rows = np.asarray(first, dtype=np.float64).reshape(-1, 1, 4)
     columns = np.asarray(second, dtype=np.float64).reshape(1, -1, 4)
-    sides = np.minimum(rows[..., 2:], columns[..., 2:]) - np.maximum(rows[..., :2], columns[..., :2])
-    shared = sides.clip(min=0).prod(axis=-1)
-    areas = (rows[..., 2:] - rows[..., :2]).prod(axis=-1) + (columns[..., 2:] - columns[..., :2]).prod(axis=-1)
-    return (shared / np.maximum(areas - shared, 1e-9)).astype(np.float32)
+    return paired_overlaps(rows, columns)
+
+
+def paired_overlaps(first: np.ndarray, second: np.ndarray) -> Floats:
+    """The same for boxes that lie along the last axis, and are paired by broadcasting."""
+    (x1, y1, x2, y2), (left, top, right, bottom) = np.moveaxis(first, -1, 0), np.moveaxis(second, -1, 0)
+    shared = np.maximum(np.minimum(x2, right) - np.maximum(x1, left), 0)
+    shared *= np.maximum(np.minimum(y2, bottom) - np.maximum(y1, top), 0)
+    areas = (x2 - x1) * (y2 - y1) + (right - left) * (bottom - top)
+    fits: Floats = (shared / np.maximum(areas - shared, 1e-9)).astype(np.float32)
+    return fits

@@ -35,8 +35,7 @@ class Trust(NamedTuple):
 class Condition:
     """A clause with a term for each of its things, whose vectors in the embedder are `words`.
 
-    `fit` judges its relation, unless it has a `verb`. `look` is the subject with describing words, which the clause
-    affirms or denies. With `only_if_seen`, it fails only where the thing is plainly there and lies otherwise.
+    `fit` judges its relation, unless it has a `verb`.
     """
 
     clause: Clause
@@ -45,8 +44,6 @@ class Condition:
     trust: Trust
     fit: relations.Fit = relations.anywhere
     verb: Verb | None = None
-    look: RegionTerm | None = None
-    only_if_seen: bool = False
 
     @property
     def family(self) -> Family:
@@ -62,7 +59,7 @@ class Condition:
     def logs(self, layout: Layout, things: Instances | None, subjects: Floats, weights: ClauseWeights) -> Floats:
         """What the clause adds to the subjects' log-probabilities."""
         chances = self.chances(layout, things, weights)
-        if not self.verb or self.clause.negated or self.only_if_seen:
+        if not self.verb or self.clause.negated:
             return self.trust(chances)
         # A deed's look is added as a logit, since as a chance it could not order the hits that are likely anyway.
         logits = logit_of_log(subjects + self.trust(chances)) + deed_logits(layout, self.verb, chances, weights)
@@ -76,8 +73,6 @@ class Condition:
 
     def chances(self, layout: Layout, things: Instances | None, weights: ClauseWeights) -> Floats:
         clause, counted = self.clause, weights.networks["counted"]
-        if things and self.only_if_seen:
-            return self._uncontradicted(layout, things, weights)
         if things:
             each = self.instance_chances(layout, things, weights)
             holds = counting.between(each, clause.least, clause.most) if self.family == "number" else each.max(axis=1)
@@ -91,16 +86,6 @@ class Condition:
         chances = weights.curves[self.family](-logits if clause.negated else logits)
         if things and clause.negated and clause.kind == "with":
             chances *= 1 - relations.unseen(layout, things)
-        return chances
-
-    def _uncontradicted(self, layout: Layout, things: Instances, weights: ClauseWeights) -> Floats:
-        if not self.verb:
-            return np.ones(len(layout.rows), np.float32)
-        stance = stance_fit(stance_features(self.verb.pairs(things)), self.verb, weights)
-        fitting = (things.chances * self.is_other(layout, things) * stance).max(axis=1) / (
-            things.chances[:, 0] + _NEVER
-        )
-        chances: Floats = 1 - _PLAINLY_THERE(things.logits[:, 0]) * (1 - fitting)
         return chances
 
     def instance_chances(self, layout: Layout, things: Instances, weights: ClauseWeights) -> Floats:
@@ -127,3 +112,26 @@ class Condition:
             itself &= things.logits < layout.logits[layout.rows, None]
         other: np.ndarray = things.exist & ~itself
         return other
+
+
+@dataclass(frozen=True, eq=False)
+class Uncontradicted(Condition):
+    """A verb that fails only where its thing is plainly there and lies otherwise."""
+
+    def logs(self, layout: Layout, things: Instances | None, subjects: Floats, weights: ClauseWeights) -> Floats:
+        assert things and self.verb
+        stance = stance_fit(stance_features(self.verb.pairs(things)), self.verb, weights)
+        fitting = (things.chances * self.is_other(layout, things) * stance).max(axis=1)
+        return self.trust(1 - _PLAINLY_THERE(things.logits[:, 0]) * (1 - fitting / (things.chances[:, 0] + _NEVER)))
+
+
+class Look(NamedTuple):
+    """The subject with describing words, which the caption affirms or denies."""
+
+    term: RegionTerm
+    negated: bool
+    trust: Trust
+
+    def logs(self, fits: Floats) -> Floats:
+        chances = np.minimum(fits, 1)
+        return self.trust(1 - chances if self.negated else chances)

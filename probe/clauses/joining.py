@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from probe.clauses.conditions import Condition
+from probe.clauses.conditions import Condition, Look, Uncontradicted
 from probe.clauses.counting import other_peers
 from probe.clauses.layout import Boxes, Instances, Layout
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.judging import Judge, Logits, RegionTerm
 from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.retrieve import NO_HINTS, Hints
-from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
+from probe.recipes.context.visual.products import Factors, Multiplier
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, any_candidates
 from probe.retrieval.scope import Scope
@@ -51,9 +52,9 @@ class JoinedTerm:
     subjects: Sequence[RegionTerm]
     subject_power: float
     conditions: Sequence[Condition]
+    looks: Sequence[Look]
     unchecked: bool
     context: float
-    coder: Coder
     weights: ClauseWeights
     calibrated: bool
 
@@ -75,10 +76,10 @@ class JoinedTerm:
         join = Join(self, scope, lean)
 
         def logits(photos: Photos) -> Logits:
-            kind, subject, clauses = join.joined(photos.block)
+            kind, subject, clauses = join.joined(photos)
             return Logits(logit_of_log(kind), logit_of_log(subject + clauses))
 
-        return Judge(join.retrieve, logits, join.explain)
+        return Judge(join.retrieve, join.subjects[0].query, join.factors, logits, join.explain)
 
 
 class Join:
@@ -86,66 +87,83 @@ class Join:
 
     def __init__(self, term: JoinedTerm, scope: Scope, lean: Likeness | None = None) -> None:
         self._term, self._scope = term, scope
-        self._subjects = [subject.judge(scope, lean) for subject in term.subjects]
+        self.subjects = [subject.judge(scope, lean) for subject in term.subjects]
         self._things = [[thing.judge(scope) for thing in condition.things] for condition in term.conditions]
-        self._looks = [(condition, condition.look.judge(scope)) for condition in term.conditions if condition.look]
+        self._looks = [look.term.judge(scope) for look in term.looks]
+        judges = chain(self.subjects, *self._things, self._looks)
+        self.factors = [factors for judge in judges for factors in judge.factors]
+        self.factors += [condition.verb.looks for condition in term.conditions if condition.verb]
+
+    def opened(self, block: PhotoBlock) -> Photos:
+        return Photos(block, self._multiplier)
+
+    @cached_property
+    def _multiplier(self) -> Multiplier:
+        return Multiplier(self.factors)
 
     def retrieve(self, scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
-        """The subjects' photos, and more of them for as long as the best hits come late among those."""
-        clauses = [each.clause for each in self._term.conditions if not each.look]
-        least = max((each.least or 1 for each in clauses if each.kind == "number" and not each.negated), default=1)
-        hints = Hints(max(least, hints.least), hints.blind or any(each.negated or not each.things for each in clauses))
-        return any_candidates([judge.retrieve(scope, depth, hints) for judge in self._subjects])
+        """The subjects' photos, and first those that the clauses speak for."""
+        least, blind, beside = hints.least, hints.blind, list(hints.beside)
+        for condition, things in zip(self._term.conditions, self._things, strict=True):
+            clause = condition.clause
+            if isinstance(condition, Uncontradicted):
+                continue
+            if clause.negated or not (things or (clause.least or 0) > 1):
+                blind = True
+            elif things:
+                beside += [thing.query for thing in things]
+            else:
+                least = max(least, clause.least or 1)
+        hints = Hints(least, blind, beside)
+        return any_candidates([judge.retrieve(scope, depth, hints) for judge in self.subjects])
 
     def scores(self, block: PhotoBlock) -> Floats:
-        joined = self.joined(block)
+        joined = self.joined(self.opened(block))
         return logit_of_log(joined.subject + joined.clauses)
 
     def shortlisted(self, block: PhotoBlock, allowed: Mask) -> tuple[Mask, Floats]:
         """Only the likeliest subjects are checked, and the other things are looked for only in their photos."""
-        kind, described = _any_of(self._subjects, Photos(block))
+        kind, described = _any_of(self.subjects, photos := self.opened(block))
         unchecked = np.where(allowed, self._subject_logs(kind, described), -np.inf)
         chosen = allowed & (unchecked >= np.sort(unchecked)[-FIRST_DEPTH:][0] - _SHORTLIST_MARGIN)
         if not chosen.any():
             return chosen, kind[:0]
         kept = np.logical_or.reduceat(chosen, block.starts)
-        photos, rows = Photos(block.chosen(kept)), kept.repeat(block.counts)
+        photos, rows = photos if kept.all() else photos.only(kept), kept.repeat(block.counts)
         layout = self._layout(photos, kind[rows], described[rows])
         joined = self._joined(photos, layout.of(layout.rows[chosen[rows][layout.rows]]))
         return chosen, logit_of_log(joined.subject + joined.clauses)[chosen[rows]]
 
-    def joined(self, block: PhotoBlock) -> Joined:
-        photos = Photos(block)
+    def joined(self, photos: Photos) -> Joined:
         return self._joined(photos, self.layout(photos))
 
     def _joined(self, photos: Photos, layout: Layout) -> Joined:
         term = self._term
-        unknown = _NOT_DENIED if all(each.clause.negated for each in term.conditions) else _NOT_CHECKED
-        clauses = np.full(len(layout.logits), unknown if term.conditions else 0, np.float32)
+        negated = [*(each.clause.negated for each in term.conditions), *(each.negated for each in term.looks)]
+        unknown = 0 if not negated else _NOT_DENIED if all(negated) else _NOT_CHECKED
+        clauses = np.full(len(layout.logits), unknown, np.float32)
         kind, subject = log_sigmoid(layout.logits), self._subject_logs(layout.logits, layout.described)
         if len(rows := layout.rows):
             clauses[rows] = np.log(self._meant(layout)) if term.unchecked else 0
             found = zip(term.conditions, self.instances(photos, layout), self._things, strict=True)
             for condition, things, judges in found:
-                if not condition.look:
-                    logs = condition.logs(layout, things, subject[rows], term.weights)
-                    for holding in (judge.holding for judge in judges if judge.holding is not None):
-                        logs = condition.with_drawn(logs, np.isin(photos.block.ids[rows], holding))
-                    clauses[rows] += logs
-        for condition, judge in self._looks:
-            fits = np.minimum(_any_of([judge], photos)[1], 1)
-            clauses += condition.trust(1 - fits if condition.clause.negated else fits)
+                logs = condition.logs(layout, things, subject[rows], term.weights)
+                for holding in (judge.holding for judge in judges if judge.holding is not None):
+                    logs = condition.with_drawn(logs, np.isin(photos.block.ids[rows], holding))
+                clauses[rows] += logs
+        for look, judge in zip(term.looks, self._looks, strict=True):
+            clauses += look.logs(_any_of([judge], photos)[1])
         return Joined(kind, subject, np.float32(term.context) * clauses)
 
     def layout(self, photos: Photos) -> Layout:
-        return self._layout(photos, *_any_of(self._subjects, photos))
+        return self._layout(photos, *_any_of(self.subjects, photos))
 
     def _subject_logs(self, kind: Floats, described: Floats) -> Floats:
         logs: Floats = log_sigmoid(kind) + np.float32(self._term.subject_power) * np.log(described + _NEVER)
         return logs
 
     def _layout(self, photos: Photos, kind: Floats, described: Floats) -> Layout:
-        rows, fits = np.flatnonzero(kind > _WORTH_CHECKING), partial(self._region_fits, photos)
+        rows, fits = np.flatnonzero(kind > _WORTH_CHECKING), partial(_region_fits, photos)
         return Layout(photos.block, Boxes(*photos.scalars.boxes), kind, described, rows, self._frames, fits)
 
     def instances(self, photos: Photos, layout: Layout) -> list[Instances | None]:
@@ -159,7 +177,7 @@ class Join:
         assert hits.photos is not None
         found: dict[int, list[Witness]] = {patch: [] for patch in hits.ids.tolist()}
         if len(block := self._scope.index.gather(hits.photos)) and any(self._things):
-            photos = Photos(block)
+            photos = self.opened(block)
             layout = self.layout(photos).of(np.flatnonzero(np.isin(block.ids, hits.ids)))
             for condition, things in zip(self._term.conditions, self.instances(photos, layout), strict=True):
                 if things:
@@ -180,11 +198,6 @@ class Join:
         logs: Floats = np.log1p(other_peers(layout, self._term.weights.networks["counted"]).sum(axis=1))
         return logs
 
-    def _region_fits(self, photos: Photos, vectors: Floats) -> Floats:
-        none = np.zeros((0, self._term.coder.detector.text.shape[1]), np.float32)
-        fits: Floats = photos.products(none, vectors @ self._term.coder.region.text)[1] * photos.scalars.steps[1]
-        return fits
-
     def _frames(self, photo_ids: Ids) -> Floats:
         """The codes' boxes are divided by their largest coordinate. Without a size, the boxes' extent stands in."""
         frames = np.ones((len(photo_ids), 2), np.float32)
@@ -197,8 +210,12 @@ class Join:
 
 def _any_of(judges: Sequence[Judge], photos: Photos) -> tuple[Floats, Floats]:
     """The logits of the kind, and the chances that the rest fits."""
-    kind, whole = np.max([judge.logits(photos) for judge in judges], axis=0)
-    return kind, np.exp(log_sigmoid(whole) - log_sigmoid(kind))
+    kind, whole = np.max([judge.logits(photos) for judge in judges], axis=0) if judges[1:] else judges[0].logits(photos)
+    return kind, np.ones_like(kind) if whole is kind else np.exp(log_sigmoid(whole) - log_sigmoid(kind))
+
+
+def _region_fits(photos: Photos, factors: Factors) -> Floats:
+    return np.multiply(photos.products(factors)[1], photos.scalars.steps[1])
 
 
 def _likeliest(chances: Floats, count: int) -> list[tuple[int, int]]:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from probe.recipes.context.visual.products import Factors
 from probe.retrieval.calibration import sigmoid
 from store.index import PhotoBlock
+from store.index.codes.table import consecutive
 from store.records import Floats, Ids
 
 ABSENT = np.float32(-12)
@@ -93,17 +95,19 @@ class Pairs:
         return np.divide(self.shared, self.own.area + self.other.area - self.shared)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Instances:
     """A thing's distinct boxes in each subject's photo, likeliest first. All arrays are (subjects, instances).
 
     `logits` are those of its kind, and `described` is the chance that the rest of what is said of it fits.
+    `relations.taken_by_peer` keeps its result in `taken`.
     """
 
     rows: Ids
     logits: Floats
     described: Floats
     pairs: Pairs
+    taken: Floats | None = None
 
     @cached_property
     def chances(self) -> Floats:
@@ -129,7 +133,7 @@ class Layout:
     described: Floats
     rows: Ids
     frames: Callable[[Ids], Floats]
-    region_fits: Callable[[Floats], Floats]
+    region_fits: Callable[[Factors], Floats]
 
     def of(self, rows: Ids) -> "Layout":
         """With other subjects."""
@@ -155,16 +159,19 @@ class Layout:
         starts, counts = self.block.starts[photos, None], self.block.counts[photos, None]
         places = np.arange(counts.max(initial=1))
         padded = np.where(places < counts, logits[starts + np.minimum(places, counts - 1)], ABSENT)
-        wanted = (
-            (padded > (_FAINT if faint_too else _PLAUSIBLE))
-            .sum(axis=1, keepdims=True)
-            .clip(_LEAST_INSTANCES, _MOST_INSTANCES)
-        )
-        order = np.argsort(-padded, axis=1, kind="stable")[:, : wanted.max(initial=1)]
-        rows, found = starts + np.minimum(order, counts - 1), np.take_along_axis(padded, order, axis=1)
-        boxes = self.boxes[rows]
-        duplicates = np.tril(Pairs(boxes[:, :, None], boxes[:, None]).iou > _SAME_OBJECT, -1).any(axis=2)
-        found[duplicates | (np.arange(order.shape[1]) >= wanted)] = ABSENT
-        return Instances(
-            rows[owners], found[owners], described[rows][owners], Pairs(self.subjects[:, None], boxes[owners])
-        )
+        plausible = np.count_nonzero(padded > (_FAINT if faint_too else _PLAUSIBLE), axis=1)
+        wanted = plausible.clip(_LEAST_INSTANCES, _MOST_INSTANCES).clip(max=counts[:, 0])
+        ranked = (starts + np.argsort(-padded, axis=1, kind="stable"))[places < wanted[:, None]]
+        # Each box against the likelier ones of its photo, in one list, since a crowd would widen every photo's table.
+        photo, firsts = np.arange(len(photos)).repeat(wanted), (np.cumsum(wanted) - wanted).repeat(wanted)
+        likelier = np.arange(len(ranked)) - firsts
+        boxes, each = self.boxes[ranked], np.arange(len(ranked)).repeat(likelier)
+        distinct = np.ones(len(ranked), bool)
+        distinct[each[Pairs(boxes[each], boxes[consecutive(firsts, likelier)]).iou > _SAME_OBJECT]] = False
+        kept = np.bincount(photo[distinct], minlength=len(photos))
+        filled = np.arange(kept.max(initial=1)) < kept[:, None]
+        rows = starts.repeat(filled.shape[1], axis=1)
+        rows[filled] = ranked[distinct]
+        found = np.where(filled, logits[rows], ABSENT)
+        pairs = Pairs(self.subjects[:, None], self.boxes[rows][owners])
+        return Instances(rows[owners], found[owners], described[rows][owners], pairs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from probe.clauses import relations
-from probe.clauses.conditions import Condition, Trust
+from probe.clauses.conditions import Condition, Look, Trust, Uncontradicted
 from probe.clauses.joining import JoinedTerm
 from probe.clauses.verbs import Verb, may_ride, stance_likeness, stance_shares
 from probe.clauses.weights import ClauseWeights
@@ -43,38 +43,41 @@ class Planner:
 
     def term(self, reading: Reading, context: float) -> Term:
         joined = self.joined(reading if context else replace(reading, clauses=(), unchecked=()), context)
-        return joined if joined.subjects[1:] or joined.conditions or joined.unchecked else joined.subjects[0]
+        return (
+            joined
+            if joined.subjects[1:] or joined.conditions or joined.looks or joined.unchecked
+            else joined.subjects[0]
+        )
 
     def joined(self, reading: Reading, context: float) -> JoinedTerm:
         """The caption's own score judges the soft clauses too: by half in a short caption, and alone in a long one."""
         is_taught = reading.subjects[0].taught  # The caption's score knows only the concept's plain word.
         soft = [clause for clause in reading.clauses if _is_soft(clause, reading) and not is_taught]
         is_long = len(reading.subjects) == 1 and bool(context) and _says_much(reading, soft)
-        conditions = [
-            self._condition(clause, reading, _DENIAL if clause.negated else _STRICT_IN_LONG if is_long else _STRICT)
-            for clause in reading.clauses
-            if clause not in soft
-        ]
+        conditions, looks = [], []
+        for clause in (each for each in reading.clauses if each not in soft):
+            trust = _DENIAL if clause.negated else _STRICT_IN_LONG if is_long else _STRICT
+            if clause.kind == "verb" and not clause.things:  # As in "not red".
+                word = reading.subjects[0].word
+                denied = Noun(word, f"{clause.verb} {word}", (clause.verb,))
+                looks.append(Look(self._noun(denied, reading.language, 1), True, trust))
+            else:
+                conditions.append(self._condition(clause, reading, trust))
         subject, power = reading.subjects[0], 1.0
         if is_long:
             terms = [self.term_of(self._whole(reading), _LONG_CONTEXT * context)]
-            conditions += [
-                replace(self._condition(clause, reading, _STRICT_IN_LONG), only_if_seen=True)
-                for clause in soft
-                if self._is_persons_deed(clause, reading)
-            ]
+            deeds = (self._condition(c, reading, _STRICT_IN_LONG) for c in soft if self._is_persons_deed(c, reading))
+            conditions += [Uncontradicted(**vars(each)) for each in deeds if each.verb]
         elif soft:
             terms, power = [self.term_of(self._whole(reading), context)], 1 - _SOFT.power
             conditions += [self._condition(clause, reading, _SOFT) for clause in soft]
-            conditions += [self._look(subject, reading, False, _SOFT)] if subject.describing else []
+            looks += [Look(self._noun(subject, reading.language, 1), False, _SOFT)] if subject.describing else []
         else:
             terms = [self._noun(noun, reading.language, context) for noun in reading.subjects[:MOST_CLAUSES]]
             if context and any(clause.things and not clause.negated for clause in reading.clauses):
                 terms[0] = replace(terms[0], whole=self._whole(reading))
         subjects, unchecked = list(map(_as_taught, reading.subjects, terms)), bool(reading.unchecked)
-        return JoinedTerm(
-            subjects, power, conditions, unchecked, context, self.parts.coder, self.weights, bool(self.curves)
-        )
+        return JoinedTerm(subjects, power, conditions, looks, unchecked, context, self.weights, bool(self.curves))
 
     def _whole(self, reading: Reading) -> EncodedMention:
         return self.encoder.read([Mention(reading.affirmed, reading.affirmed_span, reading.language)]).mentions[0]
@@ -106,14 +109,7 @@ class Planner:
         mixed = Calibration(*((1 - share) * np.array(bare) + share * np.array(full)).tolist())
         return ContextTerm(self.parts, mention, context, bare, mixed)
 
-    def _look(self, noun: Noun, reading: Reading, negated: bool, trust: Trust) -> Condition:
-        look = self._noun(noun, reading.language, 1)
-        return Condition(Clause("verb", negated), [], look.mention.word.embedder, trust, look=look)
-
     def _condition(self, clause: Clause, reading: Reading, trust: Trust) -> Condition:
-        if clause.kind == "verb" and not clause.things:  # As in "not red".
-            word = reading.subjects[0].word
-            return self._look(Noun(word, f"{clause.verb} {word}", (clause.verb,)), reading, True, trust)
         # The curves already expect an affirmed thing, so a lift would count that twice.
         nouns = clause.things[:MOST_CLAUSES]
         things = [replace(self._noun(noun, reading.language, 1), lifted=clause.negated) for noun in nouns]
@@ -144,7 +140,8 @@ class Planner:
         likeness, thing = stance_likeness(verb, self.encoder.lexicon), int(not clause.passive)
         ridden = self._likeness((reading.subjects[0], clause.things[0])[thing], "riding", reading) > _RIDDEN
         shares, dismounted = stance_shares(likeness, reading.language), ridden and not may_ride(likeness)
-        return Verb(shares, unit(words[thing]), unit(apart_from(deed, words)), dismounted, clause.passive)
+        looks = self.parts.coder.in_regions(unit(np.array([words[thing], apart_from(deed, words)])))
+        return Verb(shares, looks, dismounted, clause.passive)
 
 
 def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:

@@ -96,14 +96,21 @@ def _others(layout: Layout) -> Floats:
 
 def taken_by_peer(layout: Layout, things: Instances) -> Floats:
     """The chance that a thing belongs to another of the subject's kind, as a helmet does to the next worker."""
+    if things.taken is None:
+        things.taken = _taken(layout, things)
+    return things.taken
+
+
+def _taken(layout: Layout, things: Instances) -> Floats:
     _, first, photo = np.unique(layout.owners, return_index=True, return_inverse=True)
     # (photos, things, peers). Only each thing's strongest claimants are compared with every subject.
     claims = _claim(Pairs(layout.peers.pairs.other[first][:, None], things.pairs.other[first][:, :, None]))
     strengths = claims * np.minimum(2 * layout.peers.chances[first, None], 1)
     claimants = np.argsort(-strengths, axis=2, kind="stable")[:, :, :_CLAIMANTS]
     others = _others(layout)[np.arange(len(photo))[:, None, None], claimants[photo]]
-    lead = np.subtract(np.take_along_axis(claims, claimants, axis=2)[photo], _claim(things.pairs)[:, :, None])
-    taken: Floats = (np.minimum(2 * others, 1) * sigmoid(np.multiply(_LEAD_SLOPE, lead - _LEAD_NEEDED))).max(axis=2)
+    claims = np.take_along_axis(claims, claimants, axis=2)[photo]
+    lead = sigmoid(_LEAD_SLOPE * (claims - _claim(things.pairs)[:, :, None] - _LEAD_NEEDED))
+    taken: Floats = (np.minimum(2 * others, 1) * lead * (claims > 0)).max(axis=2)
     return taken
 
 

@@ -9,6 +9,7 @@ from probe.clauses.relations import SAME_SUBJECT, taken_by_peer
 from probe.clauses.weights import ClauseWeights
 from probe.recipes.context.perceptron import Features
 from probe.recipes.context.text.lexicon import Lexicon
+from probe.recipes.context.visual.products import Factors
 from probe.retrieval.calibration import sigmoid, softmax
 from store.records import Floats
 from store.vectors import unit
@@ -37,13 +38,12 @@ _MOST_FOR, _MOST_AGAINST = 1.5, 3.0  # In logits, so that a look cannot overturn
 
 @dataclass(frozen=True, eq=False)
 class Verb:
-    """`shares` are those of the stances. `thing` is the direction of the thing's name in the embedder, and `deed`
+    """`shares` are those of the stances. `looks` are two directions in the embedder: that of the thing's name, and
     the part of the whole clause's vector that is neither of its names'. `dismounted` says that people ride the thing,
     and that who does this with it, as in leading a horse, does not."""
 
     shares: dict[str, float]
-    thing: Floats
-    deed: Floats
+    looks: Factors
     dismounted: bool
     passive: bool
 
@@ -85,7 +85,7 @@ def verb_fit(layout: Layout, things: Instances, verb: Verb, weights: ClauseWeigh
 
 
 def deed_features(layout: Layout, verb: Verb) -> Features:
-    return {"deed_in_subject": layout.region_fits(verb.deed[None])[0, layout.rows]}
+    return {"deed_in_subject": layout.region_fits(verb.looks)[1, layout.rows]}
 
 
 def deed_logits(layout: Layout, verb: Verb, chances: Floats, weights: ClauseWeights) -> Floats:
@@ -123,7 +123,7 @@ def verb_features(layout: Layout, things: Instances, verb: Verb) -> Features:
     """Each is (subjects x instances,)."""
     pairs, peers = things.pairs, layout.peers
     does = verb.pairs(things)
-    in_region = layout.region_fits(verb.thing[None])[0]
+    in_region = layout.region_fits(verb.looks)[0]
     in_doer = in_region[things.rows] if verb.passive else in_region[layout.rows, None]
     larger = (peers.pairs.nested < SAME_SUBJECT) & (peers.pairs.other.area > pairs.own.area)
     features = stance_features(does) | {

@@ -36,7 +36,7 @@ def photo_stages(reading: Reading, planner: Planner) -> Stages:
         assert candidates
         join = Join(planner.joined(replace(reading, clauses=strict, unchecked=()), 1), scope)
         logs = _of_photos(
-            hits := candidates.hits, scope, lambda block: _obeyed(join.joined(block), block.starts, taught)
+            hits := candidates.hits, scope, lambda block: _obeyed(join.joined(join.opened(block)), block.starts, taught)
         )
         return replace(hits, scores=hits.scores + _CLAUSE_WEIGHT * logs)
 

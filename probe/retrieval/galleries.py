@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from store import Collection, Regions, StoredPhoto
 from store.errors import NotFoundError
 from store.index import Filter, Hits, LiveIndex, PhotoBlock, PhotoCodes
-from store.index.codes.table import consecutive, sampled
-from store.records import Floats
+from store.index.codes.table import runs, sampled
+from store.records import Floats, Ids
 
 
 @dataclass(frozen=True)
@@ -89,19 +89,16 @@ class MemoryGallery:
         return [top(Hits(photos, scores, photos), k) for scores in found]
 
     def gather(self, photo_ids: ArrayLike) -> PhotoBlock:
-        block, chosen = self.block, np.flatnonzero(np.isin(self.block.photos, photo_ids))
-        rows = consecutive(block.starts[chosen], block.counts[chosen])
-        return PhotoBlock(block.photos[chosen], block.counts[chosen], block.vectors[chosen], block.regions[rows])
+        return self.block[np.flatnonzero(np.isin(self.block.photos, photo_ids))]
+
+    def photos(self, where: Filter | None = None) -> Ids:
+        return self.block.photos
 
     def sample(self) -> PhotoBlock:
         return self.gather(sampled(self.block.photos))
 
     def blocks(self, where: Filter | None = None, rows: int = 65_536) -> Iterator[PhotoBlock]:
-        block, step = self.block, max(rows // int(self.block.counts.max(initial=1)), 1)
-        for first in range(0, len(block), step):
-            some, start = slice(first, first + step), block.starts[first]
-            regions = block.regions[start : start + block.counts[some].sum()]
-            yield PhotoBlock(block.photos[some], block.counts[some], block.vectors[some], regions)
+        return (self.block[run] for run in runs(self.block.counts, rows))
 
     def allowed(self, block: PhotoBlock, where: Filter | None = None) -> np.ndarray:
         return np.ones(len(block.ids), bool) if self._all_allowed else np.isin(block.ids, self.ids)
@@ -112,7 +109,7 @@ def _block_of(photo_ids: list[int], codes: list[PhotoCodes]) -> PhotoBlock:
         return PhotoBlock.join([])
     vectors = np.array([each.photo for each in codes], np.float16).astype(np.float32)
     counts = np.array([len(each.regions) for each in codes])
-    return PhotoBlock(np.array(photo_ids), counts, vectors, np.concatenate([each.regions for each in codes]))
+    return PhotoBlock(np.array(photo_ids), counts, vectors, [each.regions for each in codes])
 
 
 def top(hits: Hits, k: int) -> Hits:

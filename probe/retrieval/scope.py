@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from store import Regions
 from store.index import Filter, Hits, PhotoBlock
 from store.index.rows import Mask
-from store.records import Floats
+from store.records import Floats, Ids
 
 
 def no_pause() -> None:
@@ -38,6 +38,8 @@ class Index(Protocol):
 
     def gather(self, photo_ids: ArrayLike) -> PhotoBlock: ...
 
+    def photos(self, where: Filter | None = None) -> Ids: ...
+
     def sample(self) -> PhotoBlock: ...
 
     def blocks(self, where: Filter | None = None, rows: int = ...) -> Iterator[PhotoBlock]: ...
@@ -62,12 +64,16 @@ class Gallery(Protocol):
 
 @dataclass(frozen=True)
 class Scope:
-    """`pause` is called between bounded steps of work; it may block, or raise to cancel."""
+    """`pause` is called between bounded steps of work; it may block, or raise to cancel.
+
+    For a gallery that is part of a `collection`, that says how common a thing is, as it does in a search.
+    """
 
     gallery: Gallery
     where: Filter = field(default_factory=Filter)
     exact: bool = False
     pause: Callable[[], None] = no_pause
+    collection: Index | None = None
 
     @property
     def index(self) -> Index:

@@ -87,7 +87,7 @@ def class_chances(
         gallery = MemoryGallery(searcher.probe, _with_regions(searcher.collection, step))
         chances = np.zeros((len(mentions), len(gallery.ids)), np.float32)
         for row, term in enumerate(terms if len(gallery.ids) else ()):
-            stages = term.stages(scope := Scope(gallery, exact=True))
+            stages = term.stages(scope := Scope(gallery, exact=True, collection=searcher.index))
             hits = best_hits(stages, scope, len(gallery.ids))
             assert stages.calibrate
             chances[row, np.searchsorted(gallery.ids, hits.ids)] = stages.calibrate(hits.scores)

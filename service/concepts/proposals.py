@@ -1,53 +1,98 @@
 """The boxes that a review proposes: those that nobody has judged, with one class for each object."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from probe.concepts.marks import SAME_OBJECT, joined
+from probe.concepts.marks import SAME_OBJECT
+from probe.retrieval.codes import proposed
+from probe.retrieval.galleries import top
 from probe.retrieval.pipeline import best_hits
 from probe.retrieval.scope import Scope
-from service.concepts.teacher import Taught
+from probe.retrieval.stages import Candidates, Stages
 from service.datasets.matches import ROW, Rows
-from store.boxes import overlaps
+from store.boxes import overlaps, paired_overlaps
 from store.concepts import JudgedPhoto
+from store.index import Hits
+from store.index.codes.table import consecutive
 from store.records import Floats, Ids
 
 LEAST = 0.01
 """A region that is less likely is not proposed, unless it is among the best."""
 _FIRST_DEPTH, _BEST, _NEVER = 4096, 100, 1e-6
+_PHOTOS_PER_STEP = 256
 
 
-def claims(taught: Taught, number: int, scope: Scope) -> Rows:
-    """Every region that may be the concept, which is the class of that number."""
-    stages, depth = taught.lesson.term.stages(scope), _FIRST_DEPTH
+def claims(stages: Stages, number: int, right: int, scope: Scope, photos: Ids | None) -> Rows:
+    """Every region of those photos, or of all, that may be the class of that number, which has `right` examples."""
     assert stages.calibrate
-    while len(hits := best_hits(stages, scope, depth)) == depth and stages.calibrate(hits.scores[-1:])[0] >= LEAST:
-        depth *= 16
+    if stages.rescore:
+        hits = stages.rescore(scope, None if photos is None else Candidates(proposed(photos)), 0)
+    else:
+        hits = _best_in_index(stages, stages.calibrate, scope)
     assert hits.photos is not None
-    chances = stages.calibrate(hits.scores)
-    best = chances[: len(joined(taught.marks, "right")) + _BEST].min(initial=1)  # A poor query still needs first marks.
-    return as_rows(hits.ids, hits.photos, number, hits.scores, chances, min(LEAST, max(float(best), _NEVER)))
+    best = stages.calibrate(top(hits, right + _BEST).scores).min(initial=1)  # A poor query still needs first marks.
+    least = min(LEAST, max(float(best), _NEVER))
+    return as_rows(hits.ids, hits.photos, number, hits.scores, stages.calibrate(hits.scores), least)
 
 
-def as_rows(ids: Ids, photos: Ids | int, number: int, scores: Floats, chances: Floats, least: float) -> Rows:
-    rows = np.zeros(len(ids), ROW)
-    for column, values in zip(ROW.names or (), (ids, photos, number, scores, chances), strict=False):
-        rows[column] = values
-    return rows[chances >= least]
+def _best_in_index(stages: Stages, calibrate: Callable[[Floats], Floats], scope: Scope) -> Hits:
+    depth = _FIRST_DEPTH
+    while len(hits := best_hits(stages, scope, depth)) == depth and calibrate(hits.scores[-1:])[0] >= LEAST:
+        depth *= 16
+    return hits
 
 
-def unjudged(rows: Rows, boxes: Floats, judged: JudgedPhoto, names: Sequence[str]) -> Rows:
-    """Of one photo's claims, likeliest first, those that repeat neither a judged box nor a likelier claim."""
-    own = boxes[rows["patch"] - rows["photo"]]
-    free = ~np.isin(rows["query"], [number for number, name in enumerate(names) if name in judged.done])
-    if judged.verdicts:
-        near = overlaps(own, [each.box for each in judged.verdicts]) > SAME_OBJECT
-        classes = np.array([-1 if each.right else names.index(each.concept) for each in judged.verdicts])
-        free &= ~(near & ((classes < 0) | (classes == rows["query"][:, None]))).any(axis=1)
-    rows, own = rows[free], own[free]
-    apart, kept = overlaps(own, own) <= SAME_OBJECT, np.ones(len(rows), bool)
-    for row in range(len(rows)):
-        if kept[row]:
-            kept[row + 1 :] &= apart[row, row + 1 :]
-    return rows[kept]
+def as_rows(ids: Ids, photos: Ids, number: int, scores: Floats, chances: Floats, least: float) -> Rows:
+    kept = chances >= least
+    rows = np.zeros(np.count_nonzero(kept), ROW)
+    for column, values in (("patch", ids), ("photo", photos), ("score", scores), ("probability", chances)):
+        rows[column] = values[kept]
+    rows["query"] = number
+    return rows
+
+
+def unjudged(rows: Rows, scope: Scope, judged: Mapping[int, JudgedPhoto], names: Sequence[str]) -> Rows:
+    """Of claims that come likeliest first, those that repeat neither a judged box nor a likelier claim.
+
+    They keep their order, and get their boxes. `judged` is by photo id.
+    """
+    order, kept = np.argsort(rows["photo"], kind="stable"), np.zeros(len(rows), bool)
+    photos, patches, classes = (rows[column][order] for column in ("photo", "patch", "query"))
+    edges = np.append(np.flatnonzero(np.diff(photos, prepend=-1)), len(rows))
+    boxes = np.zeros((len(rows), 4), np.float32)
+    for first in range(0, len(edges) - 1, _PHOTOS_PER_STEP):
+        scope.pause()
+        some = edges[first : first + _PHOTOS_PER_STEP + 1]
+        for photo, (start, stop) in zip(photos[some[:-1]].tolist(), pairwise(some.tolist()), strict=True):
+            if (stored := scope.gallery.boxes(photo)) is not None:
+                boxes[start:stop] = own = stored[patches[start:stop] - photo]
+                kept[start:stop] = _free(own, classes[start:stop], judged[photo], names) if photo in judged else True
+        free = some[0] + np.flatnonzero(kept[some[0] : some[-1]])
+        kept[free] = _distinct(boxes[free], photos[free])
+    places = np.flatnonzero(kept)[np.argsort(order[kept])]
+    found = rows[order[places]]
+    found["box"] = boxes[places]
+    return found
+
+
+def _free(boxes: Floats, classes: Ids, judged: JudgedPhoto, names: Sequence[str]) -> np.ndarray:
+    """Which of one photo's claims nobody has settled."""
+    free = np.array([name not in judged.done for name in names])[classes]
+    near = overlaps(boxes, [each.box for each in judged.verdicts]) > SAME_OBJECT
+    settled = np.array([-1 if each.right else names.index(each.concept) for each in judged.verdicts])
+    return np.asarray(free & ~(near & ((settled < 0) | (settled == classes[:, None]))).any(axis=1))
+
+
+def _distinct(boxes: Floats, photos: Ids) -> np.ndarray:
+    """Non-maximum suppression in all photos at once. Each photo's boxes lie together, the likeliest first."""
+    firsts = np.searchsorted(photos, photos)
+    counts = np.arange(len(photos)) - firsts
+    earlier, later = consecutive(firsts, counts), np.arange(len(photos)).repeat(counts)
+    same = paired_overlaps(boxes[earlier], boxes[later]) > SAME_OBJECT
+    earlier, later, kept = earlier[same], later[same], np.ones(len(photos), bool)
+    # A box that is itself suppressed suppresses none, so this is repeated until nothing changes.
+    while ((again := np.bincount(later, kept[earlier], len(photos)) == 0) != kept).any():
+        kept = again
+    return kept

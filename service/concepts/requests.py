@@ -78,6 +78,7 @@ class Review(Teaching):
 
     root: Name | None = Field(None, description="Only photos of this root.")
     folder: Name | None = Field(None, description="Only this folder under the root, with its subfolders.")
+    exact: Flag = Field(False, description="Score every photo. Else, of over 2,000, the estimates come from a sample.")
 
 
 class QueueRequest(Review):

@@ -98,13 +98,13 @@ class Estimate(ConceptSummary):
     precision: float | None = Field(description="The share of those that is expected to be right. Null without any.")
     missed: float = Field(description="How many matches are expected among the rest.")
     settled: bool = Field(description="Whether enough was judged for these two to mean much.")
+    sampled: bool = Field(False, description="Whether the three figures come from a sample of the photos.")
 
     def in_words(self) -> str:
+        likely = f"{'about ' * self.sampled}{counted(self.likely, 'more patch is', 'more patches are')} likely"
         if not self.settled:
-            likely = counted(self.likely, "more patch is", "more patches are")
-            return f"{self.name}: {likely} likely. It needs more marks to estimate its precision and what it misses."
-        right = "" if self.precision is None else f", of which about {self.precision:.0%} are right"
-        likely = f"{counted(self.likely, 'more patch is', 'more patches are')} likely{right}"
+            return f"{self.name}: {likely}. It needs more marks to estimate its precision and what it misses."
+        likely += "" if self.precision is None else f", of which about {self.precision:.0%} are right"
         return f"{self.name}: {likely}. About {counted(round(self.missed), 'match is', 'matches are')} still missed."
 
 

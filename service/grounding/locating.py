@@ -71,7 +71,8 @@ def _ground(
     mentions = _mentions(searcher, query.caption)
     if not len(regions):
         return mentions[0].caption, [Thing(word=mention.word, span=mention.span) for mention in mentions]
-    scope, rankings = Scope(MemoryGallery(searcher.probe, [(photo, regions)]), exact=True, pause=pause), []
+    gallery, rankings = MemoryGallery(searcher.probe, [(photo, regions)]), []
+    scope = Scope(gallery, exact=True, pause=pause, collection=searcher.index)
     for term in searcher.terms(mentions, query.context):
         rankings.append(list(ranking(term.stages(scope), scope, Selection(max_overlap=1))))
         pause()

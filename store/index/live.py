@@ -23,7 +23,7 @@ from store.index.rows import Mask
 from store.index.stored import backend_state, stamp_of
 from store.manifest import IndexState
 from store.parts import REPAIR
-from store.records import Floats
+from store.records import Floats, Ids
 
 _EVERYTHING = Filter()
 
@@ -47,8 +47,11 @@ class _Snapshot:
 
     @cached_property
     def sample(self) -> PhotoBlock:
-        chosen = sampled(np.concatenate([np.empty(0, np.int64), *(table.live_photos() for table in self.codes)]))
+        chosen = sampled(self.photos(_EVERYTHING))
         return PhotoBlock.join([table.gather(chosen) for table in self.codes])
+
+    def photos(self, where: Filter) -> Ids:
+        return np.sort(np.concatenate([np.empty(0, np.int64), *(table.photos(where) for table in self.codes)]))
 
 
 class LiveIndex:
@@ -122,6 +125,10 @@ class LiveIndex:
         wanted = np.unique(np.asarray(photo_ids, np.int64))
         return PhotoBlock.join([table.gather(wanted) for table in self._catch_up().codes])
 
+    def photos(self, where: Filter | None = None) -> Ids:
+        """The ids of the live photos that have an allowed region, in order."""
+        return self._catch_up().photos(where or _EVERYTHING)
+
     def sample(self) -> PhotoBlock:
         """The codes of about a hundred photos that stand for all. The same records give the same ones."""
         return self._catch_up().sample
@@ -133,7 +140,7 @@ class LiveIndex:
 
     def allowed(self, block: PhotoBlock, where: Filter | None = None) -> Mask:
         """Which of the block's regions match the filter, and are still in the records."""
-        mask = np.zeros(len(block.regions), dtype=bool)
+        mask = np.zeros(block.counts.sum(), dtype=bool)
         for table in self._catch_up().codes:
             table.mark_allowed(block, where or _EVERYTHING, mask)
         return mask

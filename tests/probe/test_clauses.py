@@ -25,7 +25,7 @@ def holds(clause, *photos, fit=relations.anywhere):
     boxes = np.array([box for subjects, things in photos for box in (*subjects, *things)], "f4")
     is_subject = np.array([at < len(subjects) for subjects, things in photos for at in range(len(subjects + things))])
     counts = np.array([len(subjects + things) for subjects, things in photos])
-    block = PhotoBlock(np.cumsum(counts) - counts, counts, np.ones((len(photos), 1), "f4"), np.zeros((len(boxes), 1)))
+    block = PhotoBlock(np.cumsum(counts) - counts, counts, np.ones((len(photos), 1), "f4"), [])
     logits, ones = np.where(is_subject, SURE, ABSENT).astype("f4"), np.ones(len(boxes), "f4")
     layout = Layout(
         block,
@@ -34,7 +34,7 @@ def holds(clause, *photos, fit=relations.anywhere):
         ones,
         np.flatnonzero(is_subject),
         lambda ids: np.ones((len(ids), 2), "f4"),
-        lambda vectors: np.zeros((len(vectors), len(boxes)), "f4"),
+        lambda factors: np.zeros((2, len(boxes)), "f4"),
     )
     is_relation = clause.kind not in ("number", "place", "extreme")
     clause = replace(clause, things=(Noun("thing", "thing"),) * is_relation)

@@ -12,7 +12,7 @@ from probe.clauses.close_look import MOST_LOOKS
 from probe.encoders.image_text.tower import load_tower
 from probe.published import load_published
 from probe.recipes.context.features import Evidence
-from probe.recipes.context.retrieve import _by_nth_hit
+from probe.recipes.context.retrieve import leads
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.scope import Scope
 from probe.text.mentions import Mention
@@ -21,7 +21,7 @@ from service.search import close_ups
 from service.search.queries import SearchOptions, SearchQuery
 from store import Collection, Photo
 from store.errors import InvalidInputError
-from store.index import publish
+from store.index import Hits, publish
 from store.index.faiss import tuning
 from store.progress import silent
 from store.vectors import cosines
@@ -104,9 +104,10 @@ def test_a_close_look_changes_the_best_hits_once_and_by_a_bounded_amount(engine,
     assert sum(looks) == MOST_LOOKS
 
 
-def test_a_number_orders_photos_by_when_they_have_enough_hits():
-    photos = np.array([7, 3, 9, 3, 5, 7, 7, 9, 1])
-    assert [_by_nth_hit(photos, n).tolist() for n in (1, 2, 3)] == [[7, 3, 9, 5, 1], [3, 7, 9, 5, 1], [7, 3, 9, 5, 1]]
+def test_a_photo_leads_by_as_many_of_its_best_hits_as_are_counted():
+    hits = Hits(np.arange(6), np.array([9, 8, 6, 5, 4, 1], "f4"), np.array([7, 3, 3, 7, 7, 5]))
+    found = [[each.tolist() for each in leads(hits, counted)] for counted in (1, 2)]
+    assert found == [[[3, 5, 7], [7, 0, 8]], [[3, 3, 5, 7, 7], [7, 5, 0, 8, 4]]]
 
 
 def test_a_close_look_goes_to_a_gpu_in_batches(engine, monkeypatch):

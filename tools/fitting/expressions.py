@@ -51,7 +51,7 @@ def unchecked_curve(
         reading, photos = checkable(encoder.reading(each.text)), Photos(gallery.gather([each.photo]))
         if reading.unchecked and (boxes := gallery.boxes(each.photo)) is not None:
             join = Join(planner.joined(replace(reading, unchecked=()), 1), Scope(gallery))
-            joined = join.joined(photos.block)
+            joined = join.joined(photos)
             chances = np.exp(joined.subject + joined.clauses)
             if len(rows := distinct_rows(photos, chances, np.flatnonzero(chances > _LEAST_CHANCE))):
                 rivalry = join.rivalry(join.layout(photos).of(rows))

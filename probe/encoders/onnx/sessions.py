@@ -23,10 +23,10 @@ Loaded = TypeVar("Loaded")
 Metadata = dict[str, Any]
 
 
-def start_session(model: bytes | Path) -> Any:
+def start_session(model: bytes | Path, threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = usable_cpus()
+    options.intra_op_num_threads = threads or usable_cpus()
     # Threads that spin on after a run would take the cores from the other encoder and from the server.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

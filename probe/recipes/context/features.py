@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from probe.recipes.context.perceptron import Features
-from probe.recipes.context.query import FirstStage, Query, fits_of
+from probe.recipes.context.query import FirstStage, Fit, Query, fits_of
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import log_sigmoid
 from store.index.rows import Mask
@@ -24,10 +24,8 @@ class Evidence:
     """What some photos say about one query. Features have a value for each region of `shortlist`."""
 
     def __init__(self, query: Query, photos: Photos, first_stage: FirstStage) -> None:
+        self.word, self.sense, *self._of_caption = fits_of(query.all_prompts, photos, first_stage)
         self.query, self.photos, self.shortlist = query, photos, photos.shortlist()
-        self.word, self.sense, self.caption, self.predicted, *self.others = fits_of(
-            query.all_prompts, photos, first_stage
-        )
 
     @property
     def unembedded(self) -> Mask:
@@ -69,15 +67,15 @@ class Evidence:
         return self.shortlist.of(self.photos.behind(self._scene_fit()))
 
     def context_features(self, kind: Floats, other_offsets: Floats) -> Features:
-        query, some = self.query, self.shortlist
+        query, some, (caption, predicted, *others) = self.query, self.shortlist, self._of_caption
         features = self._shared_features()
         features |= {
             "kind": kind,
             "log_kind": log_sigmoid(kind),
-            "caption_photo": some.spread(self.caption.photo),
-            "caption_region": some.of(self.caption.region),
-            "predicted_detector": some.of(self.predicted.detector - self.photos.scalars.shift[0]),
-            "predicted_region": some.of(self.predicted.region),
+            "caption_photo": some.spread(caption.photo),
+            "caption_region": some.of(caption.region),
+            "predicted_detector": some.of(predicted.detector - self.photos.scalars.shift[0]),
+            "predicted_region": some.of(predicted.region),
             "other_things": float(query.others.thingness.sum()),
             "caption_likeness": query.caption_likeness,
             "brevity": query.brevity,
@@ -86,7 +84,7 @@ class Evidence:
         for side in ("photo", "region"):
             rest = features[f"caption_{side}"] - query.caption_likeness * features[f"word_{side}"]
             features[f"rest_{side}"] = np.asarray(rest) / math.sqrt(1.05 - query.caption_likeness**2)
-        return features | self._other_things(other_offsets)
+        return features | self._other_things(others, other_offsets)
 
     def _shared_features(self) -> dict[str, Floats | float]:
         some = self.shortlist
@@ -103,15 +101,15 @@ class Evidence:
         fit: Floats = self.word.logit + _AREA_WEIGHT * self.photos.priors.log_area
         return fit
 
-    def _other_things(self, offsets: Floats) -> dict[str, Floats | float]:
+    def _other_things(self, others: list[Fit], offsets: Floats) -> dict[str, Floats | float]:
         """The log-probability that the caption's other things are in the photo, and that they touch the region.
 
         Each as a mean over the things, and for the thing nearest to the word in the caption.
         """
         names = ("others_present", "others_touching", "nearest_present", "nearest_touching")
-        if not self.others:
+        if not others:
             return dict.fromkeys(names, 0.0)
-        logits, weights = np.array([fit.logit for fit in self.others]) + offsets[:, None], self.query.others.thingness
+        logits, weights = np.array([fit.logit for fit in others]) + offsets[:, None], self.query.others.thingness
         instances = self.photos.best_rows(logits, _INSTANCES).swapaxes(0, 1)
         found = np.array([self._other_thing(*each) for each in zip(logits, instances, strict=True)])
         return dict(zip(names, [*(weights / weights.sum() @ found.swapaxes(0, 1)), *found[0]], strict=True))

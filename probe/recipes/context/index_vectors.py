@@ -9,7 +9,6 @@ import numpy as np
 
 from probe.recipes.context.query import FirstStage, Query
 from probe.recipes.context.visual.codes import Prompts, RegionVectors
-from probe.recipes.context.visual.photos import Photos
 from probe.recipes.weights import Weights
 from store.records import Floats
 
@@ -20,7 +19,6 @@ _CAPTION_IN_REGION = 0.3  # Its weight in the region's vector, against 1 in the 
 # The same two for describing words, by how early the best hits of 27 such queries came among a million regions.
 _DESCRIPTION, _DESCRIPTION_IN_REGION = 50.0, 1.0
 _SENSE_IN_CAPTION = 0.5  # About this much of a caption's vector is its word's.
-_RIDGE = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +45,7 @@ def wide_regions(vectors: RegionVectors, first_stage: FirstStage) -> Floats:
 def wide_queries(query: Query, first_stage: FirstStage, all_weights: bool = False, described: bool = False) -> Floats:
     """The word's sense with a little of the caption, and then the nearest other thing.
 
-    `all_weights` adds the sense with much of the caption, which is what learned queries are often like.
+    `all_weights` adds the sense with much of the caption, so that an index is also tuned for such queries.
     With `described`, the caption is only the word with its describing words, which show in the region itself.
     """
     sense, caption, (of_detector, of_region) = query.prompts.sense, query.prompts.caption, first_stage.fit_weights
@@ -66,16 +64,3 @@ def wide_queries(query: Query, first_stage: FirstStage, all_weights: bool = Fals
     if query.context and len(query.others):
         asked.append((query.prompts.others, _HEAVY_CAPTION))
     return np.array([looking_for(thing, query.context * weight) for thing, weight in asked], np.float32)
-
-
-def learned_query(prompts: Prompts, first_stage: FirstStage, photos: Photos, scores: Floats) -> Floats:
-    """The wide query that best predicts the final `scores` of the regions, as a mixture of the prompts' vectors."""
-    products = zip(photos.products(prompts.detector, prompts.region), photos.scalars.steps, strict=True)
-    prior = first_stage.fit_weights[0] * photos.scalars.shift + first_stage.prior_weights @ photos.scalars.priors
-    in_photo = photos.photo_fits(prompts.photo)[:, photos.owner]
-    fits = np.vstack([*(side * steps for side, steps in products), in_photo, prior]).T
-    spread = fits.std(axis=0) + 1e-6
-    inputs = (fits - fits.mean(axis=0)) / spread
-    weights = np.linalg.solve(inputs.T @ inputs + _RIDGE * np.eye(len(spread)), inputs.T @ scores) / spread
-    sides = zip(np.split(weights[:-1], 3), (prompts.detector, prompts.region, prompts.photo), strict=True)
-    return np.concatenate([*(shares @ vectors for shares, vectors in sides), weights[-1:]], dtype=np.float32)

@@ -1,12 +1,13 @@
 """Terms that give every region a probability, so that clauses can join them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.retrieve import Hints
 from probe.recipes.context.visual.photos import Photos
+from probe.recipes.context.visual.products import Factors
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Term, Witness
 from store.index import Hits
@@ -26,9 +27,15 @@ class HintedRetriever(Protocol):
 
 @dataclass(frozen=True)
 class Judge:
-    """`holding` are the ids of regions around a thing that someone drew, and that has no region of its own."""
+    """`query` finds the term's regions in the index, for a clause that has it as its other thing. `factors` are
+    those that `logits` multiplies the codes with.
+
+    `holding` are the ids of regions around a thing that someone drew, and that has no region of its own.
+    """
 
     retrieve: HintedRetriever
+    query: Floats
+    factors: Sequence[Factors]
     logits: Callable[[Photos], Logits]
     explain: Callable[[Hits], list[list[Witness]]] | None = None
     holding: Ids | None = None

@@ -1,11 +1,13 @@
 """Searching by example."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from probe.recipes.context.visual.codes import RegionVectors
 from probe.recipes.context.visual.photos import Photos
+from probe.recipes.context.visual.products import Factors
 from probe.retrieval.codes import CodeRescorer, proposed
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates
@@ -35,8 +37,12 @@ class Likeness:
     def __mul__(self, factor: float) -> "Likeness":
         return Likeness(self.detector * np.float32(factor), self.region * np.float32(factor))
 
+    @cached_property
+    def factors(self) -> Factors:
+        return Factors(self.detector[None], self.region[None])
+
     def __call__(self, photos: Photos) -> Floats:
-        products = np.vstack(photos.products(self.detector[None], self.region[None]))
+        products = np.vstack(photos.products(self.factors))
         likeness: Floats = (products * photos.scalars.unit_steps).sum(axis=0)
         return likeness
 

@@ -32,10 +32,9 @@ def collection_lift(query: Query, sample: PhotoBlock, scoring: Scoring, curve: C
     """In logits, from the share of the sample's photos with a likely hit. A thing that has none gets no lift."""
     if len(sample) < 2:
         return 0.0
-    prompts = query.prompts._replace(others=query.prompts.others[:0])
     photos = Photos(sample)
-    evidence = Evidence(replace(query, prompts=prompts, others=query.others[:0]), photos, scoring.first_stage)
-    chosen = evidence.narrow(np.ones(len(sample.regions), bool), 1)
+    evidence = Evidence(replace(query, context=0), photos, scoring.first_stage)
+    chosen = evidence.narrow(np.ones(len(evidence.shortlist), bool), 1)
     logits = np.full(len(chosen), -np.inf, np.float32)
     logits[chosen] = curve.logits(scoring.kind_logits(evidence))
     showing = (photos.highest(logits)[~photos.unembedded] / _SURELY_LIKELY).clip(0, 1)

@@ -48,8 +48,8 @@ class Query:
 
     @cached_property
     def all_prompts(self) -> Prompts:
-        """Joined, so that one product with the codes serves them all."""
-        return Prompts.join(*self.prompts)
+        """Joined, so that one product with the codes serves them all. Without context, only two are needed."""
+        return Prompts.join(*self.prompts[: None if self.context else 2])
 
 
 @dataclass(frozen=True, eq=False)

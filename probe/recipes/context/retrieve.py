@@ -1,4 +1,4 @@
-"""Proposing the photos that may hold a query's best hits."""
+"""Proposing the photos that may hold a query's best hits, the most promising first."""
 
 import math
 from collections.abc import Sequence
@@ -8,32 +8,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probe.recipes.context.index_vectors import IndexBasis, learned_query
-from probe.recipes.context.query import FirstStage
-from probe.recipes.context.visual.codes import Prompts
-from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.codes import proposed
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import FIRST_DEPTH, Candidates
 from store.index import Hits
 from store.records import Floats, Ids
 
-# For each hit that is wanted: the regions that a query asks of the index, and the photos that are kept of those.
-REGIONS_PER_HIT, PHOTOS_PER_HIT = 8, 1.25
-EFFORT = 1.5  # Multiplies the number of lists that the index was tuned to visit.
-WIDENINGS = (3, 8, 16)  # Multiply the depth, in the further rounds that an unsettled first page gets.
-# The same, from the first round on, where the order depends on clauses that the index cannot see.
-BLIND_EFFORT, BLIND_WIDENINGS = 3.0, (3, 9, 24)
-_PAGE, _MOST_LATE = 10, 1
-_MOST_COUNTED, _MOST_REGIONS = 8, 8192  # Counting multiplies the regions that are asked for, up to these.
+_PAGE, _ROUNDS = 10, 6
+_LEAST_REGIONS_PER_PHOTO, _MOST_REGIONS = 4, 8192
+_CAPTION_WEIGHT = 15.0  # Of the caption's cosine to a whole photo, against 1 for a first-stage logit.
+_MOST_BESIDE, _MOST_COUNTED = 3, 8
+
+
+class Breadth(NamedTuple):
+    """How widely a first round looks: the `photos` for each hit that is wanted, the `regions` that each query asks of
+    the index, and the `effort` of that. Another round follows if more than `late` of the first page came late."""
+
+    photos: float
+    regions: int
+    effort: float
+    late: int = 0
+
+
+# By how early the best hits came among a million regions, for 30 queries of each kind.
+_ALONE = Breadth(1.25, 512, 2, late=1)
+_SEVERAL = Breadth(2, 2048, 1.5)
+_COUNTED = Breadth(2, 4096, 2)
+_TAUGHT = Breadth(2.5, 1024, 3)  # The index's routing was learned on words.
+_BLIND = Breadth(3, 2048, 5)
 
 
 class Hints(NamedTuple):
-    """From a caption's clauses. A photo is as promising as its `least`-th best region, and `blind` says that the
-    order depends on more than the index can see."""
+    """From a caption's clauses: the photo needs at `least` so many subjects, and the things that the queries `beside`
+    find. `blind` says that the order also depends on what the index cannot see, such as a denial."""
 
     least: int = 1
     blind: bool = False
+    beside: Sequence[Floats] = ()
 
 
 NO_HINTS = Hints()
@@ -41,78 +52,70 @@ NO_HINTS = Hints()
 
 @dataclass(frozen=True, eq=False)
 class PhotoRetriever:
-    """Proposes the photos of each query's best regions, and those that fit the `caption`, if there is one.
+    """`query` finds the subject in the index, and those `beside` it the caption's other things. `caption` is for whole
+    photos. A photo's promise is the sum of how far it leads in each of those lists.
 
-    Where the best hits came late in the proposals, better ones may have been missed. The index is then asked again,
-    with a mixture of `prompts` that is fitted to the scores so far, until nearly all of the first page came early.
-    No mixture predicts a blind query's scores, so that one only goes deeper.
-    `first_queries` replace the queries and the caption for the first hits alone.
+    The photos are proposed in rounds, each twice as many, until the first page comes from the earlier half.
     """
 
-    queries: Floats
-    caption: Floats | None
-    prompts: Prompts
-    first_stage: FirstStage
-    basis: IndexBasis
-    first_queries: Floats | None = None
-    hints: Hints = NO_HINTS
+    query: Floats
+    beside: Sequence[Floats] = ()
+    caption: Floats | None = None
+    taught: bool = False
+    for_first_hits: "PhotoRetriever | None" = None
 
     def __call__(self, scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
         if not scope.approximate:
             return None
-        first, own, scored = depth <= FIRST_DEPTH, replace(self, hints=hints), np.empty(0, np.int64)
-        if first and self.first_queries is not None:
-            own = replace(own, queries=self.first_queries, caption=None)
-        breadth, *widenings = BLIND_WIDENINGS if hints.blind else (1, *WIDENINGS)
-        return own._round(scope, own.queries, breadth * depth, scored, first, widenings if first else ())
+        own = self.for_first_hits if self.for_first_hits and depth <= FIRST_DEPTH else self
+        own = replace(own, beside=(hints.beside or own.beside)[:_MOST_BESIDE])
+        search, breadth = partial(own._promising, scope, min(hints.least, _MOST_COUNTED)), own._breadth(hints)
+        count = math.ceil(breadth.photos * depth)
+        if depth > FIRST_DEPTH:
+            return Candidates(proposed(search(_widened(breadth, 6 * count))[:count]))
 
-    def _round(
-        self, scope: Scope, queries: Floats, depth: int, scored: Ids, shortlist: bool, widenings: Sequence[int]
-    ) -> Candidates:
-        lists = self._proposals(scope, queries, depth)
-        early = np.concatenate([scored, *(each[: len(each) // 2] for each in lists)])
-        new = np.setdiff1d(np.concatenate(lists), scored)
-        more = partial(self._more, scope, np.concatenate([scored, new]), early, widenings)
-        return Candidates(proposed(new), shortlist, more)
+        def a_round(breadth: Breadth, order: Ids, count: int, scored: Ids, left: int) -> Candidates:
+            def more(best: Hits) -> Candidates | None:
+                assert best.photos is not None
+                early, taken = (np.union1d(scored, order[:stop]) for stop in (count // 2, count))
+                if not left or np.count_nonzero(~np.isin(best.photos[:_PAGE], early)) <= breadth.late:
+                    return None
+                scope.pause()
+                if 2 * count * _LEAST_REGIONS_PER_PHOTO <= breadth.regions or breadth.regions >= _MOST_REGIONS:
+                    return a_round(breadth, order, 2 * count, taken, left - 1)
+                wider = _widened(breadth, min(4 * breadth.regions, _MOST_REGIONS))
+                return a_round(wider, search(wider), 2 * count, taken, left - 1)
 
-    def _more(self, scope: Scope, scored: Ids, early: Ids, widenings: Sequence[int], best: Hits) -> Candidates | None:
-        late = np.count_nonzero(~np.isin(_photos(best)[:_PAGE], early))
-        if not widenings or late <= (0 if self.hints.blind else _MOST_LATE):
-            return None
-        scope.pause()
-        queries = self.queries if self.hints.blind else self._learned(scope, best)
-        return self._round(scope, queries, widenings[0] * FIRST_DEPTH, scored, True, widenings[1:])
+            return Candidates(proposed(np.setdiff1d(order[:count], scored)), True, more)
 
-    def _learned(self, scope: Scope, best: Hits) -> Floats:
-        """One query, or none if all the hits' photos have just been removed."""
-        block = scope.index.gather(_photos(best))
-        if not (live := np.isin(best.ids, block.ids)).any():
-            return self.queries[:0]
-        regions = Photos(block.only(np.searchsorted(block.ids, best.ids[live])))
-        return (learned_query(self.prompts, self.first_stage, regions, best.scores[live]) @ self.basis.query_basis)[
-            None
-        ]
+        return a_round(breadth, search(breadth), count, np.empty(0, np.int64), _ROUNDS - 1)
 
-    def _proposals(self, scope: Scope, queries: Floats, depth: int) -> list[Ids]:
-        """Lists of photos, each with its most promising first."""
-        effort = (BLIND_EFFORT if self.hints.blind else EFFORT) * math.sqrt(depth / FIRST_DEPTH)
-        least = min(self.hints.least, _MOST_COUNTED)
-        regions = min(REGIONS_PER_HIT * depth * least, max(REGIONS_PER_HIT * depth, _MOST_REGIONS))
-        found = scope.index.search(queries, regions, scope.where, effort=effort, rescore=False)
-        lists = [_by_nth_hit(_photos(hits), least)[: math.ceil(PHOTOS_PER_HIT * depth)] for hits in found]
-        if self.caption is None:
-            return [*lists, np.empty(0, np.int64)]
-        return [*lists, scope.index.search_photos(self.caption[None], depth, scope.where)[0].ids]
+    def _breadth(self, hints: Hints) -> Breadth:
+        kinds = {_BLIND: hints.blind, _COUNTED: hints.least > 1, _TAUGHT: self.taught, _SEVERAL: bool(self.beside)}
+        needed = [breadth for breadth, applies in kinds.items() if applies] or [_ALONE]
+        return Breadth(*map(max, zip(*needed, strict=True)))
+
+    def _promising(self, scope: Scope, least: int, breadth: Breadth) -> Ids:
+        queries, regions = np.array([self.query, *self.beside]), breadth.regions
+        own, *others = scope.index.search(queries, regions, scope.where, effort=breadth.effort, rescore=False)
+        lists = [leads(own, least), *map(leads, others)]
+        if self.caption is not None:
+            photos, cosines = leads(scope.index.search_photos(self.caption[None], regions // 2, scope.where)[0])
+            lists.append((photos, _CAPTION_WEIGHT * cosines))
+        photos, lengths = map(np.concatenate, zip(*lists, strict=True))
+        distinct, places = np.unique(photos, return_inverse=True)
+        return distinct[np.argsort(-np.bincount(places, lengths), kind="stable")]
 
 
-def _photos(hits: Hits) -> Ids:
+def _widened(breadth: Breadth, regions: int) -> Breadth:
+    growth = max(regions / breadth.regions, 1)
+    return breadth._replace(regions=round(breadth.regions * growth), effort=breadth.effort * math.sqrt(growth))
+
+
+def leads(hits: Hits, counted: int = 1) -> tuple[Ids, Floats]:
+    """The photos of each photo's best `counted` hits, and how far those are ahead of the list's last."""
     assert hits.photos is not None
-    return hits.photos
-
-
-def _by_nth_hit(photos: Ids, n: int) -> Ids:
-    """Each photo once, in the order in which they get their nth hit. Those with fewer follow, the fullest first."""
-    order = np.argsort(photos, kind="stable")
-    distinct, starts, counts = np.unique(photos[order], return_index=True, return_counts=True)
-    counted = np.minimum(counts, n)
-    return distinct[np.lexsort((order[starts + counted - 1], -counted))]
+    order = np.argsort(hits.photos, kind="stable")
+    photos = hits.photos[order]
+    taken = order[np.arange(len(order)) - np.searchsorted(photos, photos) < counted]
+    return hits.photos[taken], hits.scores[taken] - hits.scores[-1:]

@@ -13,10 +13,11 @@ from probe.recipes.context.likeness import Likeness
 from probe.recipes.context.retrieve import NO_HINTS, Hints
 from probe.recipes.context.visual.codes import Coder
 from probe.recipes.context.visual.photos import Photos
+from probe.recipes.context.visual.products import Factors, Multiplier
 from probe.retrieval.calibration import log_sigmoid, logit_of_log, sigmoid
 from probe.retrieval.codes import CodeRescorer, proposed
 from probe.retrieval.scope import Scope
-from probe.retrieval.stages import FIRST_DEPTH, Candidates, Stages
+from probe.retrieval.stages import Candidates, Stages
 from store.index import Hits
 from store.records import Floats, Ids, Regions
 from store.vectors import unit
@@ -47,18 +48,19 @@ class TaughtTerm:
 
     def stages(self, scope: Scope) -> Stages:
         judge = self.judge(scope)
-        rescore = CodeRescorer(lambda block: judge.logits(Photos(block)).whole)
+        ahead = Multiplier(judge.factors)
+        rescore = CodeRescorer(lambda block: judge.logits(Photos(block, ahead)).whole)
         return Stages(judge.retrieve, rescore, None, sigmoid if self.calibrated else None, judge.explain)
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         correction, known = self.correction, self.known
-        sides = np.split(np.array([correction.looks, correction.familiar]), [self.split], axis=1)
-        learned = Likeness(sides[0][0], sides[1][0])
+        own = Factors(*np.split(np.array([correction.looks, correction.familiar]), [self.split], axis=1))
+        learned = Likeness(own.detector[0], own.region[0])
         lean = (learned + lean if lean else learned) * (1 / max(correction.slope, _LEAST_SLOPE))
         start, described = self.start.judge(scope, lean), self.described and self.described.judge(scope, lean)
 
         def logits(photos: Photos) -> Logits:
-            products = zip(photos.products(*sides), photos.scalars.unit_steps, strict=True)
+            products = zip(photos.products(own), photos.scalars.unit_steps, strict=True)
             looks, familiar = np.add(*(side * steps for side, steps in products))
             kind = correction.of_products(looks, familiar, start.logits(photos).whole)
             if known:
@@ -70,13 +72,15 @@ class TaughtTerm:
             return Logits(kind, logit_of_log(log_sigmoid(kind) + np.minimum(whole - plain, 0)))
 
         def retrieve(scope: Scope, depth: int, hints: Hints = NO_HINTS) -> Candidates | None:
-            # Only the first hits are sought again if they came late, so later ones need a wider search.
-            found = (described or start).retrieve(scope, depth if depth <= FIRST_DEPTH else 2 * depth, hints)
+            found = (described or start).retrieve(scope, depth, hints)
             if not (found and known and len(known.best_photos)):
                 return found
             return _with_known(found, known.right, known.best_photos[:depth])
 
-        return Judge(retrieve, logits, start.explain, known.holding if known else None)
+        factors = [own, *start.factors, *(described.factors if described else ())]
+        return Judge(
+            retrieve, (described or start).query, factors, logits, start.explain, known.holding if known else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +97,9 @@ class TeachableTerm:
         for some in np.split(wanted, range(_PHOTOS_PER_STEP, len(wanted), _PHOTOS_PER_STEP)):
             self.scope.pause()
             if len(block := self.scope.index.gather(some)):
-                codes, rows = Photos(block), np.arange(len(block.ids))
+                codes, rows = Photos(block, Multiplier(self._judge.factors)), np.arange(len(block.ids))
                 rows = rows if only is None else rows[_among(block.ids, only)]
-                looks, steps = codes.vectors[rows].astype(np.float32), codes.scalars.unit_steps[:, rows, None]
+                looks, steps = codes.vectors(rows).astype(np.float32), codes.scalars.unit_steps[:, rows, None]
                 looks[:, : self._split] *= steps[0]
                 looks[:, self._split :] *= steps[1]
                 found.append((block.ids[rows], looks, self._judge.logits(codes).whole[rows]))

@@ -14,7 +14,6 @@ from probe.recipes.context.prevalence import collection_lift, lifts
 from probe.recipes.context.query import Query
 from probe.recipes.context.retrieve import PhotoRetriever
 from probe.recipes.context.text.encoder import EncodedMention
-from probe.recipes.context.visual.codes import Prompts
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import Calibration, log_sigmoid, logit_of_log
 from probe.retrieval.codes import CodeRescorer
@@ -26,6 +25,7 @@ from store.records import Floats
 
 MARGIN = 2.5
 """The first hits are sought only among regions whose first-stage logit is within this of their photo's best."""
+_LEAN_IN_DESCRIBED = 0.35  # The best hits of a described concept differ more in the description than in the concept.
 _AS_IT_IS = Calibration(1, 0)
 
 
@@ -54,20 +54,20 @@ class ContextTerm:
     def stages(self, scope: Scope) -> Stages:
         query, guide = self._queries(scope.index)
         calibrate = _AS_IT_IS if self.described else self.curve
-        return Stages(
-            self._retriever(guide), self._rescorer(query, self._lift(query, scope.index)), calibrate=calibrate
-        )
+        return Stages(self._retriever(guide), self._rescorer(query, self._lift(query, scope)), calibrate=calibrate)
 
     def judge(self, scope: Scope, lean: Likeness | None = None) -> Judge:
         query, guide = self._queries(scope.index)
-        lift = self._lift(query, scope.index)
+        lift = self._lift(query, scope)
 
         def logits(photos: Photos) -> Logits:
             kind, scores = self._scores(Evidence(query, photos, self.parts.first_stage), lift)
             curve = _AS_IT_IS if self.described else self.curve or _AS_IT_IS
-            return Logits((self.kind_curve or _AS_IT_IS).logits(kind), curve.logits(scores))
+            kind = (self.kind_curve or _AS_IT_IS).logits(kind)
+            return Logits(kind, curve.logits(scores) if self.context else kind)
 
-        return Judge(self._retriever(guide, lean), logits)
+        retriever = self._retriever(guide, lean)
+        return Judge(retriever, retriever.query, [query.all_prompts.factors], logits)
 
     def _queries(self, index: Index) -> tuple[Query, Query]:
         """The one that is scored, and the one that guides the index."""
@@ -79,20 +79,22 @@ class ContextTerm:
 
     def _retriever(self, query: Query, lean: Likeness | None = None) -> PhotoRetriever:
         first_stage, basis = self.parts.first_stage, self.parts.basis
-        queries, prompts = wide_queries(query, first_stage) @ basis.query_basis, query.all_prompts
-        only_described = self.described and self.whole is None and not lean
-        first = wide_queries(query, first_stage, described=True) @ basis.query_basis if only_described else None
-        if lean:
-            queries[0] += basis.likeness_query(lean.detector, lean.region)
-            learned = Prompts(lean.detector[None], prompts.offset[:1], lean.region[None], 0 * prompts.photo[:1])
-            prompts = Prompts.join(prompts, learned)
-        caption = query.prompts.caption.photo[0] if query.context else None
-        return PhotoRetriever(queries, caption, prompts, first_stage, basis, first)
+        own, *beside = wide_queries(query, first_stage) @ basis.query_basis
+        learned = basis.likeness_query(lean.detector, lean.region) if lean else 0
+        caption = query.prompts.caption.photo[0] if query.context and self.whole is None else None
+        retriever = PhotoRetriever(own + learned, beside, caption, taught=bool(lean))
+        if not self.described or self.whole:
+            return retriever
+        described = wide_queries(query, first_stage, described=True)[0] @ basis.query_basis
+        first = PhotoRetriever(described + _LEAN_IN_DESCRIBED * learned, taught=bool(lean))
+        return replace(retriever, for_first_hits=first)
 
-    def _lift(self, query: Query, index: Index) -> float | None:
+    def _lift(self, query: Query, scope: Scope) -> float | None:
         """None for a probe whose logits are not on the scale that the lifts were chosen for."""
         if self.lifted and self.kind_curve and self.parts.coder.head.open_vocabulary:
-            return collection_lift(query, index.sample(), self.parts.scoring, self.kind_curve)
+            return collection_lift(
+                query, (scope.collection or scope.index).sample(), self.parts.scoring, self.kind_curve
+            )
         return None
 
     def _rescorer(self, query: Query, lift: float | None) -> CodeRescorer:

@@ -40,7 +40,7 @@ export async function askForClass(set) {
   return chosen;
 }
 
-function inWords({ right, wrong, likely, precision, missed }, unfinished) {
+function inWords({ right, wrong, likely, precision, missed, sampled }, unfinished) {
   const marked = h("p.muted", null, `${right.toLocaleString("en")} marked right, ${wrong.toLocaleString("en")} wrong`);
   if (!unfinished) return marked;
   // With nothing to go by, "none is missed" would be a guess.
@@ -48,7 +48,7 @@ function inWords({ right, wrong, likely, precision, missed }, unfinished) {
   const expected = likely > 0 && `, about ${percent(precision)} of them right`;
   return [
     marked,
-    h("p", null, h("strong", null, likely.toLocaleString("en")), " more likely", expected),
+    h("p", null, sampled && "About ", h("strong", null, likely.toLocaleString("en")), " more likely", expected),
     h("p", null, "About ", h("strong", null, count(Math.round(missed), "match", "matches")), " still missed"),
   ];
 }

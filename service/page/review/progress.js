@@ -26,7 +26,7 @@ export function progressOf(set) {
 
 export const forgetProgress = (set) => reviews.delete(set);
 
-/** The server scores every patch for this, so one request runs at a time, and it rests for as long as it took. */
+/** The server may score every patch for this, so one request runs at a time, and it rests for as long as it took. */
 export async function measure(set) {
   const progress = Object.assign(progressOf(set), { due: true });
   if (progress.running) return;

@@ -19,11 +19,15 @@ _SAMPLE = 96
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def sampled(photo_ids: Ids) -> Ids:
-    """Those with the lowest hashes, in order of id, so that adding or removing a photo changes at most one of them."""
+def lots(photo_ids: Ids) -> NDArray[np.float64]:
+    """A hash of each id, from 0 to 1."""
     hashes = photo_ids.astype(np.uint64) * _GOLDEN
-    hashes = (hashes ^ (hashes >> np.uint64(32))) * _GOLDEN
-    return np.sort(photo_ids[np.argsort(hashes)[:_SAMPLE]])
+    return (hashes ^ (hashes >> np.uint64(32))) * _GOLDEN / 2.0**64
+
+
+def sampled(photo_ids: Ids) -> Ids:
+    """Those with the lowest lots, in order of id, so that adding or removing a photo changes at most one of them."""
+    return np.sort(photo_ids[np.argsort(lots(photo_ids))[:_SAMPLE]])
 
 
 def consecutive(starts: Ids, counts: Ids) -> Ids:
@@ -31,14 +35,24 @@ def consecutive(starts: Ids, counts: Ids) -> Ids:
     return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
 
+def runs(counts: Ids, most: int) -> Iterator[slice]:
+    """Splits the counts into runs whose sum is at most that, or else that are one long."""
+    ends, first = np.cumsum(counts), 0
+    while first < len(counts):
+        before = ends[first - 1] if first else 0
+        stop = max(int(np.searchsorted(ends, before + most, side="right")), first + 1)
+        yield slice(first, stop)
+        first = stop
+
+
 @dataclass(frozen=True, eq=False)
 class PhotoBlock:
-    """The codes of some whole photos, in order of id. The arrays may be read-only views of a file."""
+    """The codes of some whole photos, in order of id. The codes may be read-only views of a file."""
 
     photos: Ids  # (photos,)
     counts: Ids  # (photos,): how many regions each has.
     vectors: Floats  # (photos, photo_width)
-    regions: Bytes  # (sum of counts, row_bytes)
+    codes: Sequence[Bytes]  # For each photo, (its count, row_bytes). They are copied only as they are needed.
 
     def __len__(self) -> int:
         return len(self.photos)
@@ -53,30 +67,28 @@ class PhotoBlock:
         """The patch id of each row in `regions`."""
         return consecutive(self.photos, self.counts)
 
-    def chosen(self, photos: Mask) -> "PhotoBlock":
-        regions = self.regions.compress(photos.repeat(self.counts), axis=0)
-        return PhotoBlock(self.photos[photos], self.counts[photos], self.vectors[photos], regions)
+    @cached_property
+    def regions(self) -> Bytes:
+        """All the codes in one array."""
+        return np.concatenate(self.codes) if len(self) else np.empty((0, 0), np.uint8)
 
-    def only(self, rows: Ids) -> "PhotoBlock":
-        """Those rows of `regions`, each as if it were its photo's only region."""
-        owners = np.searchsorted(self.starts, rows, side="right") - 1
-        return PhotoBlock(self.ids[rows], np.ones_like(rows), self.vectors[owners], self.regions[rows])
+    def __getitem__(self, photos: slice | Ids) -> "PhotoBlock":
+        """Those at the given places."""
+        codes = self.codes[photos] if isinstance(photos, slice) else [self.codes[at] for at in photos.tolist()]
+        return PhotoBlock(self.photos[photos], self.counts[photos], self.vectors[photos], codes)
 
     @classmethod
     def join(cls, blocks: Sequence["PhotoBlock"]) -> "PhotoBlock":
         """Without any block there are no widths to go by, and they are 0."""
         blocks = [block for block in blocks if len(block)] or blocks[:1]
         if not blocks:
-            return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 0), "f4"), np.empty((0, 0), "u1"))
+            return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, 0), "f4"), [])
         if len(blocks) == 1:
             return blocks[0]
-        columns = zip(*((block.photos, block.counts, block.vectors, block.regions) for block in blocks), strict=True)
-        joined = cls(*map(np.concatenate, columns))
-        if (np.diff(joined.photos) > 0).all():
-            return joined
-        order = np.argsort(joined.photos)
-        rows = consecutive(joined.starts[order], joined.counts[order])
-        return cls(joined.photos[order], joined.counts[order], joined.vectors[order], joined.regions[rows])
+        photos, counts, vectors = map(
+            np.concatenate, zip(*((b.photos, b.counts, b.vectors) for b in blocks), strict=True)
+        )
+        return cls(photos, counts, vectors, [codes for block in blocks for codes in block.codes])[np.argsort(photos)]
 
 
 class CodeTable:
@@ -94,8 +106,8 @@ class CodeTable:
         other._rows = self._rows.without(removed)
         return other
 
-    def live_photos(self) -> Ids:
-        photos: Ids = self._photos[self._rows.alive[self._starts]]
+    def photos(self, where: Filter) -> Ids:
+        photos: Ids = self._photos[self._allowed_photos(where)]
         return photos
 
     def gather(self, photo_ids: Ids) -> PhotoBlock:
@@ -104,19 +116,17 @@ class CodeTable:
 
     def blocks(self, where: Filter, rows: int) -> Iterator[PhotoBlock]:
         chosen = self._allowed_photos(where)
-        ends, first = np.cumsum(self._counts[chosen]), 0
-        while first < len(chosen):
-            before = ends[first - 1] if first else 0
-            stop = max(int(np.searchsorted(ends, before + rows, side="right")), first + 1)
-            yield self._block(chosen[first:stop])
-            first = stop
+        return (self._block(chosen[run]) for run in runs(self._counts[chosen], rows))
 
     def mark_allowed(self, block: PhotoBlock, where: Filter, mask: Mask) -> None:
         """Fill in `mask` for those of the block's photos that are in this table."""
         here, chosen = self._locate(block.photos)
-        if len(chosen):
+        if where.labels or where.min_confidence is not None:
             rows = consecutive(self._starts[chosen], self._counts[chosen])
-            mask[np.repeat(here, block.counts)] = self._rows.allowed(where)[0][rows]
+            mask[here.repeat(block.counts)] = self._rows.allowed(where)[0][rows]
+        else:
+            here[here] = self._rows.allowed(where)[0][self._starts[chosen]]
+            mask |= here.repeat(block.counts)
 
     def search(self, queries: Floats, k: int, where: Filter) -> list[Hits]:
         chosen, results = self._allowed_photos(where), []
@@ -152,8 +162,5 @@ class CodeTable:
 
     def _block(self, chosen: Ids) -> PhotoBlock:
         starts, counts = self._starts[chosen], self._counts[chosen]
-        if len(chosen) and chosen[-1] - chosen[0] == len(chosen) - 1:
-            regions = self.regions[starts[0] : starts[-1] + counts[-1]]
-        else:
-            regions = self.regions.take(consecutive(starts, counts), axis=0)
-        return PhotoBlock(self._photos[chosen], counts, self.vectors[chosen].astype(np.float32), regions)
+        codes = list(map(self.regions.__getitem__, map(slice, starts.tolist(), (starts + counts).tolist())))
+        return PhotoBlock(self._photos[chosen], counts, self.vectors[chosen].astype(np.float32), codes)

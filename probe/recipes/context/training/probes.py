@@ -50,7 +50,7 @@ def region_targets(
         (logits,) = model.parts.first_stage(photo, *photo.fits(model.parts.coder.prompts(reading.word)))
         weights = sigmoid(logits) ** 2 + 1e-12
         split = model.parts.coder.detector.text.shape[1]
-        sides = zip(np.split(photo.vectors, [split], axis=1), photo.scalars.unit_steps, strict=True)
+        sides = zip(np.split(photo.vectors(), [split], axis=1), photo.scalars.unit_steps, strict=True)
         targets.append(np.concatenate([unit((weights * steps) @ side) for side, steps in sides]))
     return np.array(targets)
 

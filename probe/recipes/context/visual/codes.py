@@ -12,6 +12,7 @@ import numpy as np
 
 from probe.recipes.context.text.lexicon import Lexicon, Words
 from probe.recipes.context.visual.heads import DetectorHead
+from probe.recipes.context.visual.products import Factors
 from probe.recipes.regions import box_areas, redundancy
 from probe.recipes.weights import Weights
 from store import Regions
@@ -65,7 +66,12 @@ class Prompts:
 
     @classmethod
     def join(cls, *parts: "Prompts") -> "Prompts":
-        return cls(*(np.concatenate(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+        sides = ((part.detector, part.offset, part.region, part.photo) for part in parts)
+        return cls(*map(np.concatenate, zip(*sides, strict=True)))
+
+    @cached_property
+    def factors(self) -> Factors:
+        return Factors(self.detector, self.region)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +132,10 @@ class Coder:
     def prompts(self, words: Words) -> Prompts:
         detector, offset = words.detector @ self.detector.text, words.detector @ self.detector.visual_mean
         return Prompts(detector, offset, words.embedder @ self.region.text, words.embedder)
+
+    def in_regions(self, vectors: Floats) -> Factors:
+        """For vectors of the embedder alone."""
+        return Factors(np.zeros((0, self.detector.text.shape[1]), np.float32), vectors @ self.region.text)
 
     def vectors(self, regions: Regions) -> RegionVectors:
         """The embedder's side is all zeros for a photo without embeddings, which is how scoring knows it."""

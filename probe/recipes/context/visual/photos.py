@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from probe.recipes.context.visual.codes import SCALAR_COUNTS, Priors, Prompts, Scalars
+from probe.recipes.context.visual.products import Factors, Multiplier
 from store.index import PhotoBlock
+from store.index.codes.table import runs
 from store.records import Floats, Ids
 
 _SCALAR_BYTES = 4 * sum(SCALAR_COUNTS)
 _SCALAR_ENDS = np.cumsum(SCALAR_COUNTS).tolist()
-_ROWS_PER_PRODUCT = 256  # Their floats stay in the processor's cache.
+_ROWS_AT_ONCE = 1024  # Their codes stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +58,39 @@ def _areas(boxes: Floats) -> Floats:
 
 
 class Photos:
-    """Arrays over regions have the regions on their last axis."""
+    """Arrays over regions have the regions on their last axis.
 
-    def __init__(self, block: PhotoBlock) -> None:
-        self.block, self.vectors = block, block.regions[:, :-_SCALAR_BYTES].view(np.int8)
-        numbers = np.ascontiguousarray(block.regions[:, -_SCALAR_BYTES:].view("<f4").T)
-        self.scalars = Scalars(*(numbers[end - n : end] for end, n in zip(_SCALAR_ENDS, SCALAR_COUNTS, strict=True)))
-        self.priors = Priors(*self.scalars.priors)
+    The products that are wanted `ahead` come from one pass over the codes. Any others cost a pass each.
+    """
+
+    def __init__(self, block: PhotoBlock, ahead: Multiplier | None = None) -> None:
+        self.block = block
+        self._numbers: Floats | None = None
+        self._products: dict[Factors, tuple[Floats, Floats]] = self._read(ahead) if ahead else {}
+
+    def only(self, photos: np.ndarray) -> "Photos":
+        """Those that a mask chooses, with what has been read of them."""
+        some, rows = Photos(self.block[np.flatnonzero(photos)]), np.flatnonzero(photos.repeat(self.block.counts))
+        some._numbers = None if self._numbers is None else self._numbers.take(rows, axis=1)
+        for factors, (detector, region) in self._products.items():
+            some._products[factors] = detector.take(rows, axis=1), region.take(rows, axis=1)
+        return some
+
+    @cached_property
+    def scalars(self) -> Scalars:
+        if self._numbers is None:
+            self._read(None)
+        numbers = self._numbers
+        assert numbers is not None
+        return Scalars(*(numbers[end - n : end] for end, n in zip(_SCALAR_ENDS, SCALAR_COUNTS, strict=True)))
+
+    @cached_property
+    def priors(self) -> Priors:
+        return Priors(*self.scalars.priors)
+
+    def vectors(self, rows: Ids | slice = slice(None)) -> np.ndarray:
+        """The signed bytes of both sides."""
+        return self.block.regions[rows, :-_SCALAR_BYTES].view(np.int8)
 
     @cached_property
     def owner(self) -> Ids:
@@ -81,23 +109,32 @@ class Photos:
         counts = np.add.reduceat(chosen, self.block.starts, dtype=np.int64)
         return Shortlist(np.flatnonzero(chosen), counts, self.scalars.boxes)
 
-    def products(self, detector: Floats, region: Floats) -> tuple[Floats, Floats]:
-        """Of some queries of each side with the 8-bit vectors, still to be multiplied by the steps."""
-        split, count = detector.shape[1], len(self.vectors)
-        found = np.empty((count, len(detector)), np.float32), np.empty((count, len(region)), np.float32)
-        queries = np.ascontiguousarray(detector.T, np.float32), np.ascontiguousarray(region.T, np.float32)
-        for start in range(0, count, _ROWS_PER_PRODUCT):
-            rows = slice(start, start + _ROWS_PER_PRODUCT)
-            vectors = self.vectors[rows].astype(np.float32)
-            np.matmul(vectors[:, :split], queries[0], out=found[0][rows])
-            np.matmul(vectors[:, split:], queries[1], out=found[1][rows])
-        return np.ascontiguousarray(found[0].T), np.ascontiguousarray(found[1].T)
+    def products(self, factors: Factors) -> tuple[Floats, Floats]:
+        """Of each side's queries with the 8-bit vectors, still to be multiplied by the steps."""
+        return self._products.get(factors) or self._read(factors.multiplier)[factors]
 
     def fits(self, prompts: Prompts) -> tuple[Floats, Floats]:
         """Each prompt's detector logit, and its scaled cosine in the embedder."""
-        detector, region = self.products(prompts.detector, prompts.region)
-        steps = self.scalars.steps
-        return detector * steps[0] + self.scalars.shift + prompts.offset[:, None], region * steps[1]
+        detector, region = self.products(prompts.factors)
+        logits = detector * self.scalars.steps[0]
+        logits += self.scalars.shift
+        logits += prompts.offset[:, None]
+        return logits, region * self.scalars.steps[1]
+
+    def _read(self, multiplier: Multiplier | None) -> dict[Factors, tuple[Floats, Floats]]:
+        """The first pass also keeps the scalars."""
+        count, start = int(self.block.counts.sum()), 0
+        products = np.empty((multiplier.rows if multiplier else 0, count), np.float32)
+        numbers = np.empty((_SCALAR_ENDS[-1], count), np.float32) if self._numbers is None else None
+        for run in runs(self.block.counts, _ROWS_AT_ONCE):
+            codes = np.concatenate(self.block.codes[run])
+            rows, start = slice(start, start + len(codes)), start + len(codes)
+            if numbers is not None:
+                numbers[:, rows] = codes[:, -_SCALAR_BYTES:].view("<f4").T
+            if multiplier:
+                multiplier.multiply(codes[:, :-_SCALAR_BYTES], products[:, rows])
+        self._numbers = self._numbers if numbers is None else numbers
+        return multiplier.by_factors(products) if multiplier else {}
 
     def photo_fits(self, vectors: Floats) -> Floats:
         """(vectors, photos)."""
