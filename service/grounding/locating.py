@@ -72,7 +72,7 @@ def _ground(
     if not len(regions):
         return mentions[0].caption, [Thing(word=mention.word, span=mention.span) for mention in mentions]
     gallery, rankings = MemoryGallery(searcher.probe, [(photo, regions)]), []
-    scope = Scope(gallery, exact=True, pause=pause, collection=searcher.index)
+    scope = Scope(gallery, exact=True, pause=pause, collection=None if photo.id == _UNSTORED else searcher.index)
     for term in searcher.terms(mentions, query.context):
         rankings.append(list(ranking(term.stages(scope), scope, Selection(max_overlap=1))))
         pause()

@@ -40,16 +40,18 @@ export async function askForClass(set) {
   return chosen;
 }
 
-function inWords({ right, wrong, likely, precision, missed, sampled }, unfinished) {
+function inWords({ right, wrong, likely, precision, missed, settled, sampled }, unfinished) {
   const marked = h("p.muted", null, `${right.toLocaleString("en")} marked right, ${wrong.toLocaleString("en")} wrong`);
   if (!unfinished) return marked;
   // With nothing to go by, "none is missed" would be a guess.
   if (!right && !likely) return [marked, h("p", null, "None is found yet. Draw a box around one.")];
-  const expected = likely > 0 && `, about ${percent(precision)} of them right`;
+  const expected = settled && likely > 0 && `, about ${percent(precision)} of them right`;
   return [
     marked,
     h("p", null, sampled && "About ", h("strong", null, likely.toLocaleString("en")), " more likely", expected),
-    h("p", null, "About ", h("strong", null, count(Math.round(missed), "match", "matches")), " still missed"),
+    settled
+      ? h("p", null, "About ", h("strong", null, count(Math.round(missed), "match", "matches")), " still missed")
+      : h("p.muted", null, "Judge some more to see how many are missed."),
   ];
 }
 
