@@ -14,7 +14,7 @@ from probe.retrieval.stages import FIRST_DEPTH, Candidates
 from store.index import Hits
 from store.records import Floats, Ids
 
-_PAGE, _ROUNDS = 10, 6
+_PAGE, _ROUNDS = 10, 4
 _LEAST_REGIONS_PER_PHOTO, _MOST_REGIONS = 4, 8192
 _CAPTION_WEIGHT = 15.0  # Of the caption's cosine to a whole photo, against 1 for a first-stage logit.
 _MOST_BESIDE, _MOST_COUNTED = 3, 8
