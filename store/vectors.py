@@ -7,7 +7,7 @@ from store.records import Floats
 
 def unit(vectors: np.ndarray) -> Floats:
     wide = np.asarray(vectors, np.float32)
-    scaled: Floats = wide / np.maximum(np.linalg.norm(wide, axis=-1, keepdims=True), 1e-12)
+    scaled: Floats = wide / np.maximum(np.sqrt(np.vecdot(wide, wide)), 1e-12)[..., None]
     return scaled
 
 

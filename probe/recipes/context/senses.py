@@ -17,6 +17,7 @@ from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.calibration import sigmoid, softmax
 from probe.text.naming import WORD, plurals
 from store.index import PhotoBlock
+from store.index.faiss.vectors import best_positions
 from store.records import Floats, Ids
 from store.vectors import unit
 
@@ -56,7 +57,7 @@ class Senses:
         for row, modifiers in compounds.items():
             compound[:, row] = 1, modifiers <= said
         in_context = self._directions[0] @ encoded.in_context
-        order = np.argsort(-np.maximum(likeness[0] + likeness[1], 2 * in_context) - compound[0])[: CANDIDATES + 1]
+        order = best_positions(np.maximum(likeness[0] + likeness[1], 2 * in_context) + compound[0], CANDIDATES + 1)
         rows = order[order != encoded.row][:CANDIDATES]
         directions = [np.vstack([own, names[rows]]) for names, own in zip(self._directions, word, strict=True)]
         prompts = Prompts.join(self._coder.prompts(encoded.word), self._prompts[rows])
