@@ -11,11 +11,13 @@ from pathlib import Path
 
 from benchmarks.reporting import hardware
 from benchmarks.speed import building, timing
+from benchmarks.speed.indexing import indexing
+from benchmarks.speed.marks import sampling_errors
 from benchmarks.speed.overlap import overlap
 from benchmarks.speed.queries import Queries
 from store import Collection
 
-PARTS = ("small", "large", "overlap")
+PARTS = ("small", "large", "overlap", "indexing")
 
 
 def main() -> None:
@@ -25,13 +27,13 @@ def main() -> None:
     parser.add_argument("--milvus", metavar="URI", help="Measure the overlap on this Milvus too.")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--largest", type=int, default=1_000_000, help="Regions in the large collection.")
-    parser.add_argument("--queries", type=int, default=12, help="Of each kind, for the overlap.")
+    parser.add_argument("--queries", type=int, default=30, help="Of each kind, for the overlap.")
     parser.add_argument("--work", type=Path, default=Path("build/speed"), help="Keeps the synthetic collections.")
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS), help="With none, it only builds.")
     given = parser.parse_args()
     release, sides = given.release.resolve(), []
     with Collection(given.collection) as source:
-        queries = Queries(source)
+        queries, again = Queries(source), Queries(source)
         for regions, concepts in ((20_000, {}), (given.largest, queries.concepts)):
             ours = building.built(source, given.work / f"{regions}-today", regions, concepts, given.device)
             earlier = building.built_by_release(source, given.work / str(regions), regions, release)
@@ -42,7 +44,11 @@ def main() -> None:
     if "large" in given.parts:
         timing.large(sides[1], queries, f"{given.largest:,} regions")
     if "overlap" in given.parts:
-        overlap(sides[1].ours, queries, given.queries, given.device, given.milvus)
+        overlap(sides[1].ours, again, given.queries, given.device, given.milvus)
+        sampling_errors(sides[1].ours, list(queries.concepts.values()), given.device)
+    if "indexing" in given.parts:
+        with Collection(given.collection) as source:
+            indexing(source, release, given.device)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.reporting import say
 from benchmarks.speed import synthetic
+from benchmarks.speed.marks import marked
 from probe.published import load_published, shipped_for
-from service.schemas import Hit
 from store import Collection
 from store.index import publish
 from wordpatch import Engine, teach
@@ -56,10 +56,3 @@ def built(source: Collection, directory: Path, regions: int, concepts: Mapping[s
             right, wrong = ([hit.id for hit, verdict in marks if verdict == side] for side in (True, False))
             teach(engine, name, f"a [{concepts[name]}]", right=right, wrong=wrong)
     return directory
-
-
-def marked(engine: Engine, thing: str, count: int) -> list[tuple[Hit, bool]]:
-    """The first hits, one a photo. The more upright half counts as right, which can be learned."""
-    hits = engine.search(f"a [{thing}]", k=count, per_photo=1).patches
-    shapes = [(hit.box[3] - hit.box[1]) / (hit.box[2] - hit.box[0]) for hit in hits]
-    return [(hit, shape > sorted(shapes)[len(hits) // 2]) for hit, shape in zip(hits, shapes, strict=True)]

@@ -1,26 +1,37 @@
 """The timed rows: servers on loopback, in alternating rounds."""
 
+import os
+import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks import clients
 from benchmarks.clients import Query, Server
 from benchmarks.reporting import spread, table
-from benchmarks.speed.building import environment_of, marked
+from benchmarks.speed.building import environment_of
+from benchmarks.speed.marks import MARKS, marked, with_marks
 from benchmarks.speed.queries import CLAUSES, COCO, CONCEPT, PLAIN, Queries
-from wordpatch import Engine, Hit
+from wordpatch import Engine
 
-ROUNDS = 3
-_WARM_UP, _MARKS, _MARKING_ROUNDS = 10, 200, 5
-_SLOW_SHARE = 4  # The plain server gets this many times fewer queries.
+ROUNDS = 5
+_WARM_UP, _MARKING_ROUNDS = 40, 5
+_KINDS, _REVIEW = (PLAIN, CONCEPT, *CLAUSES), "/v1/review/patches"
+_SLOW_SHARE = 8  # The plain server gets this many times fewer queries.
+
+
+class Request(NamedTuple):
+    server: Server
+    query: Query
+    route: str = clients.SEARCH
 
 
 @dataclass(frozen=True)
@@ -38,29 +49,27 @@ class Sides:
         sides = (self.ours, False, None), (self.earlier, False, environment_of(self.release)), (self.ours, True, None)
         with ExitStack() as stack:
             servers = [stack.enter_context(clients.running(at, plain, self.device, env)) for at, plain, env in sides]
+            for file in filter(Path.is_file, chain(self.ours.rglob("*"), self.earlier.rglob("*"))):
+                with file.open("rb") as opened, Path(os.devnull).open("wb") as nowhere:
+                    shutil.copyfileobj(opened, nowhere)  # Into the file cache, so that no side waits for the disk.
             warm_up = [*queries.take(COCO, _WARM_UP), {"caption": "a dog and a cat " * 8, "word": "cat"}]
             for server in servers:
                 clients.latencies(server, warm_up)
             yield servers
 
 
-def _median(server: Server, queries: Sequence[Query], route: str = clients.SEARCH) -> float:
-    return float(np.median(clients.latencies(server, queries, route)))
+def _medians(requests: Sequence[Sequence[Request]]) -> list[float]:
+    """Of each list. The lists take turns request by request, so that a slow second of the machine hits them all."""
+    times: list[list[float]] = [[] for _ in requests]
+    for turn in zip_longest(*requests):
+        for own, request in zip(times, turn, strict=True):
+            own += clients.latencies(request.server, [request.query], request.route) if request else []
+    return [float(np.median(own)) for own in times]
 
 
-def _compared(
-    name: str,
-    servers: list[Server],
-    measure: Callable[[Server, Sequence[Query]], float],
-    take: Callable[[], Sequence[Query]],
-) -> list[str]:
-    """Round by round, so that a slow minute of the machine hits every side. All get the same queries."""
-    rounds = []
-    for _ in range(ROUNDS):
-        asked = take()
-        shares = asked, asked, asked[: len(asked) // _SLOW_SHARE // (2 if measure is clients.throughput else 1)]
-        rounds.append([measure(server, share) for server, share in zip(servers, shares, strict=True)])
-    return _row(name, np.array(rounds).T, higher=measure is clients.throughput)
+def _shares(servers: list[Server], asked: Sequence[Query]) -> Iterator[tuple[Server, Sequence[Query]]]:
+    """All get the same queries."""
+    return zip(servers, (asked, asked, asked[: len(asked) // _SLOW_SHARE]), strict=True)
 
 
 def _row(name: str, figures: np.ndarray, higher: bool = False) -> list[str]:
@@ -71,8 +80,12 @@ def _row(name: str, figures: np.ndarray, higher: bool = False) -> list[str]:
 
 
 def _latency_rows(servers: list[Server], queries: Queries, size: str) -> list[list[str]]:
+    def a_round(kind: str) -> list[float]:
+        shares = _shares(servers, queries.take(kind, 40))
+        return _medians([[Request(server, query) for query in share] for server, share in shares])
+
     return [
-        _compared(f"A new {name}, {size}, ms", servers, _median, partial(queries.take, kind, 40))
+        _row(f"A new {name}, {size}, ms", np.array([a_round(kind) for _ in range(ROUNDS)]).T)
         for name, kind in (("plain caption", PLAIN), (COCO, COCO))
     ]
 
@@ -107,22 +120,23 @@ def small(sides: Sides, queries: Queries, size: str) -> None:
 
 def large(sides: Sides, queries: Queries, size: str) -> None:
     with Engine(sides.ours, sides.device) as engine:
-        marks = [(thing, marked(engine, thing, _MARKS + _MARKING_ROUNDS)) for thing in queries.concepts.values()]
+        marks = [(thing, marked(engine, thing, MARKS + _MARKING_ROUNDS)) for thing in queries.concepts.values()]
     with sides.servers(queries) as servers:
         rows = _latency_rows(servers, queries, size)
         for name, kind in (("plain captions", PLAIN), ("COCO captions", COCO)):
             measure = f"Queries a second, 16 clients, {name}, {size}"
-            rows.append(_compared(measure, servers, clients.throughput, partial(queries.take, kind, 160)))
+            rates = [
+                [clients.throughput(*each) for each in _shares(servers, queries.take(kind, 160))] for _ in range(ROUNDS)
+            ]
+            rows.append(_row(measure, np.array(rates).T, higher=True))
         clients.latencies(servers[0], [{"caption": f"[{name}]"} for name in queries.concepts])  # Each is learned once.
         rounds = []
         for thing, judged in marks[:ROUNDS]:
-            searches, reviews = zip(
-                *(_with_marks(thing, judged[at : at + _MARKS]) for at in range(_MARKING_ROUNDS)), strict=True
-            )
-            kinds = {kind: _median(servers[0], queries.take(kind, 20)) for kind in (PLAIN, CONCEPT, *CLAUSES)}
-            kinds[f"a search with {_MARKS} marks"] = _median(servers[0], searches)
-            kinds[f"a review with {_MARKS} marks"] = _median(servers[0], reviews[:1], "/v1/review/patches")
-            rounds.append(kinds)
+            asked = {kind: [Request(servers[0], each) for each in queries.take(kind, 20)] for kind in _KINDS}
+            marking = [with_marks(thing, judged[at : at + MARKS]) for at in range(_MARKING_ROUNDS)]
+            asked[f"a search with {MARKS} marks"] = [Request(servers[0], search) for search, _ in marking]
+            asked[f"a review with {MARKS} marks"] = [Request(servers[0], review, _REVIEW) for _, review in marking]
+            rounds.append(dict(zip(asked, _medians(list(asked.values())), strict=True)))
         memories = [
             [(info.rss - getattr(info, "shared", 0)) / 1e6] for info in (s.process.memory_info() for s in servers)
         ]
@@ -134,12 +148,3 @@ def large(sides: Sides, queries: Queries, size: str) -> None:
         for kind in rounds[0]
     ]
     table((f"Query, {size}", "ms", "Times a plain caption's"), costs)
-
-
-def _with_marks(thing: str, marks: Sequence[tuple[Hit, bool]]) -> tuple[Query, Query]:
-    """The same marks in a search, and in a review that asks what to judge next."""
-    caption = f"a [{thing}]"
-    right, wrong = ([hit.id for hit, verdict in marks if verdict == side] for side in (True, False))
-    changes = [{"patch_id": hit.id, "add": [{"name": "new", "box": hit.box, "right": ok}]} for hit, ok in marks]
-    review = {"concepts": [{"name": "new", "caption": caption}], "changes": changes}
-    return {"caption": caption, "right": right, "wrong": wrong}, review

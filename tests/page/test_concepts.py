@@ -44,6 +44,7 @@ def test_a_marked_search_becomes_a_concept_that_is_taught_corrected_and_used_as_
     expect(page.locator(".estimate")).to_contain_text("2 marked right, 2 wrong")
     (estimate,) = untaught.post("/v1/review", json={"set": "Tom"}).json()["concepts"]
     expect(page.locator(".estimate")).to_contain_text(f"{estimate['likely']} more likely")
+    expect(page.locator(".estimate")).not_to_contain_text("still missed")  # Four marks say too little.
     page.get_by_role("link", name="Examples").click()
     expect(page.locator(".review .tile .figure")).to_have_text(["right", "right", "wrong", "wrong"])
     press(page, "y", "ArrowRight", "y")  # One is taken back, and one is corrected.

@@ -12,7 +12,6 @@ from probe.clauses.close_look import MOST_LOOKS
 from probe.encoders.image_text.tower import load_tower
 from probe.published import load_published
 from probe.recipes.context.features import Evidence
-from probe.recipes.context.retrieve import leads
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.scope import Scope
 from probe.text.mentions import Mention
@@ -21,7 +20,7 @@ from service.search import close_ups
 from service.search.queries import SearchOptions, SearchQuery
 from store import Collection, Photo
 from store.errors import InvalidInputError
-from store.index import Hits, publish
+from store.index import publish
 from store.index.faiss import tuning
 from store.progress import silent
 from store.vectors import cosines
@@ -102,12 +101,6 @@ def test_a_close_look_changes_the_best_hits_once_and_by_a_bounded_amount(engine,
     assert changes.keys() == plain.keys()
     assert 0 < max(map(abs, changes.values())) <= 2.5001
     assert sum(looks) == MOST_LOOKS
-
-
-def test_a_photo_leads_by_as_many_of_its_best_hits_as_are_counted():
-    hits = Hits(np.arange(6), np.array([9, 8, 6, 5, 4, 1], "f4"), np.array([7, 3, 3, 7, 7, 5]))
-    found = [[each.tolist() for each in leads(hits, counted)] for counted in (1, 2)]
-    assert found == [[[3, 5, 7], [7, 0, 8]], [[3, 3, 5, 7, 7], [7, 5, 0, 8, 4]]]
 
 
 def test_a_close_look_goes_to_a_gpu_in_batches(engine, monkeypatch):

@@ -74,6 +74,13 @@ def test_a_small_other_thing_makes_a_hit_likely(coco):
     assert named_photo(coco[0].collection, MOTORCYCLIST).id in helmet.keys() - umbrella.keys()
 
 
+@pytest.mark.parametrize("caption", ["a [surfboard]", "a [person] without a skateboard"])
+def test_grounding_gives_a_stored_patch_the_probability_that_a_search_does(coco, caption):
+    for hit in coco[0].search(caption, k=8, per_photo=1).patches:
+        (thing,) = ground(coco[0], hit.id, caption).things
+        assert (thing.patch_id, thing.probability) == (hit.id, pytest.approx(hit.probability, abs=1e-4))
+
+
 def likely(coco, query, **options):
     """As photo and box."""
     hits = coco[0].search(query, k=200, min_probability=0.5, **options).patches
