@@ -109,7 +109,7 @@ def _taken(layout: Layout, things: Instances) -> Floats:
     claimants = np.argsort(-strengths, axis=2, kind="stable")[:, :, :_CLAIMANTS]
     others = _others(layout)[np.arange(len(photo))[:, None, None], claimants[photo]]
     claims = np.take_along_axis(claims, claimants, axis=2)[photo]
-    lead = sigmoid(_LEAD_SLOPE * (claims - _claim(things.pairs)[:, :, None] - _LEAD_NEEDED))
+    lead = sigmoid(np.multiply(_LEAD_SLOPE, claims - _claim(things.pairs)[:, :, None] - _LEAD_NEEDED))
     taken: Floats = (np.minimum(2 * others, 1) * lead * (claims > 0)).max(axis=2)
     return taken
 

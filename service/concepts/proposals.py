@@ -1,6 +1,6 @@
 """The boxes that a review proposes: those that nobody has judged, with one class for each object."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -30,16 +30,17 @@ def claims(stages: Stages, number: int, right: int, scope: Scope, photos: Ids | 
     if stages.rescore:
         hits = stages.rescore(scope, None if photos is None else Candidates(proposed(photos)), 0)
     else:
-        hits = _best_in_index(stages, stages.calibrate, scope)
+        hits = _best_in_index(stages, scope)
     assert hits.photos is not None
     best = stages.calibrate(top(hits, right + _BEST).scores).min(initial=1)  # A poor query still needs first marks.
     least = min(LEAST, max(float(best), _NEVER))
     return as_rows(hits.ids, hits.photos, number, hits.scores, stages.calibrate(hits.scores), least)
 
 
-def _best_in_index(stages: Stages, calibrate: Callable[[Floats], Floats], scope: Scope) -> Hits:
+def _best_in_index(stages: Stages, scope: Scope) -> Hits:
+    assert stages.calibrate
     depth = _FIRST_DEPTH
-    while len(hits := best_hits(stages, scope, depth)) == depth and calibrate(hits.scores[-1:])[0] >= LEAST:
+    while len(hits := best_hits(stages, scope, depth)) == depth and stages.calibrate(hits.scores[-1:])[0] >= LEAST:
         depth *= 16
     return hits
 

@@ -46,4 +46,4 @@ def sample_of(concepts: Sequence[Stages], scope: Scope, judged: int, done: Ids) 
             among = np.isin(photos, found.hits.ids)
             chances[among] = chances[among].clip(min(taken / max(among.sum(), 1), 1))
     chosen = lots(photos) < chances
-    return Sample(photos[chosen], 1 / chances[chosen])
+    return Sample(photos[chosen], np.reciprocal(chances[chosen]))
