@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks.quality import certainty, context, meaning
 from benchmarks.quality.bench import Bench, held_out
+from benchmarks.quality.tuning import cost_of_tuning
 from store import Collection
 
 PARTS: dict[str, Callable[[Bench], None]] = {
@@ -24,7 +25,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "calibration": certainty.calibration,
     "marks": certainty.marks,
     "regions": context.regions,
-    "tuning": context.cost_of_tuning,
+    "tuning": cost_of_tuning,
     "detectors": context.other_detectors,
     "unseen": context.unseen_names,
 }
@@ -37,7 +38,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--float32", type=Path, help="For `tuning`: the same, indexed with --precision float32.")
     arguments = parser.parse_args()
-    parts = PARTS | {"tuning": partial(context.cost_of_tuning, float32=arguments.float32)}
+    parts = PARTS | {"tuning": partial(cost_of_tuning, float32=arguments.float32)}
     with Collection(arguments.collection) as source, held_out(source, arguments.instances) as bench:
         counts = bench.engine.collection.counts()
         print(f"{counts.photos:,} photos with {counts.regions:,} regions.\n")

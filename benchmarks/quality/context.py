@@ -1,7 +1,6 @@
 """What the caption adds: the six figures, in other words and languages, and for other detectors and unseen names."""
 
 import csv
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from probe.query_encoder import QueryEncoder
 from probe.recipes.base import TrainingOptions
 from probe.recipes.class_head import ClassHead
 from probe.text.mentions import Mention
-from store import Collection
 from store.boxes import overlaps
 from store.progress import silent
 from tools.fitting import shipping
@@ -122,19 +120,6 @@ def unseen_names(bench: Bench) -> None:
         }
         rows = [[name, *bench.figures(search, queries)] for name, search in searches.items()]
     table((f"{len({query.name for query in queries})} withheld names", *FIGURES[:2]), rows)
-
-
-def cost_of_tuning(bench: Bench, float32: Path | None = None) -> None:
-    """`float32` is a collection of the same held-out photos, indexed with `--precision float32`."""
-    with (
-        Collection(float32) if float32 else nullcontext(bench.source) as source,
-        held_out(source, bench.instances, runtime="torch") as exact,
-    ):
-        if exact.engine.collection.counts().captions != bench.engine.collection.counts().captions:
-            raise SystemExit(f"{float32} does not have the same held-out photos and captions.")
-        towers = "Every tower" if float32 else "The text tower"
-        rows = [[f"{towers} in float32, every region scored", *exact.figures(exact.search(exact=True))]]
-    table(("Setting", *FIGURES), [*rows, ["The defaults", *bench.figures(bench.search())]])
 
 
 def regions(bench: Bench) -> None:

@@ -73,24 +73,29 @@ def _first_judged(query: MeaningQuery, answer: Answer, truth: TrueBoxes) -> list
     ][:_FIRST]
 
 
-def obeyed(bench: Bench) -> None:
-    collection, searcher = bench.engine.collection, bench.engine.searcher()
-    boxes = cache(lambda photo: searcher.gallery.boxes(photo).tolist())
-    deeds = read_deeds(bench.instances.with_name("vcoco.jsonl"), collection.photos())
+def suites_of(bench: Bench) -> dict[str, list[MeaningQuery]]:
+    deeds = read_deeds(bench.instances.with_name("vcoco.jsonl"), bench.engine.collection.photos())
     suites = defaultdict[str, list[MeaningQuery]](list)
     for query in [*meaning_queries(bench.truth, deeds), *described_queries(bench.truth, bench.queries("colour"))]:
         suites[query.suite].append(query)
+    return suites
 
-    def search(look_closer: bool) -> Search:
-        def hits(mention: Mention) -> list[Hit]:
-            query = SearchQuery(caption=mention.caption, look_closer=look_closer, min_probability=_LEAST)
-            ranked = searcher.ranked(query, mention)
-            return [(hit.photo, boxes(hit.photo)[hit.id - hit.photo], hit.probability) for hit in ranked]
 
-        return hits
+def search_of(bench: Bench, **options: bool) -> Search:
+    searcher = bench.engine.searcher()
+    boxes = cache(lambda photo: searcher.gallery.boxes(photo).tolist())
 
-    rows = [[name, *figures(queries, bench.truth, search(False))] for name, queries in suites.items()]
-    rows += [[f"{name}, looking closer", *figures(suites[name], bench.truth, search(True))] for name in ("verb", "who")]
+    def hits(mention: Mention) -> list[Hit]:
+        ranked = searcher.ranked(SearchQuery(caption=mention.caption, min_probability=_LEAST, **options), mention)
+        return [(hit.photo, boxes(hit.photo)[hit.id - hit.photo], hit.probability) for hit in ranked]
+
+    return hits
+
+
+def obeyed(bench: Bench) -> None:
+    suites, search, closer = suites_of(bench), search_of(bench), search_of(bench, look_closer=True)
+    rows = [[name, *figures(queries, bench.truth, search)] for name, queries in suites.items()]
+    rows += [[f"{name}, looking closer", *figures(suites[name], bench.truth, closer)] for name in ("verb", "who")]
     table(("Suite", "AUC", "Kept", "Wrongly kept", "Calibration error", "Precision at 0.5"), rows)
 
 
