@@ -295,6 +295,8 @@ class Chunker:
             return False
         if grammar.finite.search(after.text) and self.is_name(after):
             return self.is_name(token) and is_singular
+        if grammar.participle.search(token.text) and not grammar.finite.search(after.text):  # As in "a building site".
+            return False
         may_be_verb = is_last or grammar.finite.search(after.text) or grammar.plural.search(token.text)
         may_be_verb = may_be_verb or grammar.adverb.search(after.text)
         return bool(may_be_verb) and self.is_noun(token) and not self.is_noun(after)

@@ -16,6 +16,7 @@ READINGS = {
     "[white cat]": "cat(white)",
     "an orange and white cat": "cat(orange,white)",
     "smiling": "smiling",
+    "a muddy building site": "site(muddy,building)",
     "a herd of sheep": "sheep",
     "[glasses] of wine": "glasses; +wine",
     "a man who isn't wearing any helmet": "man; not with 'wearing' helmet",

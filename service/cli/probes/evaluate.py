@@ -10,6 +10,7 @@ from service.cli.common import CollectionOption, Device, DeviceOption, JsonOptio
 from service.cli.options import checked_picture
 from service.cli.probes.box_report import print_box_report
 from service.cli.probes.train import print_recall
+from service.search.wording import counted
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -105,6 +106,5 @@ def _report_recall(result: "EvaluationResult", as_json: bool) -> None:
         place = f"Line {outcome.line}" if outcome.line else f"Query {outcome.query + 1}"
         common.say(f"  {place}: {outcome.problem}")
     if result.seen_in_training:
-        common.say(
-            f"{result.seen_in_training:,} queries are on photos that the search learned from, which flatters it."
-        )
+        seen = counted(result.seen_in_training, "query is", "queries are")
+        common.say(f"{seen} on photos that the search learned from, which flatters it.")
