@@ -7,11 +7,10 @@ import numpy as np
 
 from indexer.extractor.views import Pass
 from store import Regions
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, areas, overlaps
 from store.records import Box, Embedding, Floats, Ids
 
 _EDGE = 0.01  # A box that comes within this share of a view's inner edge is taken to be cut by it.
-_SAME_OBJECT = 0.5
 
 
 def placed(regions: Regions, view: Box, width: int, height: int) -> Pass:
@@ -20,7 +19,7 @@ def placed(regions: Regions, view: Box, width: int, height: int) -> Pass:
         return Pass(view, regions)
     boxes = regions.boxes + np.array(view[:2] * 2, np.float32)
     inside = boxes.clip(0, np.array([width, height] * 2, np.float32))
-    return Pass(view, _rows(replace(regions, boxes=inside), np.flatnonzero(_areas(inside) > _areas(boxes) / 2)))
+    return Pass(view, _rows(replace(regions, boxes=inside), np.flatnonzero(areas(inside) > areas(boxes) / 2)))
 
 
 def joined(passes: Sequence[Pass], width: int, height: int, most: int) -> Regions:
@@ -34,7 +33,7 @@ def joined(passes: Sequence[Pass], width: int, height: int, most: int) -> Region
         if left[row] and len(kept) < most:
             kept.append(row)
             # Within one view, the detector has already decided which boxes may overlap.
-            left &= (owners == owners[row]) | (overlaps(every.boxes[row], every.boxes)[0] <= _SAME_OBJECT)
+            left &= (owners == owners[row]) | (overlaps(every.boxes[row], every.boxes)[0] <= SAME_OBJECT)
     return _rows(every, np.array(kept, np.int64))
 
 
@@ -43,11 +42,6 @@ def _uncut(boxes: Floats, view: Box, width: int, height: int) -> Ids:
     inner = np.array([view[0] > 0, view[1] > 0, view[2] < width, view[3] < height])
     near = np.abs(boxes - view) < _EDGE * np.array([view[2] - view[0], view[3] - view[1]] * 2)
     return np.flatnonzero(~(near & inner).any(axis=1))
-
-
-def _areas(boxes: Floats) -> Floats:
-    areas: Floats = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    return areas
 
 
 def _rows(regions: Regions, rows: Ids) -> Regions:

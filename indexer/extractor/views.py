@@ -15,6 +15,7 @@ from PIL import Image
 from indexer.pictures import Picture
 from indexer.pictures.picture import pixel_bounds
 from store import Regions
+from store.boxes import areas
 from store.records import Box
 
 LONGEST_SHAPE = 2.0  # The models squash their input to a square, and recognise little that is squashed more.
@@ -66,9 +67,8 @@ def _is_crowded(found: Pass, small: float) -> bool:
     """Whether the view is full of small things. Each counts by its confidence against the view's highest."""
     leading = np.argsort(-found.regions.confidences, kind="stable")[:_LEADING]
     boxes, confidences = found.regions.boxes[leading], found.regions.confidences[leading]
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     highest = confidences.max(initial=_LEAST_SURE)
-    things = confidences[areas < (small * _side(found.view)) ** 2].sum() / highest
+    things = confidences[areas(boxes) < (small * _side(found.view)) ** 2].sum() / highest
     return bool(things >= _CROWD * min(highest / _SURE, 1))
 
 

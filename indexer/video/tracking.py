@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from store import Collection, Photo, Regions
-from store.boxes import overlaps
+from store.boxes import leaders_of, overlaps
 from store.events import LONGEST_GAP, ROWS_PER_FRAME
 from store.records import IMAGE_TEXT, Floats, Frame, Ids, Name
+from store.vectors import unit
 
-_SAME_OBJECT = 0.5  # Boxes of one frame that overlap by more share a track, as a search takes them for one hit.
 # Cosines, once the mean of the frames' regions is taken out.
 _SAME_KIND = 0.4
 _SAME_LOOKS = 0.7
@@ -44,7 +44,7 @@ class _Regions(NamedTuple):
     def of(cls, regions: Regions) -> Self:
         embedding = regions.embeddings.get(IMAGE_TEXT)
         kinds, looks = regions.features, embedding.regions if embedding else regions.features
-        return cls(regions.boxes.copy(), regions.confidences.copy(), _unit(kinds), _unit(looks))
+        return cls(regions.boxes.copy(), regions.confidences.copy(), unit(kinds), unit(looks))
 
     @property
     def centres(self) -> Floats:
@@ -84,7 +84,7 @@ class Tracker:
         assert photo.frame
         before = self._recent[-1].frame if self._recent else None
         frame, now = replace(photo.frame, number=before.number + 1 if before else 0), _Regions.of(regions)
-        leaders = _leaders(now)
+        leaders = leaders_of(now.boxes, now.confidences)
         tracks = frame.number * ROWS_PER_FRAME + leaders
         for track, leader in self._matches(frame, now, leaders, (photo.width, photo.height)):
             tracks[leaders == leader] = track
@@ -185,27 +185,12 @@ def _speeds(seen: _Seen, before: _Seen | None) -> Floats:
     return speeds
 
 
-def _leaders(regions: _Regions) -> Ids:
-    """For each region, the row of the most confident box of its object."""
-    leaders, alike = np.full(len(regions.boxes), -1), overlaps(regions.boxes, regions.boxes) > _SAME_OBJECT
-    for row in np.argsort(-regions.confidences, kind="stable"):
-        if leaders[row] < 0:
-            leaders[alike[row] & (leaders < 0)] = leaders[row] = row
-    return leaders
-
-
 def _cosines(first: Floats, second: Floats) -> Floats:
     """Regions of one video have much in common, which would hide what tells them apart."""
     mean = np.concatenate([first, second]).mean(axis=0)
-    return _unit(first - mean) @ _unit(second - mean).T
-
-
-def _unit(vectors: np.ndarray) -> Floats:
-    rows = vectors.astype(np.float32)
-    scaled: Floats = rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(min=1e-9)
-    return scaled
+    return unit(first - mean) @ unit(second - mean).T
 
 
 def _whole(regions: Regions) -> Floats | None:
     embedding = regions.embeddings.get(IMAGE_TEXT)
-    return _unit(embedding.photo) if embedding else None
+    return unit(embedding.photo) if embedding else None

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from probe.evaluation.instances import Annotation
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, areas, leaders_of, overlaps, shared_areas
 from store.records import Floats
 
-SAME_OBJECT_IOU = 0.5
 _TRUST = 10  # Most labels are right, so another class must be this many times as likely.
 _DOUBT = 0.01  # Keeps a box that fits no class at all from looking mislabelled.
 
@@ -39,11 +38,12 @@ class PhotoAudit:
         self._crowds = np.array([each.crowd for each in annotations], bool)
         # Both are (annotations, regions).
         self._fits = overlaps(drawn, boxes)
-        self._nested = _shared_share(drawn, boxes, self._fits)
+        smaller = np.minimum.outer(areas(drawn), areas(boxes)).clip(min=1e-6)
+        self._nested = shared_areas(drawn, boxes) / smaller  # How much of the smaller box lies in the larger.
 
     def checked(self) -> int:
         """How many annotations have a region that fits them. Nothing can be said of the others."""
-        return int(((self._fits >= SAME_OBJECT_IOU).any(axis=1) & ~self._crowds).sum())
+        return int(((self._fits >= SAME_OBJECT).any(axis=1) & ~self._crowds).sum())
 
     def missing(self, min_probability: float) -> Iterator[Suspect]:
         """Likely objects without a box, one region for each.
@@ -53,22 +53,19 @@ class PhotoAudit:
         chances = np.where(self._judged[:, None], self._chances, -1)
         best, chance = chances.argmax(axis=0), chances.max(axis=0)
         own_class = self._classes[:, None] == best
-        boxed = (self._fits[~self._crowds] >= SAME_OBJECT_IOU).any(axis=0)
+        boxed = (self._fits[~self._crowds] >= SAME_OBJECT).any(axis=0)
         in_crowd = (own_class & self._crowds[:, None] & (self._nested > 0.5)).any(axis=0)
         suspicion = chance * (1 - 0.8 * (self._nested * own_class).max(axis=0, initial=0))
         candidates = np.flatnonzero((chance >= min_probability) & ~boxed & ~in_crowd)
-        taken: list[int] = []
-        for row in candidates[np.argsort(-chance[candidates], kind="stable")].tolist():
-            if overlaps(self._boxes[row], self._boxes[taken]).max(initial=0) <= SAME_OBJECT_IOU:
-                taken.append(row)
-                yield Suspect(float(suspicion[row]), row, int(best[row]), float(chance[row]))
+        for row in candidates[np.unique(leaders_of(self._boxes[candidates], chance[candidates]))].tolist():
+            yield Suspect(float(suspicion[row]), row, int(best[row]), float(chance[row]))
 
     def wrong_class(self) -> Iterator[Suspect]:
         """Boxes whose regions are far likelier to be of another class, which no other box there accounts for.
 
         The box shows that something is there, so the other class need not be likely by itself.
         """
-        fitting = self._fits >= SAME_OBJECT_IOU
+        fitting = self._fits >= SAME_OBJECT
         unexplained = self._chances * self._judged[:, None]
         for category, rows in zip(self._classes, fitting, strict=True):
             unexplained[category, rows] = 0
@@ -83,11 +80,3 @@ class PhotoAudit:
             if odds >= 1:
                 other = float(unexplained[category, rows[at]])
                 yield Suspect(odds / (1 + odds), int(rows[at]), category, other, annotation, own)
-
-
-def _shared_share(first: Floats, second: Floats, fits: Floats) -> Floats:
-    """For each pair of boxes, how much of the smaller lies in the larger. `fits` is their IoU."""
-    rows, columns = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
-    shared = fits * (rows[:, None] + columns) / (1 + fits)
-    share: Floats = (shared / np.maximum(np.minimum(rows[:, None], columns), 1e-6)).clip(0, 1)
-    return share

@@ -16,14 +16,13 @@ from probe.retrieval.stages import WordFits
 from service.datasets.matches import Rows, by_photo, likeliest_first
 from service.datasets.queries import FindQuery
 from service.search.searcher import Searcher
-from store.boxes import overlaps
+from store.boxes import leaders_of
 from store.progress import Progress
 from store.records import Floats, Ids
 
 LEAST_RIVAL = 0.1
 """A name that is at least this likely competes for an object, even if it is under its query's cut."""
 _FIT_WEIGHT = 80.0  # Of the embedder's cosine, in logits.
-_SAME_OBJECT = 0.5
 
 
 @dataclass(frozen=True)
@@ -77,12 +76,9 @@ class Competition:
             return
         regions, chances = rows["patch"] - photo, rows["probability"]
         words, fits = np.searchsorted(list(self.words), rows["query"]), names.in_regions(block)
-        same, free = overlaps(stored[regions], stored[regions]) > _SAME_OBJECT, np.ones(len(rows), bool)
-        for leader in range(len(rows)):
-            if not free[leader]:
-                continue
-            rivals, query = np.flatnonzero(free & same[leader]), rows["query"][leader]
-            free[rivals] = False
+        leaders = leaders_of(stored[regions], chances)
+        for leader in np.unique(leaders):
+            rivals, query = np.flatnonzero(leaders == leader), rows["query"][leader]
             if chances[leader] < cuts[query] or len(set(self.classes[rows["query"][rivals]])) < 2:
                 continue
             fit = fits[:, regions[leader]]

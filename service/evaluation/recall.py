@@ -31,11 +31,10 @@ from service.search.queries import MarkedQuery, SearchQuery
 from service.search.searcher import Searcher
 from service.search.words import pointed_at
 from store import Collection, Patch
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
 
-_SAME_OBJECT = 0.5
 _COLLECTION_DEPTH = 100
 _QUERIES_PER_STEP = 8
 
@@ -148,9 +147,9 @@ def _patch_of(collection: Collection, target: TargetFields) -> Patch:
     if (boxes := collection.boxes(photo.id)) is None:
         raise NotFoundError(f"There is no photo {image}.")
     fit = overlaps(target.box, boxes[:, :4])[0]
-    if not fit.max(initial=0) >= _SAME_OBJECT:
+    if not fit.max(initial=0) >= SAME_OBJECT:
         raise NotFoundError(
-            f"No region of {image} overlaps the box at IoU {_SAME_OBJECT} (at best {fit.max(initial=0):.2f})."
+            f"No region of {image} overlaps the box at IoU {SAME_OBJECT} (at best {fit.max(initial=0):.2f})."
         )
     return collection.patch(photo.id + int(fit.argmax()))
 

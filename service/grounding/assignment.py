@@ -7,9 +7,8 @@ from scipy.optimize import linear_sum_assignment
 
 from probe.retrieval.selection import Ranked
 from store import Regions
-from store.boxes import overlaps
+from store.boxes import leaders_of
 
-SAME_OBJECT_IOU = 0.5
 # A mention leaves a region to another only for one that is at least this share as likely. "A cat beside a cat"
 # says that there are two, but "a man ... the surfer" may well be one.
 SHARE_IF_REPEATED, SHARE_OTHERWISE = 0.1, 0.5
@@ -26,8 +25,8 @@ def assign(words: Sequence[str], rankings: Sequence[Sequence[Ranked]], regions: 
         values[mention, :count], values[mention, count + mention] = own, sharing
     for key in set(keys):
         mentions = [mention for mention, other in enumerate(keys) if other == key]
-        duplicates = _duplicates(values[mentions, :count].max(axis=0), regions)
-        values[np.ix_(mentions, duplicates)] = _RULED_OUT
+        duplicates = leaders_of(regions.boxes, values[mentions, :count].max(axis=0)) != np.arange(count)
+        values[np.ix_(np.array(mentions), np.flatnonzero(duplicates))] = _RULED_OUT
     _, columns = linear_sum_assignment(values, maximize=True)
     return [
         next((hit for hit in ranking if hit.id - hit.photo == column), ranking[0])
@@ -47,11 +46,3 @@ def _values(ranking: Sequence[Ranked], regions: Regions, repeated: bool) -> tupl
     alike = np.array([regions.labels[row] == regions.labels[rows[0]] for row in rows])
     values[rows] = np.where(alike, scores, _RULED_OUT)
     return values, scores[alike].min() - 1 if repeated else best.score - 1e-6
-
-
-def _duplicates(values: np.ndarray, regions: Regions) -> list[int]:
-    """The regions that overlap a better one."""
-    fits, kept, duplicates = overlaps(regions.boxes, regions.boxes), list[int](), list[int]()
-    for row in np.argsort(-values, kind="stable").tolist():
-        (duplicates if fits[row, kept].max(initial=0) > SAME_OBJECT_IOU else kept).append(row)
-    return duplicates

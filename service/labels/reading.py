@@ -11,11 +11,10 @@ from service.labels.frames import Frames, Placing, is_swapped
 from service.labels.matching import match_entries
 from service.search.wording import counted
 from store import Collection, StoredPhoto
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.errors import InvalidInputError
 from store.records import Box
 
-_SAME_OBJECT = 0.5
 # For each reason: what is counted, why it was passed over, and the cure.
 _REASONS = {
     "unknown": ("photo", "that the collection lacks", "Index their folder."),
@@ -93,7 +92,7 @@ def _joined(first: AnnotatedPhoto, second: AnnotatedPhoto) -> AnnotatedPhoto:
 
     def is_new(annotation: Annotation) -> bool:
         boxes = [each.box for each in first.annotations if each.category == annotation.category]
-        return bool(overlaps(annotation.box, boxes).max(initial=0) < _SAME_OBJECT)
+        return bool(overlaps(annotation.box, boxes).max(initial=0) < SAME_OBJECT)
 
     return replace(
         first,

@@ -19,7 +19,7 @@ from store import Collection
 from store.boxes import overlaps
 from store.errors import NotFoundError
 from store.index import Filter, LiveIndex
-from store.vectors import unit
+from store.vectors import cosines
 
 _PHOTOS = 8
 _LONGEST_SIDE = 1024
@@ -66,8 +66,8 @@ def compare_with_cpu(collection: Collection, device: str = "cuda") -> list[Agree
     vectors = [QueryEncoder(probe, *at).encode(mentions).vectors for at in (("cpu", "torch"), (device, "auto"))]
     agreements.append(Agreement("Text encoders, cosine to float32", _mean_cosine(*vectors), 0.98))
     pictures = list(islice(_pictures(collection), _PHOTOS))
-    if "detector" in collection.manifest.options and (cosines := _detector_cosines(collection, pictures, device)):
-        agreements.append(Agreement("Detector, cosine of each photo's best region", float(np.mean(cosines)), 0.98))
+    if "detector" in collection.manifest.options and (alike := _detector_cosines(collection, pictures, device)):
+        agreements.append(Agreement("Detector, cosine of each photo's best region", float(np.mean(alike)), 0.98))
     if collection.manifest.options.get("embedder") and pictures:
         cosine = _embedder_cosine(collection, pictures, device)
         agreements.append(Agreement("Embedder, cosine of the photos' and regions' vectors", cosine, 0.98))
@@ -83,13 +83,13 @@ def _pictures(collection: Collection) -> Iterator[Picture]:
 def _detector_cosines(collection: Collection, pictures: list[Picture], device: str) -> list[float]:
     options = DetectorOptions.choose(collection.manifest.options)
     reference, other = load_detector(options, "cpu"), load_detector(options, device)
-    prepared, cosines = [reference.prepare(picture) for picture in pictures], []
+    prepared, alike = [reference.prepare(picture) for picture in pictures], []
     for photo_input, found in zip(prepared, other.detect(prepared) if prepared else (), strict=True):
         (expected,) = reference.detect([photo_input])
         if len(expected):
             same = overlaps(expected.boxes[0], found.boxes).argmax() if len(found) else None
-            cosines.append(0.0 if same is None else _mean_cosine(expected.features[:1], found.features[same][None]))
-    return cosines
+            alike.append(0.0 if same is None else _mean_cosine(expected.features[:1], found.features[same][None]))
+    return alike
 
 
 def _embedder_cosine(collection: Collection, pictures: list[Picture], device: str) -> float:
@@ -103,4 +103,4 @@ def _embedder_cosine(collection: Collection, pictures: list[Picture], device: st
 
 
 def _mean_cosine(first: np.ndarray, second: np.ndarray) -> float:
-    return float(np.vecdot(unit(first.astype(np.float32)), unit(second.astype(np.float32))).mean())
+    return float(cosines(first, second).mean())

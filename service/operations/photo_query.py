@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from indexer.pictures import Picture
 from service.operations.extraction import LazyExtractor
 from store import Regions
-from store.boxes import overlaps
+from store.boxes import areas, overlaps, shared_areas
 from store.errors import InvalidInputError
 from store.records import Box
 
@@ -50,8 +48,7 @@ def best_fit(regions: Regions, box: Box) -> int:
     boxes, iou = regions.boxes, overlaps(box, regions.boxes)[0]
     if iou.max() > 0.98:  # The box was copied from a region.
         return int(iou.argmax())
-    shared = (np.minimum(boxes[:, 2:], box[2:]) - np.maximum(boxes[:, :2], box[:2])).clip(min=0).prod(axis=1)
-    inside = shared / np.maximum((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), 1e-6)
+    inside = shared_areas(box, boxes)[0] / areas(boxes).clip(min=1e-6)
     return int((iou * inside**2 * regions.confidences.clip(min=1e-3) ** 0.25).argmax())
 
 

@@ -12,6 +12,7 @@ from probe.text.naming import Names, plurals
 from service.engine import Engine
 from service.operations.catalogue import Catalogue, searchable
 from store import Collection, StoredPhoto
+from store.boxes import areas
 from store.errors import WordpatchError
 
 Item = TypeVar("Item")
@@ -109,8 +110,7 @@ def _examples(collection: Collection, photos: Sequence[StoredPhoto]) -> list[Exa
     weights = Counter[str]()
     for photo in _spread(photos, 200):
         for patch in filter(None, collection.patches(photo.patch_ids[:3])):
-            x1, y1, x2, y2 = patch.box
-            share = (x2 - x1) * (y2 - y1) / (photo.width * photo.height or 1e6)
+            share = areas(patch.box).item() / (photo.width * photo.height or 1e6)
             weights[patch.label] += round(1000 * patch.confidence * share)
     for label in [label for label, _ in weights.most_common(40) if label]:
         article = "" if label.endswith("s") else "an " if label[0] in "aeiou" else "a "

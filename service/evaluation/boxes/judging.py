@@ -9,7 +9,7 @@ from probe.evaluation.average_precision import IGNORED, IOUS, WRONG, match
 from probe.evaluation.instances import AnnotatedPhoto
 from service.datasets.matches import Rows
 from store import Collection
-from store.boxes import overlaps
+from store.boxes import areas, overlaps
 from store.progress import Progress
 
 _PLACED = [("number", "<i8"), ("photo", "<i8"), ("category", "<i8"), ("box", "<f8", 4)]
@@ -42,7 +42,7 @@ class Truth:
             photo, regions = entry.photo, collection.boxes(entry.photo.id)
             fits = overlaps([each.box for each in entry.annotations], () if regions is None else regions[:, :4])
             for each, fit in zip(entry.annotations, fits.max(axis=1, initial=0), strict=True):
-                size = (each.box[2] - each.box[0]) * (each.box[3] - each.box[1]) / (photo.width * photo.height or 1)
+                size = areas(each.box).item() / (photo.width * photo.height or 1)
                 listed.append((len(listed), photo.id, each.category, each.box, each.crowd, fit >= IOUS[0], size))
         every = np.array(listed, BOX)
         self.boxes, self.in_photo = every[~every["crowd"]], grouped(every, "photo")
