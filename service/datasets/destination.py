@@ -1,4 +1,4 @@
-"""Where a data set goes, and in which format."""
+"""Where a data set goes, in which format, and what was saved there."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,11 +8,23 @@ from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from pydantic import BaseModel
+
 from service.datasets import output
 from service.datasets.export import Export, File
 from service.datasets.formats import FORMATS, FormatName
 from store import outputs
 from store.errors import InvalidInputError
+
+
+class Saved(BaseModel):
+    """What an export holds. It lacks the matches of the photos that `notes` tells of."""
+
+    path: str
+    format: FormatName
+    patches: int
+    photos: int
+    notes: list[str]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from indexer.sources.files import root_folders
 from service.concepts.known import named_set
-from service.datasets.destination import Destination
+from service.datasets.destination import Destination, Saved
 from service.datasets.export import Export
 from service.datasets.finding import find_matches
 from service.datasets.matches import Rows, read_matches
@@ -19,7 +19,7 @@ from service.datasets.outlines import Outlines
 from service.datasets.outlining import outline_matches
 from service.datasets.queries import FindQuery, FindRequest
 from service.datasets.queries_file import read_find_queries
-from service.datasets.schemas import FindResult, Match, Saved
+from service.datasets.schemas import FindResult, Match
 from service.engine import Engine, engine_for
 from service.notebook import Illustrated, data_frame
 from service.pictures.hit_sheet import patch_detail

@@ -27,13 +27,17 @@ def likeliest_first(rows: Rows) -> Rows:
     return rows[np.lexsort((-rows["score"], rows["query"], -rows["probability"]))]
 
 
-def by_photo(rows: Rows) -> Iterator[tuple[int, Rows]]:
-    """Each photo's id with its rows, which keep their order."""
-    order = np.argsort(rows["photo"], kind="stable")
-    _, starts = np.unique(rows["photo"][order], return_index=True)
+def groups(rows: Rows, field: str) -> Iterator[tuple[int, Rows]]:
+    """Each value of that field, ascending, with its rows, which keep their order."""
+    order = np.argsort(rows[field], kind="stable")
+    _, starts = np.unique(rows[field][order], return_index=True)
     for start, stop in pairwise(np.append(starts, len(rows))):
         own = rows[order[start:stop]]
-        yield int(own["photo"][0]), own
+        yield int(own[field][0]), own
+
+
+def by_photo(rows: Rows) -> Iterator[tuple[int, Rows]]:
+    return groups(rows, "photo")
 
 
 def read_matches(

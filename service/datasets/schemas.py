@@ -1,7 +1,5 @@
 """The answer to a search for every match."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
 from service.schemas import Hit, PickedWord
@@ -49,13 +47,3 @@ class FindResult(BaseModel):
     @property
     def listed(self) -> int:
         return self.patches - (self.video.repeats if self.video else 0)
-
-
-class Saved(BaseModel):
-    """What an export holds. It lacks the matches of the photos that `notes` tells of."""
-
-    path: str
-    format: Literal["coco", "coco-folder", "yolo", "crops", "csv"]
-    patches: int
-    photos: int
-    notes: list[str]

@@ -18,8 +18,8 @@ from service.validation import parse
 from store.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from service.datasets.destination import Saved
     from service.datasets.found import Found
-    from service.datasets.schemas import Saved
 
 _LISTED = 20
 _OF_ONE_QUERY = ("name", "word", "occurrence", "right")

@@ -7,7 +7,7 @@ import numpy as np
 
 from probe.evaluation.average_precision import IGNORED, IOUS, WRONG, match
 from probe.evaluation.instances import AnnotatedPhoto
-from service.datasets.matches import Rows
+from service.datasets.matches import Rows, groups
 from store import Collection
 from store.boxes import areas, overlaps
 from store.progress import Progress
@@ -24,9 +24,7 @@ _PHOTOS_PER_STEP = 64
 
 def grouped(rows: Rows, field: str) -> dict[int, Rows]:
     """By that field, each group in the rows' order. Any other key gives no rows."""
-    ordered = rows[np.argsort(rows[field], kind="stable")]
-    keys, starts = np.unique(ordered[field], return_index=True)
-    return defaultdict(lambda: rows[:0], zip(keys.tolist(), np.split(ordered, starts[1:]), strict=False))
+    return defaultdict(lambda: rows[:0], groups(rows, field))
 
 
 class Truth:
