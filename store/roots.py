@@ -8,6 +8,7 @@ from store.errors import InvalidInputError
 from store.files import is_url
 from store.reader import UPLOADS
 from store.records import normal_form
+from store.wording import command_line
 
 
 def location_of(folder: Path | str, collection_directory: Path) -> str:
@@ -45,6 +46,6 @@ def root_name(
     name = as_stored(roots, name)
     if location and roots.get(name) not in (None, location):
         raise InvalidInputError(
-            f"The root '{name}' is {roots[name]}. If it has moved, run: wordpatch relocate {name} {folder}"
+            f"The root '{name}' is {roots[name]}. If it has moved, run: {command_line('relocate', name, folder)}"
         )
     return name

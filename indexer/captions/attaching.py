@@ -11,6 +11,7 @@ from indexer.captions.reading import CaptionSet
 from store import Collection, StoredPhoto, Writer
 from store.errors import InvalidInputError, NotFoundError, NotReadyError
 from store.records import Name
+from store.wording import counted
 
 Captions = Mapping[str, Sequence[str]]
 _EXAMPLES = 3
@@ -44,13 +45,15 @@ class CaptionReport:
     label_files: int = 0
 
     def summary(self) -> str:
-        text = f"Captions: {self.captions:,} for {_count(self.photos, 'photo')}, {self.added:,} of them new."
+        text = f"Captions: {self.captions:,} for {counted(self.photos, 'photo')}, {self.added:,} of them new."
         if self.unmatched:
-            text += f" {_count(self.unmatched, 'name')} matched no photo, such as {self.unmatched_examples[0]!r}."
+            text += f" {counted(self.unmatched, 'name')} matched no photo, such as {self.unmatched_examples[0]!r}."
         if self.label_files:
-            text += f" Passed over {_count(self.label_files, 'label file')}."
+            text += f" Passed over {counted(self.label_files, 'label file')}."
         if self.ambiguous:
-            text += f" Left out as ambiguous: {_count(self.ambiguous, 'name')}, such as {self.ambiguous_examples[0]!r}."
+            text += (
+                f" Left out as ambiguous: {counted(self.ambiguous, 'name')}, such as {self.ambiguous_examples[0]!r}."
+            )
             text += f" {_AMBIGUITY_CURE}"
         return text
 
@@ -148,7 +151,3 @@ def _none_matches(captions: Captions, example: str) -> str:
         f"None of the captions matches a photo. The captions have names such as {next(iter(captions), '')!r}, "
         f"and the photos have names such as {example!r}."
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -10,6 +10,7 @@ from store import Collection, Writer
 from store.errors import InvalidInputError
 from store.manifest import Manifest
 from store.records import IMAGE_TEXT
+from store.wording import command_line
 
 DETAIL_SINCE = "detail_since"
 """In a manifest's options: photos with a lower id were detected before the collection had its present `detail`."""
@@ -50,7 +51,7 @@ class ExtractorOptions(DetectorOptions):
         if chosen and not remembered and photos:
             raise InvalidInputError(
                 f"The photos in {directory} have no embeddings. Attach them first: "
-                f"wordpatch upgrade -c {directory} --embedder {embedder}"
+                + command_line("upgrade", "-c", directory, "--embedder", embedder)
             )
         if embedder and not chosen and IMAGE_TEXT in manifest.embeddings:
             raise InvalidInputError(

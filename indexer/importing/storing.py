@@ -11,6 +11,7 @@ from indexer.library.exclusions import Exclusions
 from store import Collection, Photo, Regions, StoredPhoto, Writer
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
+from store.wording import command_line
 
 DEFAULT_ROOT = "imported"
 MAX_LISTED = 100
@@ -159,7 +160,7 @@ def _choose_root(writer: Writer, source: FeatureSource, pictures: Pictures | Non
         if any(photo.file for photo in collection.photos() if photo.root == name):
             raise InvalidInputError(
                 f"The root '{name}' has its pictures in {known}, and a root has one folder. To use {folder} instead, "
-                f"run 'wordpatch relocate {name} {folder}', then import all its features again with --images."
+                f"run `{command_line('relocate', name, folder)}`, then import all its features again with --images."
             )
         writer.relocate(name, folder)  # The earlier folder held none of the pictures.
     return writer.add_root(folder, name if name is not None or folder else DEFAULT_ROOT)

@@ -17,6 +17,7 @@ from store import Collection, StoredPhoto
 from store.errors import InvalidInputError, NotFoundError, UnavailableError
 from store.files import is_url
 from store.reader import UPLOADS
+from store.wording import command_line
 
 _SHAPE_TOLERANCE = 0.05
 
@@ -116,7 +117,7 @@ def original_of(collection: Collection, photo: StoredPhoto) -> Original:
     if file is None or (state := state_of(file)) is None:
         raise NotFoundError(
             f"The photo {photo.file} is missing from the root '{photo.root}'. "
-            f"If its folder has moved, run: wordpatch relocate {photo.root} NEW_FOLDER"
+            f"If its folder has moved, run: {command_line('relocate', photo.root, 'NEW_FOLDER')}"
         )
     return Original(photo, file, state.stamp)
 

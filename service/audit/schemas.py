@@ -12,7 +12,8 @@ from service.pictures.outlines import in_context
 from service.pictures.sheet import Section, Tile, draw_sheet
 from service.schemas import PatchRecord
 from service.search.fields import Corners
-from service.search.wording import counted, percent
+from service.search.wording import percent
+from store.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

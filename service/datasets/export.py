@@ -14,11 +14,11 @@ from service.datasets.outlines import Outlines
 from service.datasets.schemas import FindResult, Match
 from service.pictures.crops import LARGEST_JPEG, as_jpeg
 from service.pictures.masks import cut_out
-from service.search.wording import counted
 from store import Collection, StoredPhoto
 from store.errors import NotFoundError
 from store.progress import Progress, silent
 from store.records import Box
+from store.wording import counted
 
 File = tuple[str, Iterable[bytes]]
 """A path inside the data set, and its content in pieces. A path that ends in / is a folder."""

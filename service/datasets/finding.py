@@ -24,13 +24,14 @@ from service.search.marks import left_out_notes
 from service.search.omissions import undated_notes
 from service.search.queries import PatchFilter, SearchQuery
 from service.search.searcher import Searcher
-from service.search.wording import LIKELY, WEAK, counted, reading_remarks, weak_evidence
+from service.search.wording import LIKELY, WEAK, reading_remarks, weak_evidence
 from service.search.words import picked_word
 from store import Collection, StoredPhoto
 from store.boxes import overlaps
 from store.errors import InvalidInputError
 from store.inputs.text import clean_text
 from store.progress import Progress, silent
+from store.wording import counted
 
 _PHOTOS_PER_STEP = 64
 _CLAIMS_OF_A_PATCH = 3

@@ -26,11 +26,12 @@ from service.pictures.hit_sheet import patch_detail
 from service.pictures.outlines import in_context
 from service.pictures.sheet import Section, Tile, draw_sheet
 from service.search.marks import unchecked_notes
-from service.search.wording import bracketed, counted, sureness
+from service.search.wording import bracketed, sureness
 from service.validation import parse
 from store import Collection
 from store.errors import InvalidInputError, NotFoundError
 from store.progress import Progress, silent
+from store.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -9,11 +9,11 @@ from probe.concepts.marks import SAME_OBJECT
 from service.concepts.known import KnownConcepts
 from service.datasets.matches import ROW, Rows
 from service.search.marks import photo_matches
-from service.search.wording import counted
 from store import Collection
 from store.boxes import overlaps
 from store.errors import InvalidInputError
 from store.index import Filter
+from store.wording import counted
 
 _AS_DETECTED = 0.011  # In pixels. Answers round boxes to two places.
 _FIRST = 1e4  # A score above any that a probe gives.

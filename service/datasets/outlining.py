@@ -14,10 +14,10 @@ from service.datasets.matches import Rows, by_photo, clipped, patches_of
 from service.datasets.outlines import Outlines
 from service.datasets.schemas import FindResult
 from service.engine import Engine
-from service.search.wording import counted
 from store.errors import NotFoundError
 from store.progress import Progress
 from store.records import Box, Floats
+from store.wording import counted
 
 
 def outline_matches(engine: Engine, result: FindResult, rows: Rows, progress: Progress) -> Outlines:

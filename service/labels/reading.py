@@ -9,11 +9,11 @@ from probe.evaluation.instances import AnnotatedPhoto, Annotation, Instances
 from service.labels.coco import Entry, read_coco
 from service.labels.frames import Frames, Placing, is_swapped
 from service.labels.matching import match_entries
-from service.search.wording import counted
 from store import Collection, StoredPhoto
 from store.boxes import SAME_OBJECT, overlaps
 from store.errors import InvalidInputError
 from store.records import Box
+from store.wording import counted
 
 # For each reason: what is counted, why it was passed over, and the cure.
 _REASONS = {

@@ -1,6 +1,5 @@
 """Describing a collection: its size, its embeddings, its probe, and what would improve it."""
 
-import shlex
 from dataclasses import asdict
 from functools import cache
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from store import Collection, FeatureSpace
 from store.errors import WordpatchError
 from store.reader import UPLOADS
 from store.records import IMAGE_TEXT
+from store.wording import command_line
 
 
 class ProbeInfo(BaseModel):
@@ -99,7 +99,7 @@ def _probe_info(probe: Probe) -> ProbeInfo:
 
 def _advice(collection: Collection, info: Info, probe: Probe | None) -> list[str]:
     """Embeddings are made from pictures, so they are not advised for features that were imported without them."""
-    command = f"wordpatch upgrade -c {shlex.quote(str(collection.directory))}"
+    command = command_line("upgrade", "-c", collection.directory)
     embedded = info.embeddings[IMAGE_TEXT].photos if IMAGE_TEXT in info.embeddings else 0
     if embedded >= info.photos or not any(map(collection.root_location, info.roots)):
         outdated = probe and is_outdated(probe.card)

@@ -1,6 +1,7 @@
 """Photos' files are reached through their storage alone."""
 
 import io
+import shlex
 import zlib
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import pytest
 
 from indexer.sources import files
 from indexer.sources.base import FileState, Listing, Place
-from indexer.sources.originals import PhotoChangedError
+from indexer.sources.originals import PhotoChangedError, original_of
 from service.pictures.crops import whole_photo
 from store import Collection
+from store.errors import InvalidInputError, NotFoundError
 from tests.tiny import draw_photo, fingerprint
 
 
@@ -71,3 +73,15 @@ def test_a_fingerprint_is_as_earlier_releases_stored_it(library):
     library.start("photos/a.png")
     with Collection(library / "c") as collection:
         assert collection.find("photos", "a.png").fingerprint == fingerprint(library / "photos/a.png")
+
+
+def test_a_suggested_command_can_be_pasted_whatever_the_names(library):
+    library.start("My Pictures/a.png", target="My Pictures")
+    library.move("My Pictures", "Anna's Pictures")
+    with library.writer() as writer:
+        with pytest.raises(NotFoundError) as missing:
+            original_of(writer.collection, next(writer.collection.photos()))
+        with pytest.raises(InvalidInputError) as moved:
+            writer.add_root(library / "Anna's Pictures", "My Pictures")
+    for error, folder in ((missing, "NEW_FOLDER"), (moved, str(library / "Anna's Pictures"))):
+        assert shlex.split(str(error.value).partition("run: ")[2]) == ["wordpatch", "relocate", "My Pictures", folder]

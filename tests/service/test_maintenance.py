@@ -101,7 +101,7 @@ def test_a_removal_that_happened_is_not_reported_as_a_failure(cli, trained, monk
 
     monkeypatch.setattr("service.operations.publishing.refresh_index", fail)
     done = cli("remove", "day", "-c", trained)
-    assert (done.code, done.out, "disk is full" in done.err) == (0, "Removed 120 photo(s).\n", True)
+    assert (done.code, done.out, "disk is full" in done.err) == (0, "Removed 120 photos.\n", True)
     found = cli("search", "[cat]", "-c", trained, "--json").json()["patches"]
     assert {patch["image"].partition("/")[0] for patch in found} == {"night"}
 

@@ -9,6 +9,7 @@ import typer
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
 from store.errors import InvalidInputError
+from store.wording import counted
 
 _NAMED = 10
 
@@ -83,7 +84,8 @@ def check(
                 common.say(line)
         if missing := findings.missing_photos:
             common.say(
-                f"{len(missing)} photo(s) are missing, so they have no crops: {', '.join(missing[:_NAMED])}. "
+                f"{counted(len(missing), 'photo is', 'photos are')} missing, so there are no crops of "
+                f"{', '.join(missing[:_NAMED])}. "
                 "If their folder has moved, use `relocate`; if they are gone, `index --prune`."
             )
         if repair and not checked.repaired:
@@ -114,7 +116,7 @@ def remove(
     else:
         kept_out = " `index` passes over them until you run `wordpatch readmit`." if exclude else ""
         later = " That holds for photos that arrive in the folder later, too." if removed.folders else ""
-        common.say(f"Removed {removed.photos} photo(s).{kept_out}{later}")
+        common.say(f"Removed {counted(removed.photos, 'photo')}.{kept_out}{later}")
 
 
 def excluded(collection: CollectionOption = common.DEFAULT_COLLECTION, as_json: JsonOption = False) -> None:
@@ -146,7 +148,9 @@ def readmit(
     if as_json:
         common.print_json({"readmitted": readmitted})
     else:
-        common.say(f"{readmitted} photo(s) are no longer excluded. The next `wordpatch index` adds them.")
+        common.say(
+            f"{counted(readmitted, 'photo is', 'photos are')} no longer excluded. The next `wordpatch index` adds them."
+        )
 
 
 def relocate(

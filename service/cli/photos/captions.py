@@ -1,6 +1,5 @@
 """wordpatch captions"""
 
-import shlex
 from dataclasses import asdict
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from service.cli.common import (
     print_json,
     say,
 )
+from store.wording import command_line
 
 ColumnOption = Annotated[
     str | None, typer.Option("--caption-column", "--column", help="The column or key that holds the captions.")
@@ -57,4 +57,4 @@ def captions(
         return
     say(report.summary())
     if report.added:
-        say(f"To learn from them: wordpatch train -c {shlex.quote(str(collection))}")
+        say(f"To learn from them: {command_line('train', '-c', collection)}")

@@ -1,6 +1,5 @@
 """wordpatch download"""
 
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,7 @@ from service.cli.common import (
     progress_bar,
     say,
 )
+from store.wording import command_line
 
 
 def register(app: typer.Typer) -> None:
@@ -34,4 +34,4 @@ def download(
         print_json(asdict(files))
         return
     say(files.terms)
-    say(f"Next: {shlex.join(['wordpatch', 'index', str(files.photos), '--captions', str(files.captions)])}")
+    say(f"Next: {command_line('index', files.photos, '--captions', files.captions)}")

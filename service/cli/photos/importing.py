@@ -1,6 +1,5 @@
 """wordpatch import"""
 
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -20,6 +19,7 @@ from service.cli.common import (
     say,
 )
 from service.cli.photos.captions import ColumnOption, PhotoColumnOption
+from store.wording import command_line
 
 if TYPE_CHECKING:
     from indexer.importing import ImportReport
@@ -86,7 +86,7 @@ def import_(
         say(imported.captions.summary())
     if not (imported.searchable or imported.warning):
         steps = ["train"] if imported.has_captions else ["captions FILE", "train"]
-        say("Next: " + ", then ".join(f"wordpatch {step} -c {shlex.quote(str(collection))}" for step in steps))
+        say("Next: " + ", then ".join(command_line(*step.split(), "-c", collection) for step in steps))
 
 
 def _note_problems(imported: "Imported") -> None:

@@ -1,13 +1,13 @@
 """What `index` and `demo` print about a run."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from service.cli import common
+from store.wording import command_line, counted
 
 if TYPE_CHECKING:
     from indexer.library.report import IndexReport
@@ -58,7 +58,7 @@ def _say_results(indexed: "Indexed") -> None:
         f"{len(photos.skipped)} skipped{''.join(f', {count} {what}' for what, count in rarer.items() if count)}."
     )
     if photos.frames:
-        common.say(f"Stored {_count(photos.frames, 'frame')} of video.")
+        common.say(f"Stored {counted(photos.frames, 'frame')} of video.")
     if indexed.captions:
         common.say(indexed.captions.summary())
 
@@ -72,22 +72,22 @@ def _remarks(indexed: "Indexed", collection: Path) -> Iterator[str]:
     photos = indexed.photos
     for away in photos.away:
         yield (
-            f"Kept {_count(away.photos, 'photo')} of {away.path}, which seems to be away: {away.reason}. "
-            f"If that is for good, run: {_command('remove', collection, away.path)}"
+            f"Kept {counted(away.photos, 'photo')} of {away.path}, which seems to be away: {away.reason}. "
+            f"If that is for good, run: {command_line('remove', away.path, '-c', collection)}"
         )
     if photos.missing:
-        yield f"Missing from the folder: {_count(photos.missing, 'photo')}. --prune removes such photos."
+        yield f"Missing from the folder: {counted(photos.missing, 'photo')}. --prune removes such photos."
     if photos.excluded:
         yield (
-            f"Kept out: {_count(photos.excluded, 'excluded photo')}. `{_command('excluded', collection)}` lists such "
-            f"photos, and `{_command('readmit', collection, 'NAME')}` asks one back."
+            f"Kept out: {counted(photos.excluded, 'excluded photo')}. `{command_line('excluded', '-c', collection)}` "
+            f"lists such photos, and `{command_line('readmit', 'NAME', '-c', collection)}` asks one back."
         )
     if photos.videos_left_out:
-        yield f"Left out: {_count(photos.videos_left_out, 'video')}. To index videos too, add --videos once."
+        yield f"Left out: {counted(photos.videos_left_out, 'video')}. To index videos too, add --videos once."
     for unread in photos.unread:
         more = ["..."] if len(unread.suffixes) > _SUFFIXES_SHOWN else []
         suffixes = " ".join(unread.suffixes[:_SUFFIXES_SHOWN] + more) or "no ending"
-        yield f"Not read, {unread.kind}: {_count(unread.files, 'file')} ({suffixes})."
+        yield f"Not read, {unread.kind}: {counted(unread.files, 'file')} ({suffixes})."
 
 
 def _advice(indexed: "Indexed", collection: Path) -> Iterator[str]:
@@ -96,14 +96,6 @@ def _advice(indexed: "Indexed", collection: Path) -> Iterator[str]:
     elif not indexed.searchable:
         yield (
             "No probe is shipped for this collection's features, so search needs one that is trained on captions, "
-            f"best of several hundred photos. Add them with `{_command('captions', collection, 'FILE')}`, "
-            f"then run `{_command('train', collection)}`."
+            f"best of several hundred photos. Add them with `{command_line('captions', 'FILE', '-c', collection)}`, "
+            f"then run `{command_line('train', '-c', collection)}`."
         )
-
-
-def _command(name: str, collection: Path, *arguments: str) -> str:
-    return shlex.join(["wordpatch", name, *arguments, "-c", str(collection)])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

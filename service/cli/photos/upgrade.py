@@ -1,13 +1,14 @@
 """wordpatch upgrade"""
 
-import shlex
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from service.cli import common
 from service.cli.common import CollectionOption, Device, DeviceOption, JsonOption, WaitOption
+from store.wording import command_line
 
 if TYPE_CHECKING:
     from service.operations.upgrade import Upgraded
@@ -52,11 +53,11 @@ def upgrade(
     if as_json:
         common.print_json(asdict(upgraded))
     else:
-        common.say("\n".join(_summary(upgraded, f"-c {shlex.quote(str(collection))}")))
+        common.say("\n".join(_summary(upgraded, collection)))
 
 
-def _summary(upgraded: "Upgraded", where: str) -> list[str]:
-    photos = upgraded.photos
+def _summary(upgraded: "Upgraded", collection: Path) -> list[str]:
+    photos, train = upgraded.photos, command_line("train", "-c", collection)
     lines = [
         f"Photos: {photos.embedded:,} embedded, {photos.dated:,} dated, {photos.previewed:,} given a preview, "
         f"{len(photos.skipped):,} skipped."
@@ -66,7 +67,7 @@ def _summary(upgraded: "Upgraded", where: str) -> list[str]:
     if upgraded.gaining and not photos.skipped:
         lines.append(
             f"Long or crowded photos that would gain from tiles: {upgraded.gaining:,}. To detect them again, which "
-            f"gives them new patch ids: wordpatch upgrade --detail auto {where}"
+            f"gives them new patch ids: {command_line('upgrade', '--detail', 'auto', '-c', collection)}"
         )
     if photos.without_picture:
         lines.append(
@@ -78,7 +79,7 @@ def _summary(upgraded: "Upgraded", where: str) -> list[str]:
     if upgraded.probe == "published":
         lines.append("Search now uses the best shipped probe for this collection.")
     elif upgraded.probe == "own":
-        lines.append(f"Your own probe stays in use. To train one that uses the embeddings: wordpatch train {where}")
+        lines.append(f"Your own probe stays in use. To train one that uses the embeddings: {train}")
     elif upgraded.probe == "none":
-        lines.append(f"No probe is shipped for this collection. Add captions, then run: wordpatch train {where}")
+        lines.append(f"No probe is shipped for this collection. Add captions, then run: {train}")
     return lines

@@ -10,9 +10,10 @@ from service.cli.common import CollectionOption, Device, DeviceOption, JsonOptio
 from service.cli.options import SheetOption, as_fields
 from service.cli.queries.search import box_text
 from service.search.queries import numbers
-from service.search.wording import counted, sureness
+from service.search.wording import sureness
 from store.errors import InvalidInputError
 from store.records import Box
+from store.wording import counted
 
 if TYPE_CHECKING:
     from service.concepts.calls import Concepts

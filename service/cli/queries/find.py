@@ -13,9 +13,10 @@ from service.cli.common import CollectionOption, Device, DeviceOption, JsonOptio
 from service.cli.options import SheetOption, as_fields, options_of
 from service.cli.queries.search import box_text, place_text
 from service.datasets.queries import FindQuery
-from service.search.wording import counted, sureness
+from service.search.wording import sureness
 from service.validation import parse
 from store.errors import InvalidInputError
+from store.wording import counted
 
 if TYPE_CHECKING:
     from service.datasets.destination import Saved

@@ -10,10 +10,10 @@ from indexer.pictures.orientation import Header
 from indexer.sources.originals import find_original, header_of
 from service.datasets.export import COPIED_PIXELS, Export, File, Labelled
 from service.datasets.formats.parts import Spool, UniqueNames, stem
-from service.search.wording import counted
 from store import StoredPhoto
 from store.polygons import area, as_points
 from store.reader import UPLOADS
+from store.wording import counted
 
 _READ_BY_ALL = ("JPEG", "MPO", "PNG", "BMP", "WEBP", "PPM", "TIFF")  # By Pillow without plug-ins, and by OpenCV.
 

@@ -22,10 +22,11 @@ from service.evaluation.seen import learned_from, marked_photos
 from service.labels import read_instances, spoken_name
 from service.search.marks import unchecked_notes
 from service.search.searcher import Searcher
-from service.search.wording import bracketed, counted, reading_remarks
+from service.search.wording import bracketed, reading_remarks
 from service.validation import parse
 from store.errors import InvalidInputError
 from store.progress import Progress, silent
+from store.wording import counted
 
 _NAMES_NOTED = 10
 

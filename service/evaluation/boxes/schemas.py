@@ -15,8 +15,8 @@ from service.pictures.outlines import in_context
 from service.pictures.sheet import Section, Tile, draw_sheet
 from service.schemas import PatchRecord
 from service.search.fields import Corners, Flag, Whole
-from service.search.wording import counted
 from service.validation import Request
+from store.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame

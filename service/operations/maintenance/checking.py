@@ -19,6 +19,7 @@ from store.maintenance.verify import Findings, open_maybe_damaged, verify_publis
 from store.parts import REPAIR, SET_ASIDE, remove_unused, set_aside
 from store.progress import Progress, silent
 from store.reader import UPLOADS
+from store.wording import counted
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def _set_aside_stray_uploads(collection: Collection) -> list[str]:
     for file in strays:
         folder.mkdir(parents=True, exist_ok=True)
         shutil.move(file, folder / file.name)
-    return [f"{len(strays)} uploaded file(s) that no photo uses are now in {folder}."] if strays else []
+    return [f"Moved {counted(len(strays), 'uploaded file')} that no photo uses to {folder}."] if strays else []
 
 
 def _presence(collection: Collection) -> Callable[[StoredPhoto], bool]:
