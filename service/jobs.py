@@ -20,6 +20,7 @@ from store.errors import NotFoundError, OverloadedError, WordpatchError
 from store.files import write_atomically
 from store.progress import Progress
 
+KEPT_FINISHED = 100
 KEPT_BYTES = 1 << 30
 _ID = re.compile("[0-9a-f]{16}")
 _UNFINISHED = ("queued", "running")
@@ -63,9 +64,9 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
     job_type: type[JobType]
     request_type: type[RequestType]
 
-    def __init__(self, folder: Path, max_unfinished: int, kept_finished: int, searching: Callable[[], bool]) -> None:
+    def __init__(self, folder: Path, max_unfinished: int, searching: Callable[[], bool]) -> None:
         self._folder, self._searching = folder, searching
-        self._max_unfinished, self._kept_finished = max_unfinished, kept_finished
+        self._max_unfinished = max_unfinished
         self._wake, self._stopping, self._submitting = threading.Event(), threading.Event(), threading.Lock()
         self._worker = threading.Thread(target=self._work, name=f"{self.noun}s", daemon=True)
 
@@ -128,7 +129,7 @@ class JobQueue(ABC, Generic[JobType, RequestType]):
         for count, job_id in enumerate(finished, start=1):
             with suppress(OSError):  # Another replica is deleting it.
                 size += sum(file.stat().st_size for file in (self._folder / job_id).iterdir())
-            if count >= self._kept_finished or size > KEPT_BYTES:
+            if count >= KEPT_FINISHED or size > KEPT_BYTES:
                 shutil.rmtree(self._folder / job_id, ignore_errors=True)
 
     def _delete_abandoned(self) -> None:

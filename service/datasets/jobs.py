@@ -23,7 +23,6 @@ from store.errors import InvalidInputError, NotFoundError
 from store.files import write_atomically
 from store.progress import Progress
 
-KEPT_FINISHED = 100
 _MATCHES, _OUTLINES = "matches.npy", "outlines.npz"
 
 
@@ -36,7 +35,7 @@ class FindJobs(JobQueue[FindJob, FindRequest]):
     noun, job_type, request_type = "find job", FindJob, FindRequest
 
     def __init__(self, engine: Engine, max_unfinished: int, searching: Callable[[], bool] = lambda: False) -> None:
-        super().__init__(engine.directory / "jobs" / "finds", max_unfinished, KEPT_FINISHED, searching)
+        super().__init__(engine.directory / "jobs" / "finds", max_unfinished, searching)
         self._engine = engine
 
     def submit(self, request: FindRequest) -> FindJob:

@@ -17,7 +17,6 @@ from store.errors import NotFoundError
 from store.files import write_atomically
 from store.progress import Progress
 
-KEPT_FINISHED = 100
 _RANKS, _REPORT = "ranks.json", "report.json"
 
 
@@ -46,7 +45,7 @@ class Jobs(JobQueue[Job, _Work]):
     noun, job_type, request_type = "evaluation", Job, _Work
 
     def __init__(self, engine: Engine, max_unfinished: int, searching: Callable[[], bool] = lambda: False) -> None:
-        super().__init__(engine.directory / "jobs", max_unfinished, KEPT_FINISHED, searching)
+        super().__init__(engine.directory / "jobs", max_unfinished, searching)
         self._engine = engine
 
     def submit(self, request: EvaluationRequest, name: str | None = None) -> Job:

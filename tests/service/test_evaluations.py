@@ -124,7 +124,7 @@ def test_jobs_are_bounded_listed_cancelled_and_survive_a_restart(trained, held):
 
 
 def test_only_the_latest_finished_jobs_are_kept(server, trained, monkeypatch):
-    monkeypatch.setattr(jobs, "KEPT_FINISHED", 2)
+    monkeypatch.setattr("service.jobs.KEPT_FINISHED", 2)
     api = server(trained)
     made = [evaluated(api, queries=QUERIES[:1])["id"] for _ in range(4)]
     assert [job["id"] for job in api.get("/v1/evaluations").json()["evaluations"]] == made[:1:-1]

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from typing import Annotated, TypeVar
-from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import Field
 
 from service import limits, validation
 from service.api.errors import documented
-from service.api.routes.responses import binary
+from service.api.routes.responses import attachment, binary
+from service.api.routes.uploads import on_disk
 from service.api.scheduling.answers import Pause
 from service.api.scheduling.clients import client_of, while_connected
 from service.api.state import Server, State
@@ -30,7 +30,6 @@ from service.concepts.reviewing import Reviewer
 from service.concepts.schemas import ConceptDetails, PhotoReview, ReviewPatches, ReviewState, SetList, SetSummary
 from service.datasets.formats.parts import safe_name
 from service.search.fields import Name
-from service.sent_files import sent_file
 from service.validation import DEFERRED, parse
 
 Asked = TypeVar("Asked", bound=Review)
@@ -97,14 +96,14 @@ def delete_set(name: str, server: Server) -> None:
 @router.post("/v1/concept-boxes")
 def teach_boxes(form: Annotated[BoxesFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
     """Learn a COCO file's classes. Its photos count as finished. Needs the write key, where there is one."""
-    with sent_file(form.file.file.read(), _name_of(form.file)) as path:
+    with on_disk(form.file) as path:
         return teach_labels(server.engine.collection, path, form.set, form.classes, sent=True)
 
 
 @router.post("/v1/concept-files")
 def import_concept(form: Annotated[ConceptFile, Form(media_type="multipart/form-data")], server: Server) -> SetSummary:
     """Add what another collection with the same models exported. Needs the write key, where there is one."""
-    with sent_file(form.file.file.read(), _name_of(form.file)) as path:
+    with on_disk(form.file) as path:
         return import_file(server.engine.collection, path, form.name)
 
 
@@ -114,12 +113,9 @@ async def export_concept(name: str, request: Request, server: Server, whole_set:
     content = await server.scheduler.run(
         client_of(request), lambda _: export_file(server.engine.searcher(), name, whole_set)
     )
-    disposition = f"attachment; filename*=UTF-8''{quote(safe_name(name))}.concept.json"
-    return Response(content, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
-
-
-def _name_of(file: UploadFile) -> str:
-    return (file.filename or "file")[: limits.NAME_CHARACTERS]
+    return Response(
+        content, media_type="application/octet-stream", headers=attachment(f"{safe_name(name)}.concept.json")
+    )
 
 
 @router.post("/v1/review")

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from service import limits
 from service.api.errors import documented
+from service.api.routes.uploads import name_of, on_disk
 from service.api.state import Server
 from service.datasets.queries_file import read_find_queries
 from service.evaluation import EvaluationRequest, Outcome
@@ -17,7 +18,6 @@ from service.evaluation.queries_file import read_queries
 from service.evaluation.schemas import GalleryName
 from service.labels.coco import read_coco
 from service.search.wording import LIKELY
-from service.sent_files import sent_file
 from service.validation import DEFERRED, Request, parse
 from store.inputs.text import read_text
 
@@ -67,9 +67,11 @@ def start_file_evaluation(
     form: Annotated[QueriesFile, Form(media_type="multipart/form-data")], response: Response, server: Server
 ) -> Job:
     """Queue an evaluation of a file's queries. A refusal and each outcome name their line."""
-    with sent_file(form.file.file.read(), name := _name_of(form.file)) as path:
+    with on_disk(form.file) as path:
         queries = read_queries(path)
-    return start_evaluation(EvaluationRequest(queries=queries, gallery=form.gallery), response, server, name)
+    return start_evaluation(
+        EvaluationRequest(queries=queries, gallery=form.gallery), response, server, name_of(form.file)
+    )
 
 
 @router.post("/v1/evaluations/boxes", status_code=202)
@@ -77,20 +79,16 @@ def start_box_evaluation(
     form: Annotated[BoxFiles, Form(media_type="multipart/form-data")], response: Response, server: Server
 ) -> Job:
     """Queue an evaluation of what a find would export, against the boxes of a COCO file."""
-    with sent_file(form.instances.file.read(), name := _name_of(form.instances)) as path:
+    with on_disk(form.instances) as path:
         classes, text = read_coco(path).classes, read_text(path)
     queries = None
     if form.queries:
-        with sent_file(form.queries.file.read(), _name_of(form.queries)) as path:
+        with on_disk(form.queries) as path:
             queries = read_find_queries(path)
     request = box_request(classes, queries, form.model_dump(exclude={"instances", "queries"}))
-    job = server.jobs.submit_boxes(text, request, name)
+    job = server.jobs.submit_boxes(text, request, name_of(form.instances))
     response.headers["Location"] = f"/v1/evaluations/{job.id}"
     return job
-
-
-def _name_of(file: UploadFile) -> str:
-    return (file.filename or "file")[: limits.NAME_CHARACTERS]
 
 
 @router.get("/v1/evaluations")

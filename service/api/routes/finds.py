@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from service import limits
 from service.api.errors import documented
-from service.api.routes.responses import binary
+from service.api.routes.responses import attachment, binary
 from service.api.scheduling.answers import Pause
 from service.api.scheduling.clients import client_of
 from service.api.state import Server
@@ -89,7 +89,7 @@ async def download_find(id: str, request: Request, server: Server, format: Forma
             piece = await step(lambda: next(pieces, None))
 
     headers = {
-        "Content-Disposition": f'attachment; filename="wordpatch-{id[:8]}-{format}{chosen.suffix}"',
+        **attachment(f"wordpatch-{id[:8]}-{format}{chosen.suffix}"),
         "Wordpatch-Left-Out": str(await step(export.count_outdated)),
     }
     first = await step(lambda: next(pieces))  # A set that cannot be made is refused before the answer starts.

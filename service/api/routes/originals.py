@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import IO, Annotated
-from urllib.parse import quote
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from indexer.sources.originals import Original, original_of
 from service.api.errors import documented
-from service.api.routes.responses import REVALIDATE, binary
+from service.api.routes.responses import REVALIDATE, attachment, binary
 from service.api.state import Server, State
 
 router = APIRouter(tags=["patches"], responses=documented(404))
@@ -40,7 +39,7 @@ def get_original(
     require_originals(server)
     collection = server.engine.collection
     original = original_of(collection, collection.patch(id).photo)
-    headers, span = {"Content-Disposition": _disposition(original), **REVALIDATE}, None
+    headers, span = attachment(_file_name(original)) | REVALIDATE, None
     with ExitStack() as on_failure:
         file: IO[bytes]
         if original.photo.frame:
@@ -58,11 +57,9 @@ def get_original(
     return StreamingResponse(_pieces_of(file, span or range(size)), 206 if span else 200, headers, media_type)
 
 
-def _disposition(original: Original) -> str:
+def _file_name(original: Original) -> str:
     file, name = PurePosixPath(original.file), PurePosixPath(original.photo.path)
-    filename = name.name if name.suffix.lower() == file.suffix.lower() else name.name + file.suffix
-    named = f'filename="{filename}"' if quote(filename) == filename else f"filename*=utf-8''{quote(filename)}"
-    return f"attachment; {named}"
+    return name.name if name.suffix.lower() == file.suffix.lower() else name.name + file.suffix
 
 
 def _asked_range(header: str, size: int) -> range | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -15,6 +16,12 @@ def binary(*media_types: str) -> dict[int | str, dict[str, Any]]:
     """Client generators return the bytes only of an answer that has a schema, and whose first type is this one."""
     schema = {"schema": {"type": "string", "format": "binary"}}
     return {200: {"content": dict.fromkeys(("application/octet-stream", *media_types), schema)}}
+
+
+def attachment(filename: str) -> dict[str, str]:
+    """The header that makes a browser save the answer under that name."""
+    named = f'filename="{filename}"' if quote(filename) == filename else f"filename*=utf-8''{quote(filename)}"
+    return {"Content-Disposition": f"attachment; {named}"}
 
 
 def json_response(content: bytes) -> Response:
