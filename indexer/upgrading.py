@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
-from indexer.embedders import Embedder, load_embedder
+from indexer.embedders import Embedder
 from indexer.extractor.models import as_shares
-from indexer.extractor.options import revision_in_use
+from indexer.extractor.options import load_own_embedder
 from indexer.extractor.threads import batches, map_ahead, map_in_lanes, runs_in_lanes
 from indexer.folder import SECONDS_PER_COMMIT
 from indexer.library.dating import Dating, dating_by_folder
@@ -89,8 +89,7 @@ def upgrade_photos(
 def _declared_embedder(writer: Writer, model: str | None, device: str, loaded: Embedder | None) -> Embedder:
     assert model, "without a model, no photo is to be embedded"
     manifest = writer.collection.manifest
-    precision = manifest.options.get("precision", "auto")
-    embedder = loaded or load_embedder(model, revision_in_use(manifest, model), precision, device)
+    embedder = loaded or load_own_embedder(manifest, model, device)
     writer.declare_embedding(IMAGE_TEXT, embedder.space)
     writer.update_manifest(options=manifest.options | {"embedder": model})
     return embedder

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.detectors import DetectorOptions
-from indexer.embedders import choose_embedder
+from indexer.embedders import Embedder, choose_embedder, load_embedder
 from store import Collection, Writer
 from store.errors import InvalidInputError
 from store.manifest import Manifest
@@ -59,7 +59,7 @@ class ExtractorOptions(DetectorOptions):
                 "Leave out --embedder, or use another collection (-c DIR)."
             )
         detector_options = DetectorOptions.choose(manifest.options, *given)
-        return cls(**detector_options.to_json(), embedder=chosen, revision=revision_in_use(manifest, chosen))
+        return cls(**detector_options.to_json(), embedder=chosen, revision=_revision_in_use(manifest, chosen))
 
     def to_json(self) -> dict[str, Any]:
         """The revision is part of the embeddings' own identity. A missing embedder must not erase a stored one."""
@@ -75,7 +75,13 @@ class ExtractorOptions(DetectorOptions):
             writer.update_manifest(options=options)
 
 
-def revision_in_use(manifest: Manifest, model: str | None) -> str | None:
+def load_own_embedder(manifest: Manifest, model: str, device: str, precision: str | None = None) -> Embedder:
+    """At the collection's revision and, unless one is given, its precision."""
+    precision = precision or manifest.options.get("precision", "auto")
+    return load_embedder(model, _revision_in_use(manifest, model), precision, device)
+
+
+def _revision_in_use(manifest: Manifest, model: str | None) -> str | None:
     """The commit that made the collection's embeddings, which the hub's main branch may since have left."""
     space = manifest.embeddings.get(IMAGE_TEXT)
     return space.revision if space and space.model == model else None

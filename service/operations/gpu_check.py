@@ -8,8 +8,7 @@ from itertools import islice
 import numpy as np
 
 from indexer.detectors import DetectorOptions, load_detector
-from indexer.embedders import load_embedder
-from indexer.extractor.options import revision_in_use
+from indexer.extractor.options import load_own_embedder
 from indexer.pictures import Picture
 from indexer.sources.originals import original_of
 from probe.published import probe_in_use
@@ -95,8 +94,8 @@ def _detector_cosines(collection: Collection, pictures: list[Picture], device: s
 def _embedder_cosine(collection: Collection, pictures: list[Picture], device: str) -> float:
     manifest = collection.manifest
     model, vectors = manifest.options["embedder"], []
-    for precision, at in (("float32", "cpu"), (manifest.options.get("precision", "auto"), device)):
-        embedder = load_embedder(model, revision_in_use(manifest, model), precision, at)
+    for precision, at in (("float32", "cpu"), (None, device)):
+        embedder = load_own_embedder(manifest, model, at, precision)
         embeddings = embedder.embed([embedder.prepare(picture) for picture in pictures], [_BOXES] * len(pictures))
         vectors.append(np.vstack([rows for each in embeddings for rows in (each.photo, each.regions)]))
     return _mean_cosine(*vectors)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from indexer.captions import CaptionReport, CaptionSet, attach_captions, read_captions, require_some_match
 from indexer.embedders import Embedder, choose_embedder, load_embedder
-from indexer.extractor.options import revision_in_use
+from indexer.extractor.options import load_own_embedder
 from indexer.importing import FeatureSource, ImportOptions, ImportReport, Pictures, import_features
 from indexer.upgrading import UpgradeReport, upgrade_photos
 from service.operations.publishing import Refresher, refresh_or_warn, require_usable_probe
@@ -108,6 +108,4 @@ def _choose_model(embedder: str | None, manifest: Manifest | None, has_pictures:
 
 
 def _load_model(model: str, manifest: Manifest | None, device: str) -> Embedder:
-    if manifest is None:
-        return load_embedder(model, device=device)
-    return load_embedder(model, revision_in_use(manifest, model), manifest.options.get("precision", "auto"), device)
+    return load_own_embedder(manifest, model, device) if manifest else load_embedder(model, device=device)

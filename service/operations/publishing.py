@@ -43,22 +43,16 @@ def refresh_or_warn(writer: Writer, device: str, progress: Progress) -> str | No
     return None
 
 
-def refresh_if_far_behind(writer: Writer, device: str = "auto") -> None:
-    """For the `after_commit` of a long run, which ends with `refresh_index`."""
-    if writer.collection.counts().photos:
-        refresh_index(writer, device, slack=4 * MAX_UNINDEXED_PATCHES)
-
-
 class Refresher:
-    """Calls `refresh_if_far_behind` until it fails. The refresh that ends the run meets that fault and reports it."""
+    """Keeps the index from falling far behind during a long run. The refresh that ends the run reports any fault."""
 
     def __init__(self, device: str) -> None:
         self._device, self._failed = device, False
 
     def __call__(self, writer: Writer) -> None:
         try:
-            if not self._failed:
-                refresh_if_far_behind(writer, self._device)
+            if not self._failed and writer.collection.counts().photos:
+                refresh_index(writer, self._device, slack=4 * MAX_UNINDEXED_PATCHES)
         except (WordpatchError, OSError):
             self._failed = True
 

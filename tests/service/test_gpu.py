@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from indexer.embedders import load_embedder
+from indexer.extractor.options import load_own_embedder
 from service.operations import gpu_check
 from service.operations.gpu_check import compare_with_cpu
 from store import Collection
@@ -35,7 +35,9 @@ def test_the_embedder_is_compared_too(trained, tmp_path, device, monkeypatch):
         with collection.writer("test") as writer:
             writer.update_manifest(options=collection.manifest.options | {"embedder": models[0]})
         same = compare_with_cpu(collection, device)[-1]
-        monkeypatch.setattr(gpu_check, "load_embedder", lambda _, *rest: load_embedder(models.pop(), *rest))
+        monkeypatch.setattr(
+            gpu_check, "load_own_embedder", lambda manifest, _, *rest: load_own_embedder(manifest, models.pop(), *rest)
+        )
         other = compare_with_cpu(collection, device)[-1]
     assert (same.what.startswith("Embedder"), same.ok, other.ok) == (True, True, False)
 

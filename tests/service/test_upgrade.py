@@ -64,7 +64,7 @@ def test_an_upgraded_collection_equals_a_new_one(build, old, siglip, cli, monkey
         patch.setattr("indexer.detectors.owlvit.OwlVit", None)
         first = cli("upgrade", "-c", old, "--embedder", siglip)
         assert "5 embedded, 1 dated, 1 given a preview, 0 skipped" in first.out and "wordpatch train" in first.out
-        patch.setattr(upgrading, "load_embedder", None)
+        patch.setattr(upgrading, "load_own_embedder", None)
         assert "0 embedded, 0 dated, 0 given a preview" in cli("upgrade", "-c", old).out
     (photos, files, vectors), expected = stored(old), stored(new)
     assert (photos, files) == expected[:2] and np.allclose(vectors, expected[2], atol=0.02)
