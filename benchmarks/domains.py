@@ -22,7 +22,7 @@ from benchmarks.reporting import table
 from indexer.detectors.owlvit import DEFAULT_WEIGHTS
 from service.search.queries import SearchQuery
 from store import Collection
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.machine.hub import model_folder
 from store.records import Box
 from wordpatch import Engine, index
@@ -33,7 +33,7 @@ QUERIES = {
     "hardhat": {"helmet": "a [helmet]", "head": "a [head] without a helmet"},
     "aerial-cars": {"car": "a [car]", "bus": "a [bus]"},
 }
-_LEAST, _LIKELY, _STOCK_CUT, _SAME_OBJECT = 1e-4, 0.5, 0.1, 0.5
+LEAST, LIKELY, _STOCK_CUT = 1e-4, 0.5, 0.1
 
 Found = dict[str, list[tuple[float, str, Box]]]
 """For each class, its hits' probabilities, photos and boxes."""
@@ -43,7 +43,7 @@ def served(directory: Path, queries: dict[str, str]) -> Found:
     found: Found = {}
     with Engine(directory) as engine:
         for name, caption in queries.items():
-            query = SearchQuery(caption=caption, min_probability=_LEAST)
+            query = SearchQuery(caption=caption, min_probability=LEAST)
             hits = engine.searcher().matches(query, engine.locate(query))
             found[name] = [(hit.probability or 0, hit.image, hit.box) for hit in hits]
     return found
@@ -61,22 +61,27 @@ def stock(files: Sequence[Path], names: Sequence[str]) -> Found:
         )
         boxes = box_convert(output.pred_boxes[0], "cxcywh", "xyxy") * torch.tensor(image.size * 2)
         for name, chances in zip(names, output.logits[0].sigmoid().T, strict=True):
-            rows = [row for row in nms(boxes, chances, _SAME_OBJECT).tolist() if chances[row] >= _LEAST]
+            rows = [row for row in nms(boxes, chances, SAME_OBJECT).tolist() if chances[row] >= LEAST]
             found[name] += [(chances[row].item(), file.name, boxes[row].tolist()) for row in rows]
     return found
 
 
-def figures(found: Found, instances: Path, scored: set[str], cut: float) -> np.ndarray:
-    """AP50, the share of boxes reached, and F1 at the cut, as means over the classes."""
-    coco, rows = json.loads(instances.read_bytes()), []
+def true_boxes(instances: Path) -> dict[str, dict[str, list[Box]]]:
+    """By class, and then by the photo's name."""
+    coco, boxes = json.loads(instances.read_bytes()), defaultdict(lambda: defaultdict(list))
     photos = {each["id"]: Path(each["file_name"]).name for each in coco["images"]}
     names = {each["id"]: each["name"] for each in coco["categories"]}
+    for note in coco["annotations"]:
+        x, y, width, height = note["bbox"]
+        boxes[names[note["category_id"]]][photos[note["image_id"]]].append((x, y, x + width, y + height))
+    return boxes
+
+
+def figures(found: Found, instances: Path, scored: set[str], cut: float) -> np.ndarray:
+    """AP50, the share of boxes reached, and F1 at the cut, as means over the classes."""
+    truth, rows = true_boxes(instances), []
     for name, every in found.items():
-        free: dict[str, list[Box]] = defaultdict(list)
-        for note in coco["annotations"]:
-            if names[note["category_id"]] == name and photos[note["image_id"]] in scored:
-                x, y, width, height = note["bbox"]
-                free[photos[note["image_id"]]].append((x, y, x + width, y + height))
+        free = {photo: truth[name][photo] for photo in scored}
         total, hits = sum(map(len, free.values())), sorted((hit for hit in every if hit[1] in scored), reverse=True)
         right = np.array([_takes(box, free[photo]) for _, photo, box in hits], bool)
         precisions = np.maximum.accumulate((right.cumsum() / np.arange(1, len(right) + 1))[::-1])[::-1]
@@ -88,7 +93,7 @@ def figures(found: Found, instances: Path, scored: set[str], cut: float) -> np.n
 
 def _takes(box: Box, free: list[Box]) -> bool:
     fits = overlaps(box, free)[0]
-    if taken := bool(fits.max(initial=0) >= _SAME_OBJECT):
+    if taken := bool(fits.max(initial=0) >= SAME_OBJECT):
         del free[fits.argmax()]
     return taken
 
@@ -107,7 +112,7 @@ def main() -> None:
             index(directory, images)
         if given.stock:
             rows["Stock OWL-ViT"].append(figures(stock(files, list(queries)), instances, scored, _STOCK_CUT))
-        rows["wordpatch"].append(figures(served(directory, queries), instances, scored, _LIKELY))
+        rows["wordpatch"].append(figures(served(directory, queries), instances, scored, LIKELY))
     cells = {name: [*each, np.mean(each, axis=0)] for name, each in rows.items()}
     table(
         ("AP50 / reached / F1", *QUERIES, "Mean"),

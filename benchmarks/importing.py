@@ -25,6 +25,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.reporting import table
+
 BOXES, WIDTH, CLASSES = 36, 2048, 1600
 
 
@@ -92,7 +94,7 @@ def measure(work: Callable[[Path], None], path: Path) -> Cost:
         return process.submit(_timed, work, path).result()
 
 
-def table_row(path: Path, photos: int, repeats: int) -> str:
+def table_row(path: Path, photos: int, repeats: int) -> list[str]:
     write_features(path, photos)
     decoding, importing = [], []
     for _ in range(repeats):
@@ -100,7 +102,7 @@ def table_row(path: Path, photos: int, repeats: int) -> str:
         decoding.append(measure(decode, path).seconds)
         importing.append(measure(run_import, path))
     seconds = statistics.median(cost.seconds for cost in importing)
-    cells = [
+    return [
         f"{photos:,}",
         f"{path.stat().st_size / 1e9:.2f} GB",
         f"{statistics.median(decoding):.2f} s",
@@ -110,7 +112,6 @@ def table_row(path: Path, photos: int, repeats: int) -> str:
         f"{max(cost.peak_megabytes for cost in importing):.0f} MB",
         f"{measure(run_import, path).seconds:.2f} s",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -119,13 +120,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="where the temporary files go")
     options = parser.parse_args()
-    print(
-        "| Photos | File | Decoding alone | Import | Its CPU time | Speed against decoding | Peak memory | Run again |"
-    )
-    print("|---|---|---|---|---|---|---|---|")
+    rows = []
     for photos in options.photos:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-            print(table_row(Path(folder, "features.tsv"), photos, options.repeats), flush=True)
+            rows.append(table_row(Path(folder, "features.tsv"), photos, options.repeats))
+    times = ("Decoding alone", "Import", "Its CPU time", "Speed against decoding")
+    table(("Photos", "File", *times, "Peak memory", "Run again"), rows)
 
 
 if __name__ == "__main__":

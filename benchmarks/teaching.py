@@ -7,9 +7,7 @@ second photo is scored, and all marks are made on the others.
 """
 
 import argparse
-import json
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -19,20 +17,19 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.domains import QUERIES, Found, figures
+from benchmarks.domains import LEAST, LIKELY, QUERIES, Found, figures, true_boxes
 from benchmarks.quality.bench import copy_of
 from benchmarks.reporting import spread, table
 from probe.concepts.asking import most_teaching
 from service.schemas import Hit
 from service.search.queries import SearchQuery
 from store import StoredPhoto
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Box
 from wordpatch import Concepts, Engine, find, teach_boxes
 
 MARKS = (0, 10, 20, 50, 200)
-_PER_ROUND, _SAME_OBJECT = 10, 0.5
-_LEAST, _DOUBTFUL, _LIKELY = 1e-4, 0.01, 0.5
+_PER_ROUND, _DOUBTFUL = 10, 0.01
 
 Choice = Callable[[list[Hit], bool, bool], list[Hit]]
 """From the unmarked hits, and whether any mark is right and any wrong, to the hits that are marked next."""
@@ -45,21 +42,15 @@ class Domain:
     instances: Path
 
     def __post_init__(self) -> None:
-        self.queries, coco = QUERIES[self.name], json.loads(self.instances.read_bytes())
+        self.queries, self._truth = QUERIES[self.name], true_boxes(self.instances)
         self.scored = set(sorted((photo.path for photo in self.engine.collection.photos()), key=_stem)[1::2])
-        photos = {each["id"]: Path(each["file_name"]).name for each in coco["images"]}
-        names = {each["id"]: each["name"] for each in coco["categories"]}
-        self._truth: dict[tuple[str, str], list[Box]] = defaultdict(list)
-        for note in coco["annotations"]:
-            x, y, width, height = note["bbox"]
-            self._truth[names[note["category_id"]], photos[note["image_id"]]].append((x, y, x + width, y + height))
 
     def is_right(self, name: str, hit: Hit) -> bool:
-        return bool(overlaps(hit.box, self._truth[name, hit.image]).max(initial=0) >= _SAME_OBJECT)
+        return bool(overlaps(hit.box, self._truth[name][hit.image]).max(initial=0) >= SAME_OBJECT)
 
     def figures(self, found: Found) -> np.ndarray:
         """AP50 and F1."""
-        return figures(found, self.instances, self.scored, _LIKELY)[[0, 2]]
+        return figures(found, self.instances, self.scored, LIKELY)[[0, 2]]
 
     @contextmanager
     def half(self, scored: bool) -> Iterator[Engine]:
@@ -74,7 +65,7 @@ def _stem(path: str) -> str:
     return Path(path).stem
 
 
-def _hits(engine: Engine, caption: str, least: float = _LEAST, **options: object) -> list[Hit]:
+def _hits(engine: Engine, caption: str, least: float = LEAST, **options: object) -> list[Hit]:
     return list(engine.matches(SearchQuery(caption=caption, min_probability=least, **options)))
 
 
@@ -102,7 +93,7 @@ def _review(domain: Domain, name: str, choose: Choice, seconds: list[float]) -> 
     marks: dict[str, list[int]] = {"right": [], "wrong": []}
     for made in range(0, MARKS[-1] + 1, _PER_ROUND):
         # Reading every hit takes longest, so the unlikely ones are read only where they are needed.
-        for least in (_LEAST,) if made in MARKS else (_DOUBTFUL, _LEAST):
+        for least in (LEAST,) if made in MARKS else (_DOUBTFUL, LEAST):
             hits, marked = (
                 _hits(domain.engine, domain.queries[name], least, **marks),
                 {*marks["right"], *marks["wrong"]},
@@ -141,7 +132,7 @@ def _estimates(domain: Domain, hits: dict[str, list[Hit]]) -> str:
     """Over all classes' hits together. A missed match is a right hit under 50%."""
     chances = np.array([hit.probability for each in hits.values() for hit in each])
     right = np.array([domain.is_right(name, hit) for name, each in hits.items() for hit in each])
-    likely, unlikely = chances >= _LIKELY, (chances < _LIKELY) & (chances >= _DOUBTFUL)
+    likely, unlikely = chances >= LIKELY, (chances < LIKELY) & (chances >= _DOUBTFUL)
     precision = f"{100 * chances[likely].mean():.0f} / {100 * right[likely].mean():.0f}" if likely.any() else "none"
     return f"{precision}; {chances[unlikely].sum():.0f} / {right[~likely].sum()}"
 
