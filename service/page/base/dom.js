@@ -19,6 +19,7 @@ export function h(selector, properties, ...children) {
 export const fill = (element, ...children) => element.replaceChildren(...present(children));
 export const button = (label, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, label);
 export const field = (label, ...controls) => h("label.field", null, h("span", null, label), controls);
+export const checkField = (label, input) => h("label.check", null, input, label);
 export const option = (value, label = value) => h("option", { value }, label);
 /** The server's messages put commands between backticks. */
 export const prose = (message) => message.split("`").map((part, at) => (at % 2 ? h("code", null, part) : part));
@@ -56,3 +57,5 @@ export function toast(message) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => element.replaceChildren(), 5000);
 }
+
+export const toastError = (error) => toast(error.message);

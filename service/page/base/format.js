@@ -1,8 +1,11 @@
-// Numbers, dates and commands as text.
+// Numbers, dates, names and commands as text.
 
-export const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
+export const digits = (number) => number.toLocaleString("en");
+export const count = (number, one, many = `${one}s`) => `${digits(number)} ${number === 1 ? one : many}`;
 export const patches = (number) => count(number, "patch", "patches");
-export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
+export const percent = (share, places = 0) => `${(100 * share).toFixed(places)}%`;
+export const oneLine = (text) => text.trim().replaceAll(/\s+/g, " ");
+export const fileName = (path) => path.split("/").at(-1);
 export const moment = (time, timeStyle = "short") =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle });
 

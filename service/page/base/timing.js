@@ -27,3 +27,12 @@ export function whenChanged(work) {
     work(...values);
   };
 }
+
+/** A function that starts a turn. It gives a function that says whether no later turn has started. */
+export function turns() {
+  let latest = 0;
+  return () => {
+    const turn = ++latest;
+    return () => turn === latest;
+  };
+}

@@ -46,7 +46,9 @@ export function clauseList(suffix, name) {
     const { subjects = [], clauses = [], wording = [], unchecked = [] } = reading ?? {};
     fill(
       element,
-      subjects.length > 1 && !reading.denied && h("span.muted", null, "Any of ", listed(subjects.map(({ phrase }) => phrase))),
+      subjects.length > 1 &&
+        !reading.denied &&
+        h("span.muted", null, "Any of ", listed(subjects.map(({ phrase }) => phrase))),
       clauses.map((_, at) => chip(clauses, at, wording[at])),
       edited && button("As typed", () => send(null)),
       unchecked.length && h("span.muted", null, "Cannot check ", listed(unchecked), ", so the hits may not fit that."),

@@ -1,10 +1,10 @@
 // Editing or clearing a photo's captions. The server merges the edit with any that were made meanwhile.
 import { ask } from "../base/dialog.js";
 import { field, h, toast } from "../base/dom.js";
+import { oneLine } from "../base/format.js";
 import { call, photoPath, withQuery } from "../server/api.js";
 import { refresh } from "../server/state.js";
 
-const oneLine = (caption) => caption.trim().replaceAll(/\s+/g, " ");
 const plain = (captions) => [...new Set(captions.map(oneLine))].join("\n");
 
 export async function editCaptions(photo) {

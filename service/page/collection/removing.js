@@ -2,7 +2,7 @@
 import { ask } from "../base/dialog.js";
 import { h, toast } from "../base/dom.js";
 import { undo } from "../navigation/address.js";
-import { photoPath, request, withQuery } from "../server/api.js";
+import { photoPath, remove, withQuery } from "../server/api.js";
 import { refresh } from "../server/state.js";
 
 const UPLOADED = "Its uploaded file is deleted too.";
@@ -14,11 +14,7 @@ export async function removePhoto(photo) {
   const what = [h("bdi", null, photo.image), " and all its patches leave the collection. "];
   const question = h("p", null, what, uploaded ? UPLOADED : INDEXED);
   const path = withQuery(photoPath("photos", photo), { exclude: !uploaded, patch_id: photo.id });
-  // It may be gone already, after a try whose answer was lost.
-  const act = () =>
-    request(path, { method: "DELETE", access: "write" }).catch(
-      (error) => error.code === "not_found" || Promise.reject(error),
-    );
+  const act = () => remove(path);
   if (!(await ask(`Remove this ${kind}?`, question, { Remove: "danger" }, { act }))) return;
   undo("viewer", { patch: null, ground: null });
   toast(`Removed ${photo.image}`);

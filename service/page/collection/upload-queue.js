@@ -1,6 +1,6 @@
 // Sending photos one after another, with a line for each.
 import { ask } from "../base/dialog.js";
-import { button, fill, h, prose } from "../base/dom.js";
+import { button, checkField, fill, h, prose } from "../base/dom.js";
 import { patches } from "../base/format.js";
 import { debounced } from "../base/timing.js";
 import { go } from "../navigation/address.js";
@@ -108,7 +108,7 @@ async function askAboutName({ name, batch }) {
   const forAll = h("input", { type: "checkbox" });
   const content = [
     h("p", null, "There is already an upload named ", h("bdi", null, name), ". Replacing deletes it and its captions."),
-    queue[1]?.batch === batch && h("label.check", null, forAll, "Do the same for the other photos"),
+    queue[1]?.batch === batch && checkField("Do the same for the other photos", forAll),
   ];
   const choice = await ask(
     "This name is taken",

@@ -1,6 +1,6 @@
 // A finished evaluation against boxes: each class's figures, its precision and recall, and the worst misses.
-import { button, fill, h, problem, prose, toast } from "../base/dom.js";
-import { count, percent } from "../base/format.js";
+import { button, fill, h, problem, prose, toastError } from "../base/dom.js";
+import { count, digits, percent } from "../base/format.js";
 import { call, download } from "../server/api.js";
 import { retrying } from "../server/state.js";
 import { colours, curves, cutText } from "./curves.js";
@@ -70,13 +70,13 @@ function describe(report, save) {
       "Precision, recall and F1 are those of the set that a download would hold.",
     ),
     shown,
-    button("Download the report", () => save().catch((error) => toast(error.message))),
+    button("Download the report", () => save().catch(toastError)),
   ];
 }
 
 function table({ classes, mean }, toggles) {
   const columns = {
-    Boxes: (row) => row.boxes.toLocaleString("en"),
+    Boxes: (row) => digits(row.boxes),
     AP: (row) => share(row.ap),
     AP50: (row) => share(row.ap50),
     ...Object.fromEntries(Object.keys(mean.recall_at).map((k) => [`R@${k}`, (row) => share(row.recall_at[k])])),

@@ -1,5 +1,5 @@
 // The form that starts an evaluation.
-import { field, fill, h, option, problem } from "../base/dom.js";
+import { checkField, field, fill, h, option, problem } from "../base/dom.js";
 import { go } from "../navigation/address.js";
 import { requireSize } from "../pictures/drop-zone.js";
 import { LIKELY } from "../results/likelihood.js";
@@ -53,7 +53,7 @@ const fields = [
   field("Boxes as COCO JSON", instances),
   field("Table of classes (optional)", classes),
   field("Least probability (%)", least),
-  h("label.check", null, seen, "Also photos that it learned from"),
+  checkField("Also photos that it learned from", seen),
   field("At most", pairs),
   field("Queries as JSON lines", file),
   field("Look among", gallery),

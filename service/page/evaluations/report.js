@@ -1,6 +1,6 @@
 // A finished evaluation: its figures, its worst misses, and the queries that it could not answer.
-import { button, h, prose, toast } from "../base/dom.js";
-import { count, patches, percent } from "../base/format.js";
+import { button, h, prose, toastError } from "../base/dom.js";
+import { count, digits, patches, percent } from "../base/format.js";
 import { captionLink } from "../caption/link.js";
 import { thumbnail } from "../pictures/pictures.js";
 import { plainTile } from "../results/grid.js";
@@ -20,7 +20,7 @@ export function report({ id, result }) {
     ),
     seen && h("p.problem", null, `The search has learned from the photos of ${seen} of them, which flatters it.`),
     recallTable(result),
-    button("Download every rank", () => saveRanks().catch((error) => toast(error.message))),
+    button("Download every rank", () => saveRanks().catch(toastError)),
     misses.length && [h("h3", null, "Worst misses"), h("ul.misses", null, misses.map(miss))],
     unanswered.length && [
       h("h3", null, "Not answered"),
@@ -62,7 +62,7 @@ function marked({ caption, span, line, query, problem }) {
 
 function miss(outcome) {
   const patch = (id, legend) => id !== null && plainTile(id, thumbnail(id), legend);
-  const rank = outcome.rank ? `rank ${outcome.rank.toLocaleString("en")}` : "not found";
+  const rank = outcome.rank ? `rank ${digits(outcome.rank)}` : "not found";
   const pair = [patch(outcome.patch_id, `Wanted: ${rank}`), patch(outcome.best_patch_id, "Came first")];
   return h("li.panel.stack", null, h("div.pair", null, pair), marked(outcome));
 }

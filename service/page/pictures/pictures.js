@@ -3,6 +3,7 @@ import { fill, h } from "../base/dom.js";
 import { request } from "../server/api.js";
 import { retrying } from "../server/state.js";
 
+export const PREVIEW_PIXELS = 1280; // Up to this size the server need not decode the original.
 const AT_ONCE = 4; // Of a browser's six connections, some stay free for the next search.
 const TILE_PIXELS = devicePixelRatio > 1 ? 512 : 320;
 const waiting = [];
@@ -22,6 +23,12 @@ export async function imageOf(blob, alt = "") {
 /** A patch's "image" or its whole "photo". */
 export async function fetchPicture(id, kind, size) {
   return imageOf((await request(`v1/patches/${id}/${kind}?size=${size}`, { quiet: true })).body);
+}
+
+/** Put a larger picture of the patch's photo in the place of `image`, if it can be had. */
+export async function sharpenPhoto(image, id, size) {
+  const sharp = await fetchPicture(id, "photo", size).catch(() => null);
+  if (sharp) image.replaceWith(Object.assign(sharp, { alt: image.alt }));
 }
 
 /** A frame that gets its picture once it is near the screen. */

@@ -1,11 +1,12 @@
 // Downloading a review, or every likely match of a search, as a data set. A find job counts them first.
 import { ask } from "../base/dialog.js";
-import { field, fill, h, option, problem, prose, quote } from "../base/dom.js";
+import { checkField, field, fill, h, option, problem, prose, quote } from "../base/dom.js";
 import { count, patches } from "../base/format.js";
 import { debounced, pause } from "../base/timing.js";
-import { call, download, request } from "../server/api.js";
+import { call, download, isUnfinished, request } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { LIKELY } from "./likelihood.js";
+import { sizeOf } from "./marks.js";
 
 const POLL = 300;
 const MARKS_COUNT = "What you marked right is in, and what you marked wrong is out, whatever its probability.";
@@ -39,7 +40,7 @@ export function downloadSearches(searches) {
       name: names[at].value.trim(),
       min_probability: least.valueAsNumber / 100,
     }));
-  const marked = searches.some(({ marks }) => marks.right.length + marks.wrong.length);
+  const marked = searches.some(({ marks }) => sizeOf(marks));
   const fields = [names.map(nameField), field("Least probability (%)", least)];
   return downloadSet(fields, () => ({ queries: queries() }), patches, marked && MARKS_COUNT);
 }
@@ -47,7 +48,7 @@ export function downloadSearches(searches) {
 /** `review()` gives it as the API takes it. */
 export function downloadReview(review, someAreFinished) {
   const finished = h("input", { type: "checkbox", checked: someAreFinished });
-  const only = h("label.check", null, finished, "Only finished photos");
+  const only = checkField("Only finished photos", finished);
   const boxes = (number) => count(number, "box", "boxes");
   return downloadSet(only, () => ({ review: review(), finished_only: finished.checked }), boxes);
 }
@@ -103,7 +104,7 @@ async function downloadSet(fields, asked, counter, remark = null) {
     });
   }
 
-  const withMasks = h("label.check", null, masks, "Outlines as well as boxes, which takes some seconds a photo");
+  const withMasks = checkField("Outlines as well as boxes, which takes some seconds a photo", masks);
   recount.now();
   await ask(
     "Download the set",
@@ -126,7 +127,7 @@ async function findAll(json, signal, status) {
   say("Finding them all");
   let job = await patiently("v1/finds", { json });
   const path = `v1/finds/${job.id}`;
-  while (["queued", "running"].includes(job.status)) {
+  while (isUnfinished(job)) {
     const { stage, done, total } = job.progress;
     say(stage === "Outlining" ? `Outlining photo ${Math.min(done + 1, total)} of ${total}` : "Finding them all");
     await pause(POLL);

@@ -1,5 +1,5 @@
 // The controls that set the filters.
-import { field, fill, h, option } from "../base/dom.js";
+import { checkField, field, fill, h, option } from "../base/dom.js";
 import { debounced, whenChanged } from "../base/timing.js";
 import { address, refine } from "../navigation/address.js";
 import { call, withQuery } from "../server/api.js";
@@ -84,7 +84,7 @@ function folders() {
 
 function exact() {
   const input = h("input", { type: "checkbox", onchange: () => refine({ exact: input.checked || null }) });
-  return { element: h("label.check", null, input, "Exact search"), show: (now) => (input.checked = now.exact) };
+  return { element: checkField("Exact search", input), show: (now) => (input.checked = now.exact) };
 }
 
 const probability = slider("Least probability", "min_probability");

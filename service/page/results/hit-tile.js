@@ -1,6 +1,6 @@
 // One hit: its picture, its label, how likely it is, and the buttons that mark it.
 import { fill, h } from "../base/dom.js";
-import { timeSpan } from "../base/format.js";
+import { fileName, timeSpan } from "../base/format.js";
 import { thumbnail } from "../pictures/pictures.js";
 import { openTile } from "./grid.js";
 import { chance, hasProbability, isUnlikely } from "./likelihood.js";
@@ -11,10 +11,15 @@ const otherThings = new WeakMap();
 /** With `whole`, the hit stands for its photo. With a `suffix` it can be marked; it holds buttons, so it is not one. */
 export function hitTile(hit, { suffix = null, whole = false }) {
   const { id, label, root, image, start = null } = hit;
-  const name = whole ? image.split("/").at(-1) : label || "region";
+  const name = whole ? fileName(image) : label || "region";
   const tile = h(
     suffix === null ? "button.tile" : "div.tile",
-    { title: image, "data-patch": id, "data-hit": whole ? `${root}/${image}` + (start ?? "") : id, onclick: () => openTile(tile) },
+    {
+      title: image,
+      "data-patch": id,
+      "data-hit": whole ? `${root}/${image}` + (start ?? "") : id,
+      onclick: () => openTile(tile),
+    },
     thumbnail(id, whole ? "photo" : "image"),
     h("span.legend", null, h("bdi", null, name), " ", h("span.figure")),
     start !== null && h("span.when", null, timeSpan(hit)),

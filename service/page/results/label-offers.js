@@ -1,19 +1,19 @@
 // Offering the collection's own labels in place of one that it does not have.
 import { button, fill, h } from "../base/dom.js";
-import { whenChanged } from "../base/timing.js";
+import { turns, whenChanged } from "../base/timing.js";
 import { refine } from "../navigation/address.js";
 import { call, withQuery } from "../server/api.js";
 
 const MOST_OFFERED = 4;
 
 export const labelOffers = h("div.stack.offers", { "aria-live": "polite" });
-let turns = 0;
+const nextTurn = turns();
 
 /** Call with the filter's labels and the collection's revision. */
 export const offerLabels = whenChanged(async (labels) => {
-  const turn = ++turns;
+  const isWanted = nextTurn();
   const offers = await Promise.all(labels.map((label) => nearest(label).catch(() => [label])));
-  if (turn === turns) draw(labels, offers);
+  if (isWanted()) draw(labels, offers);
 });
 
 async function nearest(like) {

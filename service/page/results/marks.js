@@ -1,20 +1,22 @@
 // Which hits the user has marked right or wrong. `suffix` tells the two columns of a comparison apart.
 // The browser keeps the marks of each search. The address repeats those on screen, so that a link carries them.
+import { oneLine } from "../base/format.js";
 import { recall, remember } from "../base/storage.js";
-import { address, amend, firstVisit, go, note, numbersIn, without } from "../navigation/address.js";
+import { slice } from "../caption/words.js";
+import { amend, firstVisit, go, note, numbersIn, without } from "../navigation/address.js";
 import { server } from "../server/state.js";
 
 const read = () => new Map(JSON.parse(recall("marks") || "[]"));
 let kept = read(); // From `keyOf` to { collection, caption, span, marks }.
 const shown = new Map(); // From a suffix to its search, { caption, span }. It is null until the word is known.
 
-const size = ({ right, wrong }) => right.length + wrong.length;
+export const sizeOf = ({ right, wrong }) => right.length + wrong.length;
 const asFields = (suffix, { right, wrong }) => ({ [`right${suffix}`]: right, [`wrong${suffix}`]: wrong });
 
 /** A search is a word in a caption of one collection. Spaces and letter case do not make it another. */
 export function keyOf({ caption, span }) {
-  const parts = [[0, span[0]], span, [span[1]]].map((range) => [...caption].slice(...range).join(""));
-  const plain = (text) => text.normalize().toLowerCase().trim().replaceAll(/\s+/g, " ");
+  const parts = [[0, span[0]], span, [span[1]]].map((range) => slice(caption, ...range));
+  const plain = (text) => oneLine(text.normalize().toLowerCase());
   return JSON.stringify([server.info?.collection_id, ...parts.map(plain)]);
 }
 
@@ -42,7 +44,7 @@ export function readMarks(suffix) {
 /** The marks of these columns. Two that show one search count once. */
 export function countMarks(...suffixes) {
   const keyIn = (suffix) => (shown.get(suffix) ? keyOf(shown.get(suffix)) : suffix);
-  const counts = new Map(suffixes.map((suffix) => [keyIn(suffix), size(readMarks(suffix))]));
+  const counts = new Map(suffixes.map((suffix) => [keyIn(suffix), sizeOf(readMarks(suffix))]));
   return [...counts.values()].reduce((sum, count) => sum + count);
 }
 
@@ -55,8 +57,8 @@ export const noMarks = (...suffixes) =>
 /** The searches that have marks, newest first, as { caption, span, count }. */
 export const markedSearches = () =>
   [...kept.values()]
-    .filter(({ collection, marks }) => collection === server.info.collection_id && size(marks))
-    .map(({ caption, span, marks }) => ({ caption, span, count: size(marks) }))
+    .filter(({ collection, marks }) => collection === server.info.collection_id && sizeOf(marks))
+    .map(({ caption, span, marks }) => ({ caption, span, count: sizeOf(marks) }))
     .reverse();
 
 /** Put the marks of `search` into the address. A link adds its own, but an old step of the history undoes none. */
@@ -64,7 +66,7 @@ export function followMarks(suffix, search) {
   shown.set(suffix, search);
   if (!search) return;
   const [own, linked] = [kept.get(keyOf(search))?.marks, readMarks(suffix)];
-  if ((firstVisit(`marks${suffix}`) || !own) && size(linked)) {
+  if ((firstVisit(`marks${suffix}`) || !own) && sizeOf(linked)) {
     const joined = (kind) => [...(own?.[kind] ?? []).filter((id) => !verdictOn(id, linked)), ...linked[kind]];
     keep(search, { right: joined("right"), wrong: joined("wrong") });
   }

@@ -7,7 +7,7 @@ import { currentTile } from "./grid.js";
 import { hitTile, updateHitTile } from "./hit-tile.js";
 import { countLikely, dividerText, endOfLikely } from "./likelihood.js";
 import { listing, reusing } from "./listing.js";
-import { readMarks, verdictOn } from "./marks.js";
+import { readMarks, sizeOf, verdictOn } from "./marks.js";
 import { holdInSlot, inSlots, readSlots } from "./slots.js";
 import { statusLines } from "./status.js";
 
@@ -39,10 +39,10 @@ export function results({ name, suffix = null, ask, onAnswer = () => {} }, ...he
   }
 
   /** The user may have gone on to the next tile, which must not change under their hand. */
-  function holdTileInUse({ right, wrong }) {
+  function holdTileInUse(marks) {
     const tile = currentTile(list.grid);
     const inUse = tile.matches(":focus-within") || tile.dataset.patch === address().get("patch");
-    if (inUse && right.length + wrong.length) holdInSlot(tile);
+    if (inUse && sizeOf(marks)) holdInSlot(tile);
   }
 
   function draw(answer) {

@@ -2,7 +2,7 @@
 import { fill, h } from "../base/dom.js";
 import { debounced } from "../base/timing.js";
 import { hasArea, shifted } from "../pictures/boxes.js";
-import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { placeBox, sharpenPhoto } from "../pictures/pictures.js";
 import { zoomable } from "./zooming.js";
 
 const SHORTEST_DRAG = 5; // On the screen. Less is a click.
@@ -22,12 +22,11 @@ export function boxBoard({ onPoint, onShape }) {
   const size = () => [photo.width, photo.height];
   const edgesOf = (grip) => Object.keys(GRIPS).flatMap((side) => (grip.matches(`.at-${side}`) ? GRIPS[side] : []));
 
-  const sharpen = debounced(async () => {
+  const sharpen = debounced(() => {
     const [shown, wanted] = [image, Math.min(view.scale() * devicePixelRatio, 1) * photo.width];
     if (shown.dataset.sharp || wanted < 1.25 * shown.naturalWidth) return;
     shown.dataset.sharp = true;
-    const sharp = await fetchPicture(photo.photo_id, "photo", SHARPEST).catch(() => null);
-    if (sharp) shown.replaceWith(Object.assign(sharp, { alt: shown.alt }));
+    sharpenPhoto(shown, photo.photo_id, SHARPEST);
   }, 400);
 
   function show(shownPhoto, picture) {

@@ -1,11 +1,11 @@
 // A set's classes: their colours and keys, and what the server estimates of each.
 import { ask } from "../base/dialog.js";
 import { button, field, fill, h, option } from "../base/dom.js";
-import { count, percent } from "../base/format.js";
+import { count, digits, percent } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
-import { addToSet } from "./teaching.js";
 import { editClass, mayChange } from "./managing.js";
 import { isStored, sameName } from "./sets.js";
+import { addToSet } from "./teaching.js";
 
 const GOLDEN_ANGLE = 137.5; // Keeps any number of hues apart.
 
@@ -41,14 +41,14 @@ export async function askForClass(set) {
 }
 
 function inWords({ right, wrong, likely, precision, missed, settled, sampled }, unfinished) {
-  const marked = h("p.muted", null, `${right.toLocaleString("en")} marked right, ${wrong.toLocaleString("en")} wrong`);
+  const marked = h("p.muted", null, `${digits(right)} marked right, ${digits(wrong)} wrong`);
   if (!unfinished) return marked;
   // With nothing to go by, "none is missed" would be a guess.
   if (!right && !likely) return [marked, h("p", null, "None is found yet. Draw a box around one.")];
   const expected = settled && likely > 0 && `, about ${percent(precision)} of them right`;
   return [
     marked,
-    h("p", null, sampled && "About ", h("strong", null, likely.toLocaleString("en")), " more likely", expected),
+    h("p", null, sampled && "About ", h("strong", null, digits(likely)), " more likely", expected),
     settled
       ? h("p", null, "About ", h("strong", null, count(Math.round(missed), "match", "matches")), " still missed")
       : h("p.muted", null, "Judge some more to see how many are missed."),

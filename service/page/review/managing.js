@@ -1,9 +1,10 @@
 // Renaming, deleting, exporting and importing sets and their classes, whether stored or only in this browser.
 import { ask } from "../base/dialog.js";
-import { button, field, h, quote, toast } from "../base/dom.js";
+import { button, field, h, quote, toastError } from "../base/dom.js";
+import { oneLine } from "../base/format.js";
 import { address, amend } from "../navigation/address.js";
 import { requireSize } from "../pictures/drop-zone.js";
-import { call, download, encode, request } from "../server/api.js";
+import { call, download, encode, remove } from "../server/api.js";
 import { server } from "../server/state.js";
 import { editDraft, reviewOf } from "./drafts.js";
 import { forgetUndoing } from "./judging.js";
@@ -13,19 +14,13 @@ import { captionInput, nameInput, requireNewSet } from "./teaching.js";
 
 const pathOf = (list, name) => `v1/${list}/${encodeURIComponent(name)}`;
 const update = (list, name, json) => call(pathOf(list, name), { method: "PATCH", json, access: "write" });
-// It may be gone already, after a try whose answer was lost.
-const remove = (list, name) =>
-  request(pathOf(list, name), { method: "DELETE", access: "write" }).catch(
-    (error) => error.code === "not_found" || Promise.reject(error),
-  );
-
 /** A stored thing can be changed only with a write key to ask for, or with the right to teach. */
 export const mayChange = (stored) => !stored || server.info.writable || server.info.may_teach;
 
 /** A set and one of its classes may have the same name. */
 export function exportFile(name, wholeSet = false) {
   const path = `${pathOf("concept-files", name)}?whole_set=${wholeSet}`;
-  return download(path, `${name}.concept.json`).catch((error) => toast(error.message));
+  return download(path, `${name}.concept.json`).catch(toastError);
 }
 
 /** Give a class of the draft another name and caption, or with null take it out. */
@@ -46,7 +41,7 @@ function followTo(old, set) {
 export async function editClass(set, concept) {
   const [name, caption, stored] = [nameInput(concept.name), captionInput(concept.caption), isStored(concept.name)];
   async function act() {
-    const wanted = { name: name.value.trim().replaceAll(/\s+/g, " "), caption: caption.value.trim() };
+    const wanted = { name: oneLine(name.value), caption: caption.value.trim() };
     const taken = allSets().flatMap((each) => each.concepts.filter((other) => sameName(other.name, wanted.name)));
     if (taken.some((other) => other.name !== concept.name))
       throw new Error(`There is already a concept “${wanted.name}”.`);
@@ -84,7 +79,7 @@ export async function editClass(set, concept) {
 
 async function deleteClass(set, { name }) {
   async function act() {
-    if (isStored(name)) await remove("concepts", name);
+    if (isStored(name)) await remove(pathOf("concepts", name));
     editDraft(set.name, (draft) => replaceInDraft(draft, name, null));
     await loadSets();
     followTo(set.name, set.name);
@@ -96,7 +91,7 @@ async function deleteClass(set, { name }) {
 export async function renameSet(set) {
   const input = nameInput(set.name);
   async function act() {
-    let name = input.value.trim().replaceAll(/\s+/g, " ");
+    let name = oneLine(input.value);
     requireNewSet(name, set.name);
     if (storedSet(set.name)) ({ name } = await update("sets", set.name, { name }));
     else await call("v1/review", { json: { ...reviewOf(set.name), set: name, changes: [], k: 0 } });
@@ -108,7 +103,7 @@ export async function renameSet(set) {
 
 export async function deleteSet({ name }) {
   async function act() {
-    if (storedSet(name)) await remove("sets", name);
+    if (storedSet(name)) await remove(pathOf("sets", name));
     discardDraft(name);
     await loadSets();
     followTo(name, null);

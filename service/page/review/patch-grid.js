@@ -1,7 +1,8 @@
 // A review's grids: patches to mark, the examples so far, and the finished photos.
 // Tiles stay as they are while the user marks them. What those marks teach shows in the next ones.
 import { button, fill, h, problem } from "../base/dom.js";
-import { whenChanged } from "../base/timing.js";
+import { fileName } from "../base/format.js";
+import { turns, whenChanged } from "../base/timing.js";
 import { go } from "../navigation/address.js";
 import { sameBox } from "../pictures/boxes.js";
 import { closeUp } from "../pictures/close-up.js";
@@ -38,7 +39,8 @@ export const keys = keyList(KEYS);
 
 const entries = new WeakMap(); // From a tile to its { photo, name, box, probability }.
 let [set, list, only] = [null, null, null];
-let [judged, pages, turns] = [new Map(), 1, 0]; // `judged` has each photo's judgements, by its key.
+const nextTurn = turns();
+let [judged, pages] = [new Map(), 1]; // `judged` has each photo's judgements, by its key.
 
 const judgedIn = ({ photo }) => judged.get(photo.key) ?? [];
 
@@ -72,7 +74,7 @@ function tileOf(entry) {
   const { photo, box } = entry;
   const open = () => go({ tab: null, class: null, photo: photo.photo_id, box: box?.join() });
   const picture = box ? closeUp({ ...photo, id: photo.photo_id }, box) : thumbnail(photo.photo_id, "photo");
-  const legend = h("span.legend", null, h("bdi", null, photo.image.split("/").at(-1)), " ", h("span.figure"));
+  const legend = h("span.legend", null, h("bdi", null, fileName(photo.image)), " ", h("span.figure"));
   const tile = h("div.tile", { role: "group", title: photo.image, onclick: open }, picture, legend);
   entries.set(tile, entry);
   if (box) tile.append(markButtons(() => tile, { small: true, mark }));
@@ -93,8 +95,7 @@ function draw() {
 }
 
 async function load(byUser) {
-  const turn = ++turns;
-  const isWanted = () => turn === turns;
+  const isWanted = nextTurn();
   element.setAttribute("aria-busy", "true");
   const answer = await retrying(() => list.load(set.name, only, pages), isWanted).catch((error) => ({ error }));
   if (!isWanted()) return;
@@ -117,7 +118,8 @@ function getMore() {
 }
 
 const start = whenChanged((name) => {
-  [pages, turns] = [1, turns + 1];
+  pages = 1;
+  nextTurn();
   fill(tiles);
   if (name === null) return;
   const choice = (each, label) =>

@@ -1,22 +1,22 @@
 // Going through a review's photos, the most doubtful first. The address names the one that is open.
 import { fill, h, problem } from "../base/dom.js";
 import { timeInVideo } from "../base/format.js";
-import { whenChanged } from "../base/timing.js";
+import { turns, whenChanged } from "../base/timing.js";
 import { address, amend, go, wholeNumberIn } from "../navigation/address.js";
-import { fetchPicture } from "../pictures/pictures.js";
+import { fetchPicture, PREVIEW_PIXELS } from "../pictures/pictures.js";
 import { call } from "../server/api.js";
 import { retrying } from "../server/state.js";
 import { namesOf } from "./classes.js";
 import { reviewOf } from "./drafts.js";
-import { boxEditor } from "./editor.js";
 import { editorControls } from "./editor-controls.js";
+import { boxEditor } from "./editor.js";
 import { judge } from "./judging.js";
 import { nextPhoto, progressOf, skipPhoto } from "./progress.js";
 
-const PIXELS = 1280; // Up to this size the server need not decode the original.
 const LEAST_PROPOSED = 0.02;
 const pictures = new Map(); // From a photo's id to its picture: the open one, and the next.
-let [set, photo, image, turns] = [null, null, null, 0];
+const nextTurn = turns();
+let [set, photo, image] = [null, null, null];
 let [trail, picked, reloads] = [[], null, 0]; // The photos seen before, and the one that the queue last gave.
 
 const editor = boxEditor(() => controls.update(set, photo));
@@ -62,7 +62,7 @@ function reload() {
 function pictureOf(id) {
   if (!pictures.has(id)) {
     const forget = (error) => pictures.delete(id) && Promise.reject(error);
-    pictures.set(id, fetchPicture(id, "photo", PIXELS).catch(forget));
+    pictures.set(id, fetchPicture(id, "photo", PREVIEW_PIXELS).catch(forget));
   }
   return pictures.get(id);
 }
@@ -75,8 +75,7 @@ function cloak(...content) {
 }
 
 const load = whenChanged(async (name, id) => {
-  const turn = ++turns;
-  const isWanted = () => turn === turns;
+  const isWanted = nextTurn();
   photo = null;
   if (id === null) return;
   cloak(h("p.working", null, "Opening the photo"));

@@ -1,13 +1,13 @@
 // A set in a list: its classes, and how far its review has got.
 import { h } from "../base/dom.js";
-import { count } from "../base/format.js";
+import { count, digits } from "../base/format.js";
 import { classTag, namesOf } from "./classes.js";
 import { draftOf, hasWork, staysInBrowser } from "./drafts.js";
 import { linkToSet } from "./sets.js";
 
 const MOST_NAMED = 8;
 
-export const finishedOf = (done, photos) => `${done.toLocaleString("en")} of ${count(photos, "photo")} finished`;
+export const finishedOf = (done, photos) => `${digits(done)} of ${count(photos, "photo")} finished`;
 
 /** Cards must be drawn again when this changes. */
 export const isOnlyHere = (set) => hasWork(draftOf(set.name)) && staysInBrowser(set.name);

@@ -1,11 +1,12 @@
 // The collection's sets of concepts: those that the server has stored, with what only this browser knows on top.
-import { whenChanged } from "../base/timing.js";
+import { turns, whenChanged } from "../base/timing.js";
 import { linkTo } from "../navigation/address.js";
 import { call } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 import { allDrafts, announce, classesIn, draftOf, editDraft, hasWork } from "./drafts.js";
 
-let [stored, turns] = [null, 0];
+const nextTurn = turns();
+let stored = null;
 
 export const linkToSet = (set, fields = {}) => linkTo({ view: "concepts", set, ...fields });
 export const storedSet = (name) => stored?.find((set) => set.name === name);
@@ -19,8 +20,7 @@ export function sameName(...names) {
 }
 
 export async function loadSets() {
-  const turn = ++turns;
-  const isWanted = () => turn === turns;
+  const isWanted = nextTurn();
   const answer = await retrying(() => call("v1/concepts", { quiet: true }), isWanted).catch(() => null);
   if (!isWanted()) return;
   stored = answer?.sets ?? stored ?? [];

@@ -3,6 +3,7 @@ import { ask } from "../base/dialog.js";
 import { button, field, h } from "../base/dom.js";
 import { count } from "../base/format.js";
 import { recordsOf } from "../results/fetching.js";
+import { sizeOf } from "../results/marks.js";
 import { call } from "../server/api.js";
 import { server } from "../server/state.js";
 import { draftOf, record, reviewOf, staysInBrowser } from "./drafts.js";
@@ -135,7 +136,7 @@ async function keepAsConcept({ title, word = "", caption, marks, about, fields }
 }
 
 export function keepSearch({ word, caption, marks }) {
-  const marked = marks.right.length + marks.wrong.length;
+  const marked = sizeOf(marks);
   const about = `It starts from this caption${marked ? `, and from your ${count(marked, "mark")}` : ""}.`;
   return keepAsConcept({ title: "Keep as a concept", word, caption, marks, about, fields: { tab: "teaching" } });
 }

@@ -8,7 +8,7 @@ const NO_ANSWER = "The server does not answer. Is it running?";
 const MAYBE_DONE = "No answer came, so this may or may not have been done. It is safe to try again.";
 
 /** `status` is 0 if nothing answered. `code` and `faults` are those of the server's error. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, { message, code = null, faults = [] }) {
     super(message);
     Object.assign(this, { status, code, faults });
@@ -75,6 +75,14 @@ export async function parse({ body }) {
 }
 
 export const call = async (path, options) => parse(await request(path, options));
+
+/** What is not there counts as deleted, since it may have gone in a try whose answer was lost. */
+export const remove = (path) =>
+  request(path, { method: "DELETE", access: "write" }).catch(
+    (error) => error.code === "not_found" || Promise.reject(error),
+  );
+
+export const isUnfinished = (job) => ["queued", "running"].includes(job.status);
 
 /** Save an answer as a file, by default under the server's name for it. A plain link could not send the key. */
 export async function download(path, name, signal) {

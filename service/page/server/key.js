@@ -1,6 +1,6 @@
 // The API key. It travels in a header, never in a URL.
 import { ask } from "../base/dialog.js";
-import { field, h } from "../base/dom.js";
+import { checkField, field, h } from "../base/dom.js";
 import { recall, remember } from "../base/storage.js";
 
 let key = recall("key");
@@ -28,7 +28,7 @@ async function prompt(reason, access, forgettable) {
   const content = [
     h("p", null, reason, forgettable && " Leave the field empty to forget your key."),
     field("Key", input),
-    h("label.check", null, forever, "Keep it on this device"),
+    checkField("Keep it on this device", forever),
   ];
 
   async function act(signal) {

@@ -1,12 +1,12 @@
 // What the viewer shows of a patch: its photo with the box, and what is known about it.
-import { button, facts, fill, h, problem, prose, toast } from "../base/dom.js";
-import { clockTime, command, percent, timeSpan } from "../base/format.js";
-import { debounced, whenChanged } from "../base/timing.js";
+import { button, facts, fill, h, problem, prose, toastError } from "../base/dom.js";
+import { clockTime, command, fileName, percent, timeSpan } from "../base/format.js";
+import { debounced, turns, whenChanged } from "../base/timing.js";
 import { isWhole } from "../caption/form.js";
 import { removePhoto } from "../collection/removing.js";
 import { address, linkTo } from "../navigation/address.js";
 import { wayBack } from "../navigation/place.js";
-import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { fetchPicture, placeBox, PREVIEW_PIXELS, sharpenPhoto } from "../pictures/pictures.js";
 import { otherThingsOf } from "../results/hit-tile.js";
 import { noMarks } from "../results/marks.js";
 import { teachFromPatch } from "../review/teaching.js";
@@ -16,12 +16,12 @@ import { captions, showCaptions } from "./captions.js";
 import { outlines } from "./grounding.js";
 import { momentControls, playbackUrl } from "./moments.js";
 
-const QUICK_PIXELS = 1280; // Up to this size the server need not decode the original.
 const CHANGED = "This photo has changed on disk since it was indexed, so its boxes may no longer fit.";
 
 export const [stage, about] = [h("div.stage"), h("div.stack")];
 const moreLikeThis = h("a.button.primary", null, "More like this");
-let [shown, searched, turns] = [null, null, 0];
+const nextTurn = turns();
+let [shown, searched] = [null, null];
 let drawn = null; // The patch on screen, and its photo once that has come.
 
 /** A tile of a whole photo opens one of its patches, which the user did not choose. */
@@ -50,9 +50,8 @@ function clear() {
 }
 
 const load = whenChanged(async (id) => {
-  const turn = ++turns;
+  const isWanted = nextTurn();
   if (id === null) return;
-  const isWanted = () => turn === turns;
   const patch = await retrying(() => call(`v1/patches/${id}`), isWanted).catch((error) => ({ error }));
   if (!isWanted()) return;
   if (patch.error) {
@@ -69,7 +68,7 @@ const load = whenChanged(async (id) => {
 
 async function showPhoto(patch, isWanted) {
   const explain = (error) => isWanted() && fill(stage, h("p", null, prose(error.message)));
-  const image = await retrying(() => fetchPicture(patch.id, "photo", QUICK_PIXELS), explain).catch(explain);
+  const image = await retrying(() => fetchPicture(patch.id, "photo", PREVIEW_PIXELS), explain).catch(explain);
   if (!image || !isWanted()) return;
   drawn.image = image;
   const [width, height] = patch.width ? [patch.width, patch.height] : [image.naturalWidth, image.naturalHeight];
@@ -80,20 +79,16 @@ async function showPhoto(patch, isWanted) {
 }
 
 /** Not while the user is stepping through the photos. */
-const sharpen = debounced(async ({ id }, image) => {
-  const sharp = image.isConnected && (await fetchPicture(id, "photo", 2 * QUICK_PIXELS).catch(() => null));
-  if (sharp) image.replaceWith(Object.assign(sharp, { alt: image.alt }));
-}, 400);
+const sharpen = debounced(({ id }, image) => image.isConnected && sharpenPhoto(image, id, 2 * PREVIEW_PIXELS), 400);
 
 function describe(patch) {
   const { id, root, image, label, attribute, box, taken } = patch;
   const { ready, originals, writable, collection, probe } = server.info;
-  const [name, whole] = [image.split("/").at(-1), standsForPhoto(address())];
+  const [name, whole] = [fileName(image), standsForPhoto(address())];
   const title = whole ? name : `${attribute} ${label}`.trim() || "Region";
   const inVideo = patch.time !== null;
   const stream = async () => h("a", { href: await playbackUrl(patch), download: name }).click(); // It may not fit in memory.
-  const save = () =>
-    (inVideo ? stream() : download(`v1/patches/${id}/original`, name)).catch(({ message }) => toast(message));
+  const save = () => (inVideo ? stream() : download(`v1/patches/${id}/original`, name)).catch(toastError);
   const teach = button("Teach a concept", () => teachFromPatch(patch, whole));
   drawn = { patch, image: null };
   stage.querySelector(".moment")?.remove();

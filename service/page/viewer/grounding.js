@@ -1,6 +1,6 @@
 // The things that a caption names, each with its box in the open photo.
 import { fill, h, problem } from "../base/dom.js";
-import { whenChanged } from "../base/timing.js";
+import { turns, whenChanged } from "../base/timing.js";
 import { placeBox } from "../pictures/pictures.js";
 import { chance, hasProbability, isUnlikely } from "../results/likelihood.js";
 import { call } from "../server/api.js";
@@ -11,18 +11,18 @@ const COLOURS = ["#5fd4dc", "#ff8fc8", "#9be36b", "#c4a7ff", "#8ab8ff", "#f1ede5
 
 /** `outlines` goes over the photo, and `legend` beside it. */
 export const [outlines, legend] = [h("div.things"), h("div.row.thing-legend", { role: "status" })];
-let turns = 0;
+const nextTurn = turns();
 
 /** Ground `caption` in the photo of the patch `id`. Without a caption, nothing is shown.
  * A search's own `found` things are shown as they are. */
 export const ground = whenChanged(async (id, caption, found) => {
-  const turn = ++turns;
+  const isWanted = nextTurn();
   fill(outlines);
   fill(legend, caption && h("p.muted.working", null, "Finding its things"));
   if (!caption) return;
   const ask = () => call("v1/ground", { json: { patch_id: id, caption } });
-  const answer = found ?? (await retrying(ask, () => turn === turns).catch((error) => ({ error })));
-  if (turn !== turns) return;
+  const answer = found ?? (await retrying(ask, isWanted).catch((error) => ({ error })));
+  if (!isWanted()) return;
   if (answer.error) return fill(legend, problem(answer.error.message));
   const drawn = answer.things.map((thing, at) =>
     draw(thing, thing.patch_id === id ? OPEN_PATCH : COLOURS[at % COLOURS.length], answer),

@@ -1,11 +1,11 @@
 // A hit in a video: stepping through the stored frames around it, and playing the original from there.
-import { button, fill, h, toast } from "../base/dom.js";
+import { button, fill, h, toast, toastError } from "../base/dom.js";
 import { timeInVideo } from "../base/format.js";
-import { fetchPicture, placeBox } from "../pictures/pictures.js";
+import { turns } from "../base/timing.js";
+import { fetchPicture, placeBox, PREVIEW_PIXELS } from "../pictures/pictures.js";
 import { call } from "../server/api.js";
 import { server } from "../server/state.js";
 
-const PIXELS = 1280;
 const CANNOT_PLAY = "This browser cannot play this video. Download the original to watch it.";
 
 /** The original's address, which needs no key. It is relative, as all of the page's are. */
@@ -13,10 +13,14 @@ export const playbackUrl = async ({ id }) => (await call(`v1/patches/${id}/playb
 
 /** The controls of `patch`. `stage` shows its frame, and the other frames and the video are laid over that. */
 export function momentControls(patch, stage) {
-  let [step, time, turns] = [0, patch.time, 0];
+  const nextTurn = turns();
+  let [step, time] = [0, patch.time];
   const [earlier, later] = [button("‹ Earlier", () => go(step - 1)), button("Later ›", () => go(step + 1))];
   const clock = h("span.clock", { role: "status" }, timeInVideo(time));
-  const back = Object.assign(button("Back to the hit", () => go(0)), { disabled: true });
+  const back = Object.assign(
+    button("Back to the hit", () => go(0)),
+    { disabled: true },
+  );
   const controls = h(
     "div.stack.moments",
     null,
@@ -32,15 +36,15 @@ export function momentControls(patch, stage) {
   }
 
   async function show(work) {
-    const turn = ++turns;
-    await work(() => turn === turns && controls.isConnected).catch((error) => toast(error.message));
+    const isWanted = nextTurn();
+    await work(() => isWanted() && controls.isConnected).catch(toastError);
   }
 
   const go = (wanted) =>
     show(async (isWanted) => {
       step = wanted;
       const moment = await call(`v1/patches/${patch.id}/moment?step=${wanted}`);
-      const image = wanted && moment.frame !== null && (await fetchPicture(moment.frame, "photo", PIXELS));
+      const image = wanted && moment.frame !== null && (await fetchPicture(moment.frame, "photo", PREVIEW_PIXELS));
       if (!isWanted()) return;
       ({ step, time } = moment);
       [earlier.disabled, later.disabled] = [moment.first, moment.last];

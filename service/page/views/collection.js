@@ -1,6 +1,6 @@
 // What the collection holds, newest first, and adding to it.
 import { facts, fill, h, prose } from "../base/dom.js";
-import { count } from "../base/format.js";
+import { count, digits, fileName } from "../base/format.js";
 import { debounced, whenChanged } from "../base/timing.js";
 import { exclusions, updateExclusions } from "../collection/exclusions.js";
 import { removePhoto } from "../collection/removing.js";
@@ -56,7 +56,7 @@ async function load({ name }, _marks, wanted, signal) {
 }
 
 const tilesOf = reusing(({ photo }) => {
-  const [[first], name] = [photo.patch_ids, photo.image.split("/").at(-1)];
+  const [[first], name] = [photo.patch_ids, fileName(photo.image)];
   const tile = first === undefined ? bareTile(photo, name) : plainTile(first, thumbnail(first, "photo"), name);
   tile.title = photo.image;
   if (photo.frames) tile.append(h("span.when", null, count(photo.frames, "frame")));
@@ -87,10 +87,10 @@ const describe = whenChanged(({ space, probe, index, embeddings, ...info }) => {
   fill(
     about,
     facts({
-      Photos: (info.photos - info.frames).toLocaleString("en"),
-      Videos: info.videos && `${info.videos.toLocaleString("en")}, with ${count(info.frames, "frame")}`,
-      Patches: info.regions.toLocaleString("en"),
-      Captions: info.captions.toLocaleString("en"),
+      Photos: digits(info.photos - info.frames),
+      Videos: info.videos && `${digits(info.videos)}, with ${count(info.frames, "frame")}`,
+      Patches: digits(info.regions),
+      Captions: digits(info.captions),
       Roots: info.roots.join(", "),
       Detector: space?.detector,
       Embedder: embedders.join(", "),

@@ -1,15 +1,14 @@
 // Starting evaluations and following them.
-import { button, fill, h, problem, toast } from "../base/dom.js";
+import { button, fill, h, problem, toastError } from "../base/dom.js";
 import { count, moment, percent } from "../base/format.js";
 import { whenChanged } from "../base/timing.js";
 import { boxReport } from "../evaluations/box-report.js";
 import { form, updateForm } from "../evaluations/form.js";
 import { report } from "../evaluations/report.js";
 import { address } from "../navigation/address.js";
-import { call } from "../server/api.js";
+import { call, isUnfinished } from "../server/api.js";
 
 const [POLL_WHILE_RUNNING, POLL] = [700, 3000];
-const unfinished = (job) => ["queued", "running"].includes(job.status);
 
 const [outage, list, detail] = [h("div.contents"), h("ul.jobs", { "aria-label": "Runs" }), h("div.stack.detail")];
 const [stage, bar] = [h("span.muted"), h("progress", { "aria-label": "Progress" })];
@@ -44,11 +43,10 @@ function entry(job, chosen) {
 }
 
 function describe(job) {
-  const cancel = () =>
-    call(`v1/evaluations/${job.id}/cancel`, { method: "POST" }).then(update, (error) => toast(error.message));
+  const cancel = () => call(`v1/evaluations/${job.id}/cancel`, { method: "POST" }).then(update, toastError);
   return [
     h("h2", { "aria-live": "polite" }, h("bdi", null, nameOf(job)), `, ${moment(job.created)}: ${job.status}`),
-    unfinished(job) && h("div.row", null, stage, bar, button("Cancel", cancel)),
+    isUnfinished(job) && h("div.row", null, stage, bar, button("Cancel", cancel)),
     job.error && problem(job.error),
     job.result && report(job),
     job.boxes && boxReport(job),
@@ -98,5 +96,5 @@ export async function update() {
     element.removeAttribute("aria-busy");
     dispatchEvent(new Event("tileschange"));
   }
-  timer = setTimeout(update, jobs.some(unfinished) ? POLL_WHILE_RUNNING : POLL);
+  timer = setTimeout(update, jobs.some(isUnfinished) ? POLL_WHILE_RUNNING : POLL);
 }

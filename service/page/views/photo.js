@@ -4,14 +4,13 @@ import { patches } from "../base/format.js";
 import { address, amend } from "../navigation/address.js";
 import { boxDrawing } from "../pictures/box-drawing.js";
 import { dropZone, requireSize } from "../pictures/drop-zone.js";
-import { imageOf } from "../pictures/pictures.js";
+import { imageOf, PREVIEW_PIXELS } from "../pictures/pictures.js";
 import { readFilters } from "../results/filters.js";
 import { results } from "../results/results.js";
 import { showToolbar } from "../results/toolbar.js";
 import { call, encode, request } from "../server/api.js";
 import { retrying, server } from "../server/state.js";
 
-const PREVIEW_PIXELS = 1280;
 let [photo, box, drawing, region] = [null, null, null, null];
 let chosen = 0; // Tells one file from the next.
 
