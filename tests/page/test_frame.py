@@ -1,7 +1,11 @@
 """What every view shares: the phone's width, the theme, and how the files are served."""
 
+import re
+import shutil
+
 import pytest
 
+from service.api.routes import page as route
 from tests.page.actions import CAT, button, expect, expect_word, follow, word
 
 
@@ -35,11 +39,27 @@ def test_the_theme_follows_the_system_until_it_is_switched(api, visit):
     expect(page.locator("html")).to_have_css("background-color", "rgb(250, 248, 244)")
 
 
-@pytest.mark.parametrize("path", ["/", "/static/index.html", "/static/main.js"])
+@pytest.mark.parametrize("path", ["/", "/static/another/index.html", "/static/another/main.js"])
 def test_the_files_are_served_under_a_strict_policy(api, path):
     response = api.get(path)
     policy = response.headers["content-security-policy"]
     assert "default-src 'none'" in policy
     assert "unsafe" not in policy
     assert response.headers["cache-control"] == "no-cache"
-    assert api.get(path, headers={"If-None-Match": response.headers["etag"]}).status_code == 304
+
+
+def test_browsers_keep_the_files_until_one_changes(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(route, "_FOLDER", folder := shutil.copytree(route._FOLDER, tmp_path / "page"))
+    client = server(tmp_path / "collection")
+
+    def script():
+        return re.search(r"static/\w+/main\.js", client.get("/").text)[0]
+
+    before = script()
+    assert script() == before
+    assert "immutable" in client.get(before).headers["cache-control"]
+    (folder / "base/dom.js").write_text("// Edited.")
+    assert script() != before
+    outdated = client.get(before)
+    assert outdated.headers["cache-control"] == "no-cache"
+    assert client.get(before, headers={"If-None-Match": outdated.headers["etag"]}).status_code == 304
