@@ -3,24 +3,14 @@
 import os
 import socket
 import subprocess
-import time
 
 from store.errors import UnavailableError
 from store.index.milvus.server import server_at
+from tests import waiting
 
 
 def eventually(attempt, seconds=120):
-    """The first result that is true, passing over what is not available yet."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            if result := attempt():
-                return result
-        except UnavailableError:
-            if time.monotonic() > deadline:
-                raise
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
+    return waiting.eventually(attempt, passing_over=UnavailableError, seconds=seconds)
 
 
 class MilvusProcess:

@@ -1,7 +1,6 @@
 """Evaluation against boxes: on the toy world, whose things are all found, with labels that are made to disagree."""
 
 import json
-import time
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from service.search import searcher
 from store import Collection
 from store.errors import InvalidInputError
 from tests.datasets.world import add_photo, instances_of, patches_of
+from tests.waiting import job_at
 from wordpatch import evaluate_boxes
 
 CLASSES = ("cat", "dog", "kite")
@@ -174,10 +174,7 @@ def test_a_job_answers_as_python_does_and_opens_no_file_of_the_servers(calibrate
     def run(labels, **files):
         form = {"include_seen": "true", "ks": ["5", "20"], "context": "0"}
         answer = api.post("/v1/evaluations/boxes", files={"instances": ("mine.json", labels), **files}, data=form)
-        while answer.is_success and answer.json()["status"] in ("queued", "running"):
-            time.sleep(0.02)
-            answer = api.get(f"/v1/evaluations/{answer.json()['id']}")
-        return answer.json()
+        return job_at(api, answer.headers["location"]) if answer.is_success else answer.json()
 
     job = run(sloppy.read_text().encode("utf-16"), queries=("queries.json", json.dumps(queries)))
     assert job.get("status") == "done", job

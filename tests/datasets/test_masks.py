@@ -1,6 +1,5 @@
 import io
 import json
-import time
 import zipfile
 
 import numpy as np
@@ -11,7 +10,7 @@ from pycocotools.coco import COCO
 
 import wordpatch
 from service.datasets import export, outlining
-from tests.datasets.world import RED, add_photo
+from tests.datasets.world import RED, add_photo, finished
 from tests.tiny_sam import RedSegmenter, save_sam
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
@@ -115,9 +114,8 @@ def test_what_cannot_be_outlined_is_said(calibrated, tmp_path, segmenter):
 def test_a_job_outlines_once_for_every_download(calibrated, tmp_path, segmenter, server):
     add_rings(calibrated, tmp_path / "new", "turned.png", (200, 300), [(10, 20, 110, 120)], orientation=6)
     api = server(calibrated)
-    address = api.post("/v1/finds", json={"queries": [{"caption": "cat", **ADDED}], "masks": True}).headers["location"]
-    while (job := api.get(address).json())["status"] in ("queued", "running"):
-        time.sleep(0.02)
+    job = finished(api, {"caption": "cat", **ADDED}, masks=True)
+    address = f"/v1/finds/{job['id']}"
     assert job["progress"] == {"stage": "Outlining", "done": 1, "total": 1}
     assert_masks_fit(api.get(f"{address}/download").json(), tmp_path / "new", 1)  # Before EXIF turns it.
     crops = zipfile.ZipFile(io.BytesIO(api.get(f"{address}/download?format=crops").content))

@@ -1,6 +1,5 @@
 """The toy collection with probabilities, and with photos added to order."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from store.index.publishing import publish
 from store.records import Frame
 from tests.clips import write_clip
 from tests.tiny import THINGS, fingerprint
+from tests.waiting import job_at
 from wordpatch import Engine
 
 RED = (255, 0, 0)
@@ -101,11 +101,10 @@ def is_red(image):
     return np.allclose(np.median(np.asarray(image.convert("RGB")).reshape(-1, 3), axis=0), RED, atol=30)
 
 
-def finished(api, *queries):
-    address = api.post("/v1/finds", json={"queries": queries}).raise_for_status().headers["location"]
-    while (job := api.get(address).json())["status"] in ("queued", "running"):
-        time.sleep(0.02)
-    return job
+def finished(api, *queries, **fields):
+    return job_at(
+        api, api.post("/v1/finds", json={"queries": queries, **fields}).raise_for_status().headers["location"]
+    )
 
 
 def instances_of(directory, classes, photos=None):

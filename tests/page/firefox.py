@@ -3,10 +3,11 @@
 import json
 import re
 import subprocess
-import time
 from contextlib import contextmanager
 
 from websockets.sync.client import connect
+
+from tests.waiting import eventually
 
 # With no names resolved, only the test's own server can be reached.
 PREFERENCES = {
@@ -17,6 +18,9 @@ PREFERENCES = {
     "datareporting.policy.dataSubmissionEnabled": False,
     "dom.push.enabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
+    "fission.autostart": False,  # One process for all pages, and few frames, since they are drawn without a GPU.
+    "dom.ipc.processCount": 1,
+    "layout.frame_rate": 15,
 }
 KEYS = {"Enter": "\ue006", "Escape": "\ue00c", "ArrowRight": "\ue014"}
 PATIENCE = 60
@@ -38,15 +42,6 @@ def running(program, profile):
                 yield Tab(socket)
         finally:
             process.terminate()
-
-
-def eventually(read, expected=None):
-    """Wait until `read()` gives `expected` or, without one, anything."""
-    deadline = time.monotonic() + PATIENCE
-    while not ((value := read()) if expected is None else (value := read()) == expected):
-        assert time.monotonic() < deadline, f"Expected {expected!r}, got {value!r}"
-        time.sleep(0.05)
-    return value
 
 
 class Tab:

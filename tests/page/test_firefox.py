@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from tests.page.actions import search
-from tests.page.firefox import eventually, running
+from tests.page.firefox import running
 from tests.tiny import draw_photo
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 import json
 import threading
-import time
 
 import pytest
 
@@ -8,6 +7,7 @@ from service.evaluation import jobs
 from service.evaluation.queries_file import read_queries
 from store.errors import InvalidInputError
 from tests.serving import serving
+from tests.waiting import job_at
 from wordpatch import Engine, EvaluationRequest, evaluate
 
 # Photo night/0.png holds patches 0 to 3; its first two are a yellow chair and a red kite.
@@ -24,11 +24,7 @@ QUERIES = [
 
 
 def wait_for(api, job_id, *statuses):
-    deadline = time.monotonic() + 90
-    while (job := api.get(f"/v1/evaluations/{job_id}").json())["status"] not in statuses:
-        assert time.monotonic() < deadline, job
-        time.sleep(0.02)
-    return job
+    return job_at(api, f"/v1/evaluations/{job_id}", statuses)
 
 
 def evaluated(api, **request):
