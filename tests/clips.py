@@ -26,7 +26,9 @@ def write_clip(path, frames, times=None, codec=None, pixels="yuv420p", tags=None
     """Ten frames a second, unless `times` has each one's. `prepare` may set up the stream."""
     path.parent.mkdir(parents=True, exist_ok=True)
     codec, tick = codec or CODECS[path.suffix.lower()], Fraction(1, 1000 if times else 10)
-    settings = {"libx264": {"crf": "12", "g": "10"}, "libx265": {"x265-params": "log-level=none:keyint=10"}}
+    # With B-frames, x265 gives a clip of one or two frames a random decoding time, which the muxer may refuse.
+    x265 = "log-level=none:keyint=10" + ":bframes=0" * (len(frames) < 3)
+    settings = {"libx264": {"crf": "12", "g": "10"}, "libx265": {"x265-params": x265}}
     with av.open(path, "w", options=options) as container:
         container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate=10, options=settings.get(codec, {}))
