@@ -26,9 +26,10 @@ demo: .venv/installed-demo-$(BUILDS)
 	exec .venv/bin/wordpatch demo $(ARGS) $${PHOTOS:+-- "$$PHOTOS"}
 
 # One thread a worker, since idle OpenMP threads spin on the other worker's core.
+# Bytecode is kept, or each process that a test starts would compile the source again.
 # Whole files in their own order, since the tests of a file or a folder share servers, browsers and models.
 test: .venv/installed-dev-$(BUILDS)
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev-$(BUILDS)
 	.venv/bin/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -17,11 +18,27 @@ settings.load_profile("seeded")
 os.environ["WORDPATCH_EMBEDDER"] = "none"  # Tests that want one name a tiny model.
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+# A full collection visits every object of PyTorch, transformers and Ray, and takes half a second.
+gc.set_threshold(20_000, 10, 100)
+
+# Otherwise one worker would still be at such a file when the other had finished.
+LONGEST_FIRST = ("ray_indexing/", "shipped/test_real", "service/test_openapi", "shipped/", "test_crashes", "page/")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        return [not item.nodeid.startswith(f"tests/{start}") for start in LONGEST_FIRST]
+
+    items.sort(key=turn)
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    os.environ["WORDPATCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """The workers of a run share it, so that each model is converted once."""
+    own = tmp_path_factory.getbasetemp()
+    os.environ["WORDPATCH_CACHE"] = str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache")
 
 
 @pytest.fixture(scope="session")

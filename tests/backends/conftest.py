@@ -1,5 +1,9 @@
+import time
+from types import SimpleNamespace
+
 import pytest
 
+from store.index.milvus.server import library
 from tests.backends.milvus_process import MilvusProcess
 from tests.backends.world import World
 
@@ -9,7 +13,10 @@ def milvus_process(tmp_path_factory):
     program = MilvusProcess.program()
     if not program:
         pytest.skip("WORDPATCH_TEST_MILVUS does not name the milvus-lite program")
-    with MilvusProcess(program, tmp_path_factory.mktemp("milvus")) as process:
+    with MilvusProcess(program, tmp_path_factory.mktemp("milvus")) as process, pytest.MonkeyPatch.context() as patch:
+        # The client sleeps for half a second before it first asks whether an index is built.
+        hasty = SimpleNamespace(time=time.time, sleep=lambda seconds: time.sleep(seconds / 25))
+        patch.setattr(library().client.grpc_handler, "time", hasty)
         yield process
 
 

@@ -3,8 +3,9 @@
 import json
 import socket
 import subprocess
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+
+from tests.waiting import eventually
 
 KEY, SECRET = "made-up-key", "made-up-secret"
 _PORTS = ("master.port", "volume.port", "filer.port", "port")
@@ -43,6 +44,8 @@ class S3Server:
         quiet = ["-master.telemetry=false", "-master.peers=none", "-filer.localSocket=filer.sock"]
         small = ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0"]
         self._run("server", "filer.port.grpc", "-dir=.", f"-ip={_LOOPBACK}", "-filer", *ports, *quiet, *small)
+        # A write that comes before the volume server has joined is held up for over ten seconds.
+        eventually(lambda: "added volume server" in (self._folder / "server.log").read_text())
         self.start_gateway()
 
     def start_gateway(self):
@@ -67,9 +70,10 @@ class S3Server:
         with (self._folder / f"{command}.log").open("a") as log:
             arguments = ["weed", "-logtostderr", command, f"-ip.bind={_LOOPBACK}", *options]
             process = self._processes[command] = subprocess.Popen(arguments, cwd=self._folder, stdout=log, stderr=log)
-        deadline = time.monotonic() + 120
-        while process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection((_LOOPBACK, self._ports[port])):
-                return
-            time.sleep(0.1)
-        raise RuntimeError((self._folder / f"{command}.log").read_text())
+
+        def is_listening():
+            assert process.poll() is None, (self._folder / f"{command}.log").read_text()
+            with socket.create_connection((_LOOPBACK, self._ports[port])):
+                return True
+
+        eventually(is_listening, passing_over=OSError)

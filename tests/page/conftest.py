@@ -1,4 +1,5 @@
 import shutil
+from collections import defaultdict
 
 import pytest
 
@@ -54,39 +55,58 @@ def window():
     return shared
 
 
+class Tab:
+    """A page that gathers its faults. Tests take turns with it, since a new one would compile every script again."""
+
+    def __init__(self, context, thumbnails, key):
+        self.page, self.faults = context.new_page(), []
+        self.page.on("pageerror", lambda error: self.faults.append(error.stack))
+        self.page.on("console", self._note_error)
+        self.page.add_init_script(REPORT_RAW_TEXT)
+        if key:
+            self.page.add_init_script(f"if (location.host) sessionStorage.setItem('wordpatch.key', '{key}')")
+        if not thumbnails:
+            self.page.add_init_script(NOTHING_COMES_INTO_SIGHT)
+
+    def _note_error(self, message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.faults.append(message.text)
+
+    def clear(self):
+        self.page.evaluate("localStorage.clear(); sessionStorage.clear()")
+        self.page.goto("about:blank")
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.mouse.move(0, 0)
+
+
+@pytest.fixture(scope="package")
+def idle_tabs():
+    return defaultdict(list)
+
+
 @pytest.fixture
-def visit(browser, window):
+def visit(browser, window, idle_tabs):
     """`visit(client, fragment)` opens a tab. A script error fails the test, as do a refusal by the security policy
     and a backtick or a validator's wording on the screen.
 
     Thumbnails would take most of the tests' time, so they are loaded only where a test asks for them.
     """
-    pages, faults = [], []
+    used = []
 
     def open_page(client, fragment="", thumbnails=False, key=None, **options):
-        home, page = str(client.base_url).rstrip("/"), window(browser, **options).new_page()
-        pages.append(page)
-
-        def note_error(message):
-            if message.type == "error" and not message.text.startswith("Failed to load resource"):
-                faults.append(message.text)
-
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", note_error)
-        page.add_init_script(REPORT_RAW_TEXT)
-        if key:
-            page.add_init_script(f"sessionStorage.setItem('wordpatch.key', '{key}')")
-        if not thumbnails:
-            page.add_init_script(NOTHING_COMES_INTO_SIGHT)
-        page.goto(f"{home}/#{fragment}")
-        return page
+        idle = idle_tabs[thumbnails, key, repr(options)]
+        tab = idle.pop() if idle else Tab(window(browser, **options), thumbnails, key)
+        used.append((tab, idle))
+        tab.page.goto(f"{str(client.base_url).rstrip('/')}/#{fragment}")
+        return tab.page
 
     yield open_page
-    for page in pages:
-        if not page.is_closed() and page.url.startswith("http"):
-            page.evaluate("localStorage.clear()")  # The next test shares the window.
-        page.close()
-    assert not faults
+    for tab, idle in used:
+        if not tab.page.is_closed():
+            tab.clear()
+            if not tab.faults:
+                idle.append(tab)
+    assert not [fault for tab, _ in used for fault in tab.faults]
 
 
 @pytest.fixture(scope="package")

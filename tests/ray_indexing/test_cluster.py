@@ -32,6 +32,8 @@ def cluster():
             "RAY_AUTH_TOKEN": secrets.token_hex(16),  # Or Ray would write one in the home folder.
             "RAY_worker_niceness": "0",
             "RAY_enable_worker_prestart": "0",
+            "RAY_health_check_initial_delay_ms": "0",
+            "RAY_health_check_period_ms": "200",  # A node counts as dead after five of these fail.
         }
         for name, value in settings.items():
             patch.setenv(name, value)

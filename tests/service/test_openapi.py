@@ -63,5 +63,8 @@ def test_schemathesis_finds_no_server_error_or_mismatch(server, detected, tmp_pa
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = ["--checks", checks, "--seed", "1", "--max-examples", "8", "--phases", "examples,coverage,fuzzing"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", str(api.base_url.join("/openapi.json")), *options]
-    run = subprocess.run([*command, "-H", "Authorization: Bearer w"], capture_output=True, text=True, cwd=tmp_path)
+    # Without an environment, which `requests` would search for proxies before each of 5,000 requests.
+    run = subprocess.run(
+        [*command, "-H", "Authorization: Bearer w"], capture_output=True, text=True, cwd=tmp_path, env={}
+    )
     assert run.returncode == 0, "\n".join(line[:300] for line in (run.stdout + run.stderr).splitlines())
