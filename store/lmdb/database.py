@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -92,7 +92,11 @@ class Database:
         self._stale = False
 
     def _open_tables(self, names: Sequence[str]) -> None:
-        self.tables.update({name: self._environment.open_db(name.encode()) for name in names})
+        """In one transaction where they may have to be made, since each commit waits for the disk."""
+        may_make = names and not self._environment.flags()["readonly"]
+        with self._environment.begin(write=True) if may_make else nullcontext() as transaction:
+            opened = {name: self._environment.open_db(name.encode(), transaction) for name in names}
+        self.tables.update(opened)
 
     def watch_file(self) -> None:
         """Open the file afresh if it has been replaced or has shrunk, as by a restore under a running server."""
