@@ -34,7 +34,7 @@ _IRREGULAR = {
 def plurals(word: str) -> list[str]:
     """English plurals. A wrong form does no harm, since no caption holds it."""
     forms = [word[: -len(end)] + plural for end, plural in _IRREGULAR.items() if word.endswith(end)]
-    if regex.search("[^aeiou]y$", word):
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
         return [*forms, word[:-1] + "ies"]
     return [*forms, word + ("es" if word.endswith(("s", "x", "z", "ch", "sh")) else "s")]
 
