@@ -16,7 +16,8 @@ def serving(directory, **options):
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
     try:
-        with httpx.Client(base_url=address_of(listener), timeout=120, trust_env=False) as client:
+        # Plain HTTP has no certificate to verify, and loading the authorities' takes longer than most tests.
+        with httpx.Client(base_url=address_of(listener), timeout=120, trust_env=False, verify=False) as client:
             client.get("/healthz").raise_for_status()
             yield client
     finally:

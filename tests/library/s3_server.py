@@ -44,8 +44,6 @@ class S3Server:
         quiet = ["-master.telemetry=false", "-master.peers=none", "-filer.localSocket=filer.sock"]
         small = ["-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0"]
         self._run("server", "filer.port.grpc", "-dir=.", f"-ip={_LOOPBACK}", "-filer", *ports, *quiet, *small)
-        # A write that comes before the volume server has joined is held up for over ten seconds.
-        eventually(lambda: "added volume server" in (self._folder / "server.log").read_text())
         self.start_gateway()
 
     def start_gateway(self):

@@ -28,13 +28,25 @@ from tests import tiny, tiny_siglip
 from wordpatch import Engine, train
 
 
+@pytest.fixture(scope="module")
+def approximate_template(context_template, tmp_path_factory):
+    directory = shutil.copytree(context_template, tmp_path_factory.mktemp("approximate") / "collection")
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        Collection(directory) as collection,
+        collection.writer("test") as writer,
+    ):
+        patch.setattr(tuning, "FLAT_ROWS", 100)
+        publish(writer, load_published(collection))
+    return directory
+
+
 @pytest.fixture(params=["exact", "approximate"])
-def engine(request, context_template, tmp_path, monkeypatch):
-    directory = shutil.copytree(context_template, tmp_path / "collection")
+def engine(request, context_template, approximate_template, tmp_path, monkeypatch):
     if request.param == "approximate":
         monkeypatch.setattr(tuning, "FLAT_ROWS", 100)
-        with Collection(directory) as collection, collection.writer("test") as writer:
-            publish(writer, load_published(collection))
+    template = approximate_template if request.param == "approximate" else context_template
+    directory = shutil.copytree(template, tmp_path / "collection")
     with Engine(directory) as opened:
         assert opened.search("[cat]").exact == (request.param == "exact")
         yield opened

@@ -57,12 +57,48 @@ def test_files_are_declared_first_as_bytes(route):
     )
 
 
+LONG_LISTS = {"Clause": "things", "Noun": "describing"}
+"""Schemathesis takes half a minute to overfill these, with bodies that are then refused for their size alone."""
+
+
+@pytest.mark.parametrize("route", ["search", "search/batch", "finds", "evaluations"])
+@pytest.mark.parametrize(("model", "field"), LONG_LISTS.items())
+def test_the_long_lists_of_a_clause_may_be_full_and_no_more(schema, server, detected, route, model, field):
+    api, most = server(detected), list_in(schema, model, field)["maxItems"]
+
+    def answer(count):
+        cat = {"word": "cat"}
+        things = [cat] * count if field == "things" else [cat | {"describing": ["red"] * count}]
+        query = {"caption": "a [dog]", "clauses": [{"kind": "with", "things": things}]}
+        query |= {"patch_id": 0} if route == "evaluations" else {}
+        return api.post(f"/v1/{route}", json=query if route == "search" else {"queries": [query]})
+
+    assert answer(most).status_code < 500
+    assert f"{field} must hold {most} or fewer" in answer(most + 1).json()["error"]["message"]
+
+
+def list_in(schema, model, field):
+    models = schema["components"]["schemas"]
+    return (models.get(f"{model}-Input") or models[model])["properties"][field]
+
+
 def test_schemathesis_finds_no_server_error_or_mismatch(server, detected, tmp_path):
     api = server(detected, write_key="w", max_jobs=2, originals=True)
+    served = api.get("/openapi.json").json()
+    for model, field in LONG_LISTS.items():
+        del list_in(served, model, field)["maxItems"]
+    (tmp_path / "openapi.json").write_text(json.dumps(served))
     api.get("/v1/search", params={"caption": "cat", "word": "cat"}).raise_for_status()
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = ["--checks", checks, "--seed", "1", "--max-examples", "8", "--phases", "examples,coverage,fuzzing"]
-    command = [Path(sys.executable).with_name("schemathesis"), "run", str(api.base_url.join("/openapi.json")), *options]
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        "openapi.json",
+        "--url",
+        str(api.base_url),
+        *options,
+    ]
     # Without an environment, which `requests` would search for proxies before each of 5,000 requests.
     run = subprocess.run(
         [*command, "-H", "Authorization: Bearer w"], capture_output=True, text=True, cwd=tmp_path, env={}

@@ -1,18 +1,22 @@
 import json
 import math
 import os
+import shutil
 from dataclasses import replace
 
 import faiss
 import numpy as np
 import pytest
 
-from store import parts
+from store import Collection, parts
 from store.errors import DamagedError, InvalidInputError, NewerFormatError
 from store.index import Filter, LiveIndex, faiss_device, publish, recent, update_index, verify_index
 from store.index.faiss import shard, tuning
 from store.index.faiss.vectors import VectorsInMemory, flat_index, scan
+from store.lmdb.copies import note_write
+from store.reader import RECORDS
 from tests.store.plain import Identity, brute_force, entry
+from tests.tiny import SPACE
 
 QUERIES = np.random.default_rng(1).normal(size=(40, 32)).astype(np.float32)
 
@@ -25,14 +29,28 @@ def shard_names(collection):
     return [part.name for part in collection.manifest.publication.index.parts]
 
 
-@pytest.fixture
-def large(collection, monkeypatch):
-    """Large enough, under a lowered limit, to get an inverted index."""
-    monkeypatch.setattr(tuning, "FLAT_ROWS", 1000)
-    with collection.writer("test") as writer:
+@pytest.fixture(scope="module")
+def large_template(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("large")
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        Collection.create(directory, SPACE) as made,
+        made.writer("test") as writer,
+    ):
+        patch.setattr(tuning, "FLAT_ROWS", 1000)
         writer.put([entry(seed, f"{seed % 2}/{seed}.jpg", count=50) for seed in range(200)])
         publish(writer, Identity(), "cpu")
-    return collection
+    return directory
+
+
+@pytest.fixture
+def large(large_template, tmp_path, monkeypatch):
+    """Large enough, under a lowered limit, to get an inverted index."""
+    monkeypatch.setattr(tuning, "FLAT_ROWS", 1000)
+    directory = shutil.copytree(large_template, tmp_path / "collection")
+    note_write(directory / RECORDS)  # A copy would give its new photos other ids.
+    with Collection(directory) as collection:
+        yield collection
 
 
 def test_a_large_index_is_tuned_to_its_recall_target(large):
