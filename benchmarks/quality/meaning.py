@@ -14,7 +14,7 @@ from benchmarks.reporting import table
 from probe.evaluation.box_precision import TrueBoxes
 from probe.text.mentions import Mention
 from service.search.wording import bracket
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Box
 from tools.fitting.expressions import read_expressions
 from tools.fitting.meaning import MeaningQuery, Placed, described_queries, meaning_queries, read_deeds
@@ -23,7 +23,7 @@ from wordpatch import SearchQuery, ground
 Hit = tuple[int, Box, float]
 """A photo's id, a box in it, and its probability."""
 Search = Callable[[Mention], Sequence[Hit]]
-_SAME_OBJECT, _LIKELY, _LEAST, _FIRST = 0.5, 0.5, 1e-4, 200
+_LIKELY, _LEAST, _FIRST = 0.5, 1e-4, 200
 _WHOLLY_LABELLED = ("without", "side", "number")
 
 
@@ -37,7 +37,7 @@ class Answer:
         """Of the best hit on a true box."""
         places = self._places[true[0]]
         fits = overlaps(true[1], [self.hits[place][1] for place in places])[0]
-        return next((place for place, fit in zip(places, fits, strict=True) if fit >= _SAME_OBJECT), np.inf)
+        return next((place for place, fit in zip(places, fits, strict=True) if fit >= SAME_OBJECT), np.inf)
 
     def is_likely(self, true: Placed) -> bool:
         return (place := self.place(true)) < np.inf and self.hits[int(place)][2] >= _LIKELY

@@ -8,13 +8,12 @@ from probe.clauses.planning import Planner
 from probe.reading.parts import Reading
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import CloseUps, Inspector
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.index import Hits
 from store.records import Floats
 from store.vectors import apart_from, unit
 
 MOST_LOOKS = 40
-_SAME_OBJECT = 0.5
 _WIDENING = 1.3
 _LEAST_ASPECT = 0.75  # The embedder squashes a picture into a square.
 _MOST_CHANGE = 2.5  # In logits, so that pixels cannot overturn a clause that the boxes contradict.
@@ -61,7 +60,7 @@ def looked_at(scope: Scope, best: Hits) -> tuple[list[int], dict[int, tuple[int,
             leaders.append(row)
             continue
         box = stored[patch - photo]
-        same = (at for at, (owner, other) in boxes.items() if owner == photo and overlaps(box, other) > _SAME_OBJECT)
+        same = (at for at, (owner, other) in boxes.items() if owner == photo and overlaps(box, other) > SAME_OBJECT)
         leaders.append(next(same, row))
         if leaders[-1] == row and len(boxes) < MOST_LOOKS:
             boxes[row], areas[row] = (photo, box), (photo, surroundings(box))

@@ -5,9 +5,8 @@ import numpy as np
 from probe.clauses.layout import Layout
 from probe.recipes.context.perceptron import FeatureNetwork, Features
 from probe.retrieval.calibration import sigmoid
+from store.boxes import SAME_OBJECT
 from store.records import Floats
-
-_SAME_OBJECT = 0.5
 
 
 def between(chances: Floats, least: int | None, most: int | None) -> Floats:
@@ -29,7 +28,7 @@ def peer_features(layout: Layout) -> Features:
 
 
 def is_apart(layout: Layout) -> np.ndarray:
-    apart: np.ndarray = layout.peers.exist & (layout.peers.pairs.iou <= _SAME_OBJECT)
+    apart: np.ndarray = layout.peers.exist & (layout.peers.pairs.iou <= SAME_OBJECT)
     return apart
 
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from probe.recipes.context.visual.products import Factors
 from probe.retrieval.calibration import sigmoid
+from store.boxes import SAME_OBJECT
 from store.index import PhotoBlock
 from store.index.codes.table import consecutive
 from store.records import Floats, Ids
 
 ABSENT = np.float32(-12)
 """The logit of an instance that only fills a row."""
-_SAME_OBJECT = 0.5  # The IoU above which a box duplicates a likelier one.
 # A photo's instances are its boxes above this logit, but no fewer and no more than the two counts.
 _PLAUSIBLE, _LEAST_INSTANCES, _MOST_INSTANCES = -2.5, 8, 96
 _FAINT = -4.0  # For a denied thing, since a faint sign of it is already reason to doubt.
@@ -167,7 +167,7 @@ class Layout:
         likelier = np.arange(len(ranked)) - firsts
         boxes, each = self.boxes[ranked], np.arange(len(ranked)).repeat(likelier)
         distinct = np.ones(len(ranked), bool)
-        distinct[each[Pairs(boxes[each], boxes[consecutive(firsts, likelier)]).iou > _SAME_OBJECT]] = False
+        distinct[each[Pairs(boxes[each], boxes[consecutive(firsts, likelier)]).iou > SAME_OBJECT]] = False
         kept = np.bincount(photo[distinct], minlength=len(photos))
         filled = np.arange(kept.max(initial=1)) < kept[:, None]
         rows = starts.repeat(filled.shape[1], axis=1)

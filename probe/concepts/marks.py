@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.concepts import JudgedPhoto
 from store.records import Floats, Ids
-
-SAME_OBJECT = 0.5
-"""The IoU from which two boxes are taken to show one object."""
 
 _NONE = np.empty(0, np.int64)
 

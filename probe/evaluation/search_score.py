@@ -17,13 +17,12 @@ from probe.text.mentions import Mention
 from probe.text.naming import Names
 from probe.text.words import content_words
 from store import Collection, Regions, StoredPhoto
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Box
 
 _PHOTOS = 500
 _QUERIES = 1500
 _DEPTH = 50
-_SAME_OBJECT = 0.5
 
 Photos = list[tuple[StoredPhoto, Regions]]
 
@@ -87,7 +86,7 @@ def search_score(encoder: QueryEncoder, photos: Photos, cases: Sequence[Case]) -
 
 def _is_right(case: Case, photo: int, box: Box) -> bool:
     boxes = case.boxes.get(photo)
-    return boxes is not None and (not boxes or overlaps(box, boxes).max() >= _SAME_OBJECT)
+    return boxes is not None and (not boxes or overlaps(box, boxes).max() >= SAME_OBJECT)
 
 
 def _thinned(cases: list[Case]) -> list[Case]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from probe.concepts.marks import SAME_OBJECT
 from probe.concepts.naming import words_of
 from service.concepts import carrying, keeping
 from service.concepts.known import by_words
@@ -17,7 +16,7 @@ from service.grounding.locating import named_photo
 from service.search.marks import require_own_marks
 from service.validation import parse
 from store import Collection, Patch, StoredPhoto, outputs
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.checked_ids import number_in
 from store.concepts import Verdict, picture_key
 from store.errors import InvalidInputError

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from probe.concepts.marks import SAME_OBJECT
 from service.concepts import editing
 from service.concepts.known import Editable, named_concept, named_set
 from service.concepts.requests import ConceptUpdate, Teaching
 from service.concepts.schemas import ConceptDetails, ConceptSummary, ExampleBox, ExamplePhoto, JudgedBox, SetSummary
 from store import Collection, StoredPhoto
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.checked_ids import checked_id
 from store.concepts import ConceptSet, JudgedPhoto
 from store.errors import NotFoundError

@@ -12,12 +12,12 @@ from service.concepts.known import Editable, by_words
 from service.concepts.requests import NewConcept, SetUpdate
 from service.concepts.schemas import SetSummary
 from service.labels import read_instances
-from service.search.wording import counted
 from service.validation import parse
 from store import Collection
 from store.boxes import overlaps
 from store.concepts import ConceptSet, JudgedPhoto, Verdict, picture_key
 from store.errors import InvalidInputError
+from store.wording import counted
 
 
 def teach_labels(

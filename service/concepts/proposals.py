@@ -5,14 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from probe.concepts.marks import SAME_OBJECT
 from probe.retrieval.codes import proposed
 from probe.retrieval.galleries import top
 from probe.retrieval.pipeline import best_hits
 from probe.retrieval.scope import Scope
 from probe.retrieval.stages import Candidates, Stages
 from service.datasets.matches import ROW, Rows
-from store.boxes import overlaps, paired_overlaps
+from store.boxes import SAME_OBJECT, overlaps, paired_overlaps
 from store.concepts import JudgedPhoto
 from store.index import Hits
 from store.index.codes.table import consecutive

@@ -8,9 +8,10 @@ from pydantic import BaseModel, Field
 from service.notebook import Illustrated
 from service.schemas import Hit
 from service.search.fields import Corners
-from service.search.wording import counted, sureness
+from service.search.wording import sureness
 from store import StoredPhoto
 from store.concepts import picture_key
+from store.wording import counted
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probe.concepts.marks import SAME_OBJECT
 from service.concepts.known import KnownConcepts
 from service.datasets.matches import ROW, Rows
 from service.search.marks import photo_matches
 from store import Collection
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.errors import InvalidInputError
 from store.index import Filter
 from store.wording import counted

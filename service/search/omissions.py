@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from service.search.wording import counted
 from store import Collection
 from store.index import Filter
 from store.index.selection import selected_photos
 from store.records import IMAGE_TEXT
+from store.wording import counted
 
 
 def count_undated(collection: Collection, where: Filter) -> int:

@@ -29,10 +29,6 @@ def sureness(probability: float | None, score: float) -> str:
     return f"{score:.2f}" if probability is None else percent(probability)
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def bracket(caption: str, span: tuple[int, int]) -> str:
     return f"{caption[: span[0]]}[{caption[span[0] : span[1]]}]{caption[span[1] :]}"
 

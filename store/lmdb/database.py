@@ -69,7 +69,7 @@ class Database:
             database._gate, database._stale = Gate(), True
 
     def __init__(self, directory: Path) -> None:
-        self._directory = directory
+        self._directory, self._path = directory, directory / DATA
         self._users = self._scans = 0
         self._next_watch = 0.0
         self._gate = Gate()
@@ -88,7 +88,7 @@ class Database:
         flags = self._environment.flags()
         self.read_only: bool = flags["readonly"]
         self._locked: bool = flags["lock"]
-        self._file = (self._directory / DATA).stat()
+        self._file = self._path.stat()
         self._stale = False
 
     def _open_tables(self, names: Sequence[str]) -> None:
@@ -102,7 +102,7 @@ class Database:
         """Open the file afresh if it has been replaced or has shrunk, as by a restore under a running server."""
         before = self._file
         try:
-            now = (self._directory / DATA).stat()
+            now = self._path.stat()
         except FileNotFoundError:
             now = None
         if now is None or not now.st_size:

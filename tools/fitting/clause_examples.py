@@ -15,13 +15,12 @@ from probe.query_encoder import QueryEncoder
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.scope import Scope
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Floats, Ids
 from tools.fitting.meaning import MeaningQuery, Placed
 from tools.fitting.verdicts import distinct_rows
 
 RIGHT, CONTRADICTING, LACKING, OTHER_KIND, UNKNOWN = 1, 0, -1, -2, -3
-_SAME_OBJECT = 0.5
 _LEAST_LOGIT = -1.0
 _MOST_PHOTOS = 50  # For each verdict of a query.
 
@@ -37,10 +36,6 @@ class Examples:
     things: Instances | None
     verdicts: Ids
     stands_for: Floats
-
-    @property
-    def subject_logits(self) -> Floats:
-        return self.layout.logits[self.layout.rows]
 
     @property
     def right(self) -> np.ndarray:
@@ -116,5 +111,5 @@ def _first_on_each(placed: Sequence[Placed], owners: Ids, boxes: Floats) -> list
     for photo, box in placed:
         if photo in present:
             own = np.flatnonzero(owners == photo)
-            found += own[overlaps(box, boxes[own])[0] >= _SAME_OBJECT][:1].tolist()
+            found += own[overlaps(box, boxes[own])[0] >= SAME_OBJECT][:1].tolist()
     return found

@@ -16,11 +16,10 @@ from probe.retrieval.calibration import Calibration
 from probe.retrieval.galleries import MemoryGallery
 from probe.retrieval.scope import Scope
 from store import StoredPhoto
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Box
 from tools.fitting.verdicts import distinct_rows
 
-_SAME_OBJECT = 0.5
 _LEAST_CHANCE = 0.1
 
 
@@ -33,7 +32,7 @@ class Expression:
     boxes: Sequence[Box]
 
     def fits(self, box: Box) -> bool:
-        return bool(overlaps(box, self.boxes).max(initial=0) >= _SAME_OBJECT)
+        return bool(overlaps(box, self.boxes).max(initial=0) >= SAME_OBJECT)
 
 
 def read_expressions(file: Path, photos: Iterable[StoredPhoto]) -> list[Expression]:

@@ -10,13 +10,12 @@ import numpy as np
 
 from probe.evaluation.box_precision import Found, TrueBoxes
 from probe.text.mentions import Mention
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.progress import Progress, silent
 
 FIGURES = ("kind P@10", "own@1", "sense P@10", "company P@5", "action P@10", "colour AUC")
 _DEPTHS = {"kind": 10, "sense": 10, "company": 5, "action": 10, "colour": 1000}
 _CAPTIONS_PER_CLASS = 10
-_SAME_OBJECT = 0.5
 
 Captions = Sequence[tuple[int, str]]
 """Each caption with its photo's id."""
@@ -118,7 +117,7 @@ def right_hits(hits: Found, boxes: Mapping[int, Sequence[tuple[float, ...]]]) ->
     claimed: set[tuple[int, int]] = set()
     verdicts = []
     for photo, box in hits:
-        fitting = np.flatnonzero(overlaps(box, boxes[photo])[0] >= _SAME_OBJECT).tolist() if photo in boxes else []
+        fitting = np.flatnonzero(overlaps(box, boxes[photo])[0] >= SAME_OBJECT).tolist() if photo in boxes else []
         free = [(photo, number) for number in fitting if (photo, number) not in claimed]
         claimed.update(free[:1])
         verdicts.append(bool(free))

@@ -9,11 +9,9 @@ from torchvision.ops import nms
 from probe.evaluation.box_precision import TrueBoxes
 from probe.recipes.context.visual.photos import Photos
 from probe.retrieval.galleries import MemoryGallery
-from store.boxes import overlaps
+from store.boxes import SAME_OBJECT, overlaps
 from store.records import Floats, Ids
 from tools.fitting.tasks import Task
-
-_SAME_OBJECT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ class Judge:
                     fit, start = overlaps(regions, boxes), int(np.searchsorted(self._ids, photo))
                     rows = slice(start, start + len(regions))
                     self._box_of[name][rows] = np.where(
-                        fit.max(axis=1) >= _SAME_OBJECT, numbered + fit.argmax(axis=1), -1
+                        fit.max(axis=1) >= SAME_OBJECT, numbered + fit.argmax(axis=1), -1
                     )
                     self._touches[name][rows] = fit.max(axis=1) > 0
                     numbered += len(boxes)
@@ -59,7 +57,7 @@ def distinct_rows(photos: Photos, scores: Floats, rows: Ids) -> Ids:
     """Those rows, best first, less any that a search would put last for overlapping a better one."""
     boxes = photos.scalars.boxes[:, rows].T.astype(np.float64) + 2.0 * photos.owner[rows, None]
     kept: Ids = rows[
-        nms(torch.as_tensor(boxes), torch.as_tensor(scores[rows], dtype=torch.float64), _SAME_OBJECT).numpy()
+        nms(torch.as_tensor(boxes), torch.as_tensor(scores[rows], dtype=torch.float64), SAME_OBJECT).numpy()
     ]
     return kept
 

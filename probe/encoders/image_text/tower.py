@@ -19,7 +19,7 @@ from store.records import Floats
 from store.vectors import unit
 
 _TEXTS_PER_BATCH = 16
-_CACHED_TEXTS = 1024
+_CACHED_TEXTS, _CACHED_WINDOWS = 1024, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +40,10 @@ class ImageTextTower:
         self.tokenizer, self.shape, self.network = tokenizer, shape, network
         self._cache: LRUCache[tuple[int, ...], TowerOutput] = LRUCache(_CACHED_TEXTS)
         self._cache_lock = threading.Lock()
+        self._windows = lru_cache(_CACHED_WINDOWS)(tokenizer.window)  # Planning a query asks for each several times.
 
     def window(self, mention: Mention) -> Window:
-        return self.tokenizer.window(mention, self.shape.length)
+        return self._windows(mention, self.shape.length)
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         windows = [self.window(Mention.alone(text)).wanting([]) for text in texts]

@@ -21,6 +21,8 @@ class WordOffsets(Weights):
 
     def __call__(self, words: Words) -> Floats:
         """That of the class most like each word, and none for a word that is like no class."""
+        if not len(words):
+            return words.thingness
         likeness = unit(words.detector) @ self.class_directions.T
         shares = np.clip((likeness.max(axis=1) - _UNRELATED) / (_SYNONYM - _UNRELATED), 0, 1)
         offsets: Floats = shares * self.class_offsets[likeness.argmax(axis=1)]

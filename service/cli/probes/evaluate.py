@@ -10,8 +10,8 @@ from service.cli.common import CollectionOption, Device, DeviceOption, JsonOptio
 from service.cli.options import checked_picture
 from service.cli.probes.box_report import print_box_report
 from service.cli.probes.train import print_recall
-from service.search.wording import counted
 from store.errors import InvalidInputError
+from store.wording import counted
 
 if TYPE_CHECKING:
     from service.evaluation import EvaluationResult
