@@ -31,7 +31,7 @@ class Breadth(NamedTuple):
 
 
 # By how early the best hits came among a million regions, for 30 queries of each kind.
-_ALONE = Breadth(1.25, 512, 2, late=1)
+_ALONE = Breadth(1.25, 512, 1.5, late=1)
 _SEVERAL = Breadth(2, 2048, 1.5)
 _COUNTED = Breadth(2, 4096, 2)
 _TAUGHT = Breadth(2.5, 1024, 3)  # The index's routing was learned on words.
