@@ -158,7 +158,7 @@ class Layout:
         photos, owners = np.unique(self.owners, return_inverse=True)
         starts, counts = self.block.starts[photos, None], self.block.counts[photos, None]
         places = np.arange(counts.max(initial=1))
-        padded = np.where(places < counts, logits[starts + np.minimum(places, counts - 1)], ABSENT)
+        padded = np.where(places < counts, logits[starts + np.minimum(places, counts - 1)], -np.inf)
         plausible = np.count_nonzero(padded > (_FAINT if faint_too else _PLAUSIBLE), axis=1)
         wanted = plausible.clip(_LEAST_INSTANCES, _MOST_INSTANCES).clip(max=counts[:, 0])
         ranked = (starts + np.argsort(-padded, axis=1, kind="stable"))[places < wanted[:, None]]

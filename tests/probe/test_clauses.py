@@ -110,3 +110,19 @@ def test_counting_agrees_with_listing_every_outcome(chances, least, more):
         if least <= sum(outcome) <= (len(chances) if most is None else most)
     )
     assert between(np.array([chances], "f4"), least, most)[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_photos_instances_are_its_own_however_unlikely_and_whatever_photos_are_beside_it():
+    rng, counts = np.random.default_rng(0), np.array([3, 40, 12, 1])
+    corners = rng.random((counts.sum(), 2), "f4")
+    boxes, logits = np.hstack([corners, corners + 0.5]), rng.uniform(-20, 2, counts.sum()).astype("f4")
+
+    def instances(counts, rows):
+        block = PhotoBlock(np.cumsum(counts) - counts, counts, np.ones((len(counts), 1), "f4"), [])
+        peers = Layout(block, Boxes(*boxes[rows].T), logits[rows], logits[rows], block.starts, None, None).peers
+        return [rows[found[exist]].tolist() for found, exist in zip(peers.rows, peers.exist, strict=True)]
+
+    logits[[0, 1, 2, -1]], rows = [-15, 1, -18, -19], np.arange(counts.sum())
+    alone = [instances(np.array([len(own)]), own)[0] for own in np.split(rows, counts.cumsum()[:-1])]
+    assert instances(counts, rows) == alone
+    assert alone[0] == [1]
