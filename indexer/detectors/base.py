@@ -80,11 +80,15 @@ class DetectorOptions:
 
 @dataclass(frozen=True)
 class Prepared:
-    """A detector's input, and the size of the photo that its boxes must refer to."""
+    """A detector's input, and the size of the photo that its boxes must refer to.
+
+    A `tile` is searched for small things, so no part of it may be passed over as background.
+    """
 
     pixels: "Tensor"
     width: int
     height: int
+    tile: bool = False
 
 
 class Detector(Protocol):

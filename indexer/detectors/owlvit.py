@@ -69,7 +69,8 @@ class OwlVit:
     @torch.inference_mode()
     def candidates(self, batch: Sequence[Prepared]) -> list[Candidates]:
         pixels = torch.stack([photo.pixels for photo in batch]).to(self._device)
-        return [self._with_heads(tokens, cells) for tokens, cells in self.tower(pixels)]
+        found = self.tower(pixels, merging=not any(photo.tile for photo in batch))
+        return [self._with_heads(tokens, cells) for tokens, cells in found]
 
     def _with_heads(self, tokens: Tensor, cells: Tensor) -> Candidates:
         hidden, head = F.gelu(self._box_layers[1](F.gelu(self._box_layers[0](tokens)))), self._class_head

@@ -25,9 +25,9 @@ class VisionTower:
         self._norms: tuple[nn.Module, ...] = (vision.pre_layernorm, vision.post_layernorm, model.layer_norm)
         self.mergers = mergers
 
-    def __call__(self, pixels: Tensor) -> list[tuple[Tensor, Tensor]]:
+    def __call__(self, pixels: Tensor, merging: bool) -> list[tuple[Tensor, Tensor]]:
         """From (photos, height, width, 3) bytes, each photo's (boxes, width) tokens and their cells."""
-        states, in_full = self.entering(pixels), min(self.mergers, default=len(self.encoder.layers))
+        states, in_full = self.entering(pixels), min(self.mergers if merging else (), default=len(self.encoder.layers))
         for layer in self.encoder.layers[:in_full]:
             layer.update(states)
         return [self._finished(Tokens.unmerged(own), in_full) for own in states]

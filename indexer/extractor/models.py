@@ -68,14 +68,14 @@ class Extractor:
             rounds.append([])
             for start in range(0, len(views), self.batch_size):
                 rounds[-1] += self._run(
-                    [self._inputs(picture, view) for view in views[start : start + self.batch_size]]
+                    [self._inputs(picture, view, tile=True) for view in views[start : start + self.batch_size]]
                 )
         return joined([each for passes in rounds for each in passes], *size, self._regions)
 
-    def _inputs(self, picture: Picture, view: Box) -> Inputs:
+    def _inputs(self, picture: Picture, view: Box, tile: bool = False) -> Inputs:
         part = picture_of(picture, view, self._longest_input_side)
         for_embedders = {name: embedder.prepare(part) for name, embedder in self.embedders.items()}
-        return Inputs(picture, view, self.detector.prepare(part), for_embedders)
+        return Inputs(picture, view, replace(self.detector.prepare(part), tile=tile), for_embedders)
 
     def _run(self, batch: Sequence[Inputs]) -> list[Pass]:
         """One pass of each model over each view."""
