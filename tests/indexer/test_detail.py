@@ -166,3 +166,11 @@ def test_upgrade_redoes_only_the_photos_that_would_gain_and_only_once(tmp_path, 
     assert after["crowd.png"][1:] == (len(CROWD), ["many dots"])
     assert upgrade(directory, embedder="none", detail="auto").photos.redone == 0
     assert index(directory, photos).photos.unchanged == 4
+
+
+def test_only_the_whole_photo_may_have_its_background_merged(tiny_owlvit):
+    extractor, passes = load_extractor(DetectorOptions(weights=str(tiny_owlvit), detail="high"), "cpu"), []
+    tower = extractor.detector.tower
+    extractor.detector.tower = lambda pixels, merging: passes.append(merging) or tower(pixels, merging)
+    extractor.extract(Picture(drawn((400, 300), []), 400, 300), preview=False)
+    assert passes == [True, False, False, False, False]

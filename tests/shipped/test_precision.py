@@ -26,14 +26,15 @@ def test_8_bit_products_and_merged_tokens_change_the_features_little(monkeypatch
         return owlvit_vision.VisionTower(model, Precision(torch.float32, int8), {})
 
     def class_embeddings(tower):
-        return model.class_head.dense0(tower(pixels)[0][0])
+        return model.class_head.dense0(tower(pixels, merging=False)[0][0])
 
     quick = tower(int8=True)
     exact, shipped = class_embeddings(tower(int8=False)), class_embeddings(quick)
     quick.mergers = shipped_mergers(model_folder(DEFAULT_WEIGHTS).name)
-    ((tokens, cells),) = quick(pixels)
+    ((tokens, cells),) = quick(pixels, merging=True)
     assert len(cells) < len(exact) / 2
     assert torch.cosine_similarity(model.class_head.dense0(tokens), exact[cells]).mean() > 0.97
+    assert torch.equal(class_embeddings(quick), shipped)
     monkeypatch.setattr(owlvit_vision, "replace", lambda precision, **_: precision)
     errors = [
         1 - torch.cosine_similarity(each, exact, dim=-1).mean()

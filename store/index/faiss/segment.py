@@ -39,7 +39,8 @@ class LocalSegment:
 
     def search(self, search: Search) -> list[Hits]:
         allowed, matches = self._rows.allowed(search.where)
-        wanted = candidates_for(search.k) if search.rescore else search.k
+        is_flat = self._candidates is not None and not self._candidates.nprobe
+        wanted = candidates_for(search.k) if search.rescore or is_flat else search.k
         proposed = self._propose(search, wanted, allowed, matches)
         if proposed is None:
             return self._scan(allowed, search.queries, search.k)
@@ -64,7 +65,7 @@ class LocalSegment:
         rows_per_match = len(allowed) / matches
         count = math.ceil(wanted * rows_per_match)
         if not self._candidates.nprobe:
-            if count > GPU_LIMIT or not (search.rescore or self._candidates.on_gpu):
+            if count > GPU_LIMIT:
                 return None
             if self._candidates.on_gpu:  # Removed rows may be the best ones, and more rows cost a GPU little.
                 count = min(wanted + len(allowed) - matches, GPU_LIMIT)
