@@ -13,7 +13,7 @@ from benchmarks.reporting import spread, table
 from benchmarks.speed.building import environment_of
 from store import Collection
 
-_PHOTOS, _ROUNDS = 60, 3
+_PHOTOS, _ROUNDS = 200, 3  # The rare tiled photo costs five, so a small sample would swing.
 
 
 def indexing(source: Collection, release: Path, device: str) -> None:
