@@ -11,9 +11,9 @@ from store.index.codes.table import lots
 from store.records import Floats, Ids
 
 _FEW_PHOTOS = 2000  # So many are scored in about the time that sampling takes.
-# The photos that the index proposes for the first depth are all taken. Of those for the second, and of all others,
-# about this many are.
-_SURE_DEPTH, _PROMISING_DEPTH, _PROMISING_TAKEN, _OTHERS_TAKEN = 128, 768, 400, 400
+# The photos that the index proposes for this depth are all taken. Much deeper, it would scan every region.
+_DEPTH = 384
+_OTHERS_TAKEN = 500
 
 
 class Sample(NamedTuple):
@@ -39,11 +39,9 @@ def sample_of(concepts: Sequence[Stages], scope: Scope, judged: int, done: Ids) 
         return None
     chances = np.full(len(photos), _OTHERS_TAKEN / len(photos), np.float32)
     for stages in concepts:
-        for depth, taken in ((_SURE_DEPTH, np.inf), (_PROMISING_DEPTH, _PROMISING_TAKEN)):
-            scope.pause()
-            if (found := stages.retrieve(scope, depth + judged // 2)) is None:
-                return None
-            among = np.isin(photos, found.hits.ids)
-            chances[among] = chances[among].clip(min(taken / max(among.sum(), 1), 1))
+        scope.pause()
+        if (found := stages.retrieve(scope, _DEPTH + judged // 2)) is None:
+            return None
+        chances[np.isin(photos, found.hits.ids)] = 1
     chosen = lots(photos) < chances
     return Sample(photos[chosen], np.reciprocal(chances[chosen]))

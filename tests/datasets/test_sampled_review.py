@@ -25,7 +25,7 @@ def concepts(context_template, tmp_path_factory):
     directory = shutil.copytree(context_template, tmp_path_factory.mktemp("sampled") / "collection")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tuning, "FLAT_ROWS", 100)
-        sizes = {"FEW_PHOTOS": 50, "SURE_DEPTH": 8, "PROMISING_DEPTH": 20, "PROMISING_TAKEN": 30, "OTHERS_TAKEN": 50}
+        sizes = {"FEW_PHOTOS": 50, "DEPTH": 16, "OTHERS_TAKEN": 50}
         for name, size in sizes.items():
             patch.setattr(sampling, f"_{name}", size)
         patch.setattr(reviewing, "_FROM_SAMPLE", 15)
