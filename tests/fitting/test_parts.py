@@ -46,7 +46,7 @@ def test_the_curve_is_lowered_only_where_too_few_likely_hits_are_right():
 def test_a_word_takes_the_offset_of_the_class_that_it_is_like():
     offsets = WordOffsets(np.eye(3, dtype="f4")[:2], np.array([2, -1], "f4"))
     vectors = ([3, 1, 0], [0, 1, 0], [0.5, 0, 0.75**0.5], [0.1, 0.1, 1])
-    found = offsets(Words(None, np.array(vectors, "f4"), None))
+    found = offsets(Words(None, np.array(vectors, "f4"), np.ones(4, "f4")))
     assert found == pytest.approx([2, -1, 1, 0], abs=1e-5)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from indexer.detectors.base import Prepared
 from indexer.extractor import Extractor, detect_sources
 from indexer.sources import originals
 from indexer.sources.files import Source
@@ -36,17 +37,16 @@ def stored(tmp_path):
     stripes(file)
     regions = replace(random_regions(0, count=3), boxes=np.array(BOXES, np.float32))
     detector = SimpleNamespace(
-        space=SPACE, batch_size=1, longest_input_side=64, prepare=lambda picture: picture, detect=lambda _: [regions]
+        space=SPACE,
+        batch_size=1,
+        longest_input_side=64,
+        prepare=lambda picture: Prepared(None, picture.width, picture.height),
+        detect=lambda _: [regions],
     )
     with Collection.create(tmp_path / "collection", SPACE) as collection:
         with collection.writer("test") as writer:
-            writer.put(
-                list(
-                    detect_sources(
-                        Extractor(detector, {}), [Source(writer.add_root(file.parent), file.name, str(file))]
-                    )
-                )
-            )
+            source = Source(writer.add_root(file.parent), file.name, str(file))
+            writer.put(list(detect_sources(Extractor(detector, {}), [source])))
         yield collection, collection.patches(range(3)), file
 
 

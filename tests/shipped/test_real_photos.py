@@ -195,7 +195,9 @@ def test_photos_without_embeddings_keep_most_likely_hits_and_change_no_others(co
     for term in searcher.encoder.terms([Mention.alone("person"), Mention.alone("horse")]):
         alone, mixed = scores(term, stored), scores(term, stored + bare)
         assert {patch: score for patch, score in mixed.items() if patch < 10**6} == pytest.approx(alone, abs=1e-4)
-        assert 0.7 < sum(patch >= 10**6 for patch in mixed) / len(alone) < 1.3
+        # The lift of a common thing rests on embeddings, and a third of these photos show a horse.
+        unlifted = np.array(list(scores(replace(term, lifted=False), stored + bare)))
+        assert 0.7 < np.sum(unlifted >= 10**6) / np.sum(unlifted < 10**6) < 1.3
 
 
 def test_a_thing_is_likelier_where_it_is_common_and_an_absent_one_is_not(coco):

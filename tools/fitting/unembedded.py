@@ -51,7 +51,7 @@ def fit(collection: Collection, captions: Path) -> dict[str, Floats]:
     random = Random(0)
     drawn = random.choices(list(by_word.values()), [len(each) ** 0.5 for each in by_word.values()], k=_QUERIES)
     mentions = model.text_encoders("cpu", "auto").read([random.choice(each) for each in drawn]).mentions
-    queries, scoring = [parts.query(each, 0 if each.alone else 1, gallery) for each in mentions], parts.scoring
+    queries, scoring = [parts.query(each, min(each.words_beside, 1), gallery) for each in mentions], parts.scoring
 
     def kind_examples(query: Query) -> tuple[Floats, Floats, Floats, Floats]:
         target = scoring.kind_logits(Evidence(query, full, scoring.first_stage))
