@@ -148,6 +148,8 @@ def _as_taught(noun: Noun, term: ContextTerm) -> RegionTerm:
     """A concept stands in for its plain word, whose term then only judges what the caption says of it."""
     if not noun.taught:
         return term
+    if term.described:  # Only the description's own chance is used, which no lift changes.
+        term = replace(term, lifted=False)
     taught: RegionTerm = replace(noun.taught, described=term if term.context else None)
     return taught
 
