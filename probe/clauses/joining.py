@@ -112,6 +112,7 @@ class Join:
                 blind = True
             elif things:
                 beside += [thing.query for thing in things]
+                blind |= condition.family == "side"
             else:
                 least = max(least, clause.least or 1)
         hints = Hints(least, blind, beside)

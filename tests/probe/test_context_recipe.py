@@ -281,3 +281,15 @@ def test_a_long_caption_is_cut_around_the_word(siglip):
         16,
         ["kite"],
     )
+
+
+def test_what_the_index_cannot_see_is_sought_in_more_photos(approximate_template, monkeypatch):
+    monkeypatch.setattr(tuning, "FLAT_ROWS", 100)
+    with Engine(approximate_template) as engine:
+        searcher = engine.searcher()
+
+        def proposed(clause):
+            (term,), scope = searcher.terms([Mention(f"a kite {clause} a bus", (2, 6))]), Scope(searcher.gallery)
+            return len(term.stages(scope).retrieve(scope, 4).hits)
+
+        assert proposed("near") < proposed("to the left of") == proposed("without")

@@ -40,7 +40,7 @@ _BLIND = Breadth(3, 2048, 5)
 
 class Hints(NamedTuple):
     """From a caption's clauses: the photo needs at `least` so many subjects, and the things that the queries `beside`
-    find. `blind` says that the order also depends on what the index cannot see, such as a denial."""
+    find. `blind` says that the order also depends on what the index cannot see: a denial or a side."""
 
     least: int = 1
     blind: bool = False
