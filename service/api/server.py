@@ -19,6 +19,8 @@ from store.errors import UnavailableError
 
 # A quick query takes the GIL back after each native call, and beside long work waits this long for it every time.
 _SWITCH_SECONDS = 0.0002
+# Longer than clients and proxies keep an idle connection, or one could send a request just as the server closes it.
+_KEEP_ALIVE_SECONDS = 75
 log = logging.getLogger("wordpatch")
 
 
@@ -47,7 +49,13 @@ def open_in_browser(listener: socket.socket) -> None:
 
 
 def build_server(settings: Settings) -> uvicorn.Server:
-    config = uvicorn.Config(create_app(settings), log_config=None, access_log=False, timeout_graceful_shutdown=20)
+    config = uvicorn.Config(
+        create_app(settings),
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=20,
+    )
     return uvicorn.Server(config)
 
 
