@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,9 @@ def test_info_and_readyz_agree_on_records_that_are_harmed_under_the_server(serve
     api = server(trained, write_key="w")
     api.delete("/v1/photos/photos/day/1.png", headers=KEY).raise_for_status()
     api.get("/v1/search", params={"caption": "a [cat]"}).raise_for_status()
+    for thread in threading.enumerate():
+        if thread.name == "warm-up":  # Cutting a mapped file in the middle of a read kills any process.
+            thread.join()
     os.truncate(data, 20_000) if harm == "cut" else shutil.move(earlier, data)
     info, ready = api.get("/v1/info").json(), api.get("/readyz")
     assert (info["ready"], ready.status_code) == (False, 503)
